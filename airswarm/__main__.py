@@ -1,0 +1,3 @@
+from airswarm.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The air and the city, and readers of real measurements."""

@@ -1,0 +1,32 @@
+"""Local metres, east (x) and north (y) of an origin."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pyproj import CRS, Proj
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Azimuthal equidistant about (`lat`, `lon`): distances in a city are true, where Mercator stretches them."""
+
+    lat: float
+    lon: float
+
+    @cached_property
+    def crs(self) -> CRS:
+        return CRS(proj="aeqd", lat_0=self.lat, lon_0=self.lon, datum="WGS84", units="m")
+
+    @cached_property
+    def _proj(self) -> Proj:
+        return Proj(self.crs)
+
+    def to_xy(self, lat: ArrayLike, lon: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        x, y = self._proj(np.asarray(lon, float), np.asarray(lat, float))
+        return np.asarray(x), np.asarray(y)
+
+    def to_lat_lon(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        lon, lat = self._proj(np.asarray(x, float), np.asarray(y, float), inverse=True)
+        return np.asarray(lat), np.asarray(lon)

@@ -1,0 +1,1 @@
+"""Models, federation, privacy and mapping. Knows nothing of drones, SimPy or Ray."""

@@ -1,0 +1,1 @@
+"""The clock, the network, rounds on Ray actors, scoring and results."""

@@ -1,0 +1,68 @@
+"""What a run or a map leaves behind, and its folder on disk."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from airswarm.errors import InputError
+
+FORMAT = 1
+_TABLES = ("readings", "tracks", "rounds", "timeline", "sources")
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """A run's or a map's outcome. Tables that do not apply, such as a map's rounds, are empty."""
+
+    summary: dict[str, Any]
+    field: xr.Dataset
+    """The map over the window, on (height, y, x)."""
+    frames: xr.Dataset | None = None
+    """The same variables at several times, on (time, height, y, x); may be coarser and hold fewer pollutants."""
+    scene: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """Buildings, roads, docks, no-fly zones and true sources, in local metres."""
+    readings: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
+    """The table that the mapper was given."""
+    tracks: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
+    rounds: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
+    timeline: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
+    sources: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
+    """The sources that the mapper found."""
+
+    def save(self, folder: Path) -> None:
+        summary = {"format": FORMAT, **self.summary}
+        (folder / "summary.json").write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
+        (folder / "scene.json").write_text(json.dumps(self.scene))
+        self.field.to_netcdf(folder / "field.nc", engine="h5netcdf")
+        if self.frames is not None:
+            self.frames.to_netcdf(folder / "frames.nc", engine="h5netcdf")
+        for name in _TABLES:
+            getattr(self, name).to_parquet(folder / f"{name}.parquet", index=False)
+
+
+def load_results(folder: str | Path) -> Results:
+    """Open a folder written by `run` or `map`."""
+    folder = Path(folder)
+    try:
+        summary = json.loads((folder / "summary.json").read_text())
+        if summary["format"] > FORMAT:
+            raise InputError(f"{folder} has result format {summary['format']}; upgrade airswarm to open it.")
+        frames = folder / "frames.nc"
+        return Results(
+            summary=summary,
+            field=xr.load_dataset(folder / "field.nc", engine="h5netcdf"),
+            frames=xr.load_dataset(frames, engine="h5netcdf") if frames.exists() else None,
+            scene=json.loads((folder / "scene.json").read_text()),
+            **{name: pd.read_parquet(folder / f"{name}.parquet") for name in _TABLES},
+        )
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(
+            f"{folder} is not a whole result folder ({error}). Give a folder written by `airswarm run` or `airswarm map`."
+        ) from error
