@@ -1,0 +1,41 @@
+"""How a map is made."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from airswarm.environment.aqi import StandardName
+from airswarm.environment.pollutants import Pollutant
+from airswarm.errors import suggest
+from airswarm.settings import Settings
+
+METHODS = {
+    "plume": "airswarm.learning.mapping.plumes.mapper:PlumeMapper",
+    "kriging": "airswarm.learning.mapping.kriging:Kriging",
+    "idw": "airswarm.learning.mapping.weighting:InverseDistance",
+    "ppasi": "airswarm.learning.mapping.weighting:Ppasi",
+    "mean": "airswarm.learning.mapping.weighting:Mean",
+}
+Effort = Literal["low", "normal", "high"]
+
+
+class MapSettings(Settings):
+    """The map: each pollutant's mean over a window of time, with its uncertainty."""
+
+    method: str = "plume"
+    """`plume`, `kriging`, `idw`, `ppasi`, `mean`, or your own mapper as `module:Class`."""
+    window_min: float = Field(30, gt=0, le=10_000_000)
+    """The map is the mean over this many minutes, ending with the run."""
+    standard: StandardName = "us"
+    """The air-quality index to report."""
+    pollutants: tuple[Pollutant, ...] | None = Field(None, min_length=1)
+    """The pollutants to map; by default all that were measured."""
+    effort: Effort = "normal"
+    """How long `plume` searches for sources: `low`, `normal` or `high`."""
+
+    @field_validator("method")
+    @classmethod
+    def _is_known(cls, method: str) -> str:
+        if method not in METHODS and ":" not in method:
+            raise ValueError(f"'{method}' is not built in, nor of the form module:Class. {suggest(method, METHODS)}")
+        return method
