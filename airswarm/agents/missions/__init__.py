@@ -1,0 +1,1 @@
+"""Mission files for real aircraft."""
