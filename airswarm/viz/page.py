@@ -1,0 +1,155 @@
+"""The one layout of every report: an offline page built from small blocks.
+
+Every block escapes the text it is given, and returns None when it has nothing to show; None is dropped wherever
+blocks are accepted, so a report needs no branches for parts that are absent.
+"""
+
+import base64
+import math
+import mimetypes
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from airswarm import __version__
+from airswarm.viz.charts import to_svg
+
+Block = Markup | None
+MISSING = "–"
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("airswarm.viz"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+class Headline(NamedTuple):
+    """One answer at the top of a page."""
+
+    label: str
+    value: str
+    unit: str = ""
+    note: str = ""
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: list[Markup]
+
+
+def render_page(title: str, *parts: Section | Block, subtitle: str = "") -> str:
+    """The whole page; write it as UTF-8. Blocks outside any section come first, above the list of sections."""
+    return _TEMPLATES.get_template("page.html").render(
+        title=title,
+        subtitle=subtitle,
+        lead=[part for part in parts if isinstance(part, Markup)],
+        sections=[part for part in parts if isinstance(part, Section)],
+        version=__version__,
+    )
+
+
+def section(title: str, *blocks: Block) -> Section | None:
+    return Section(title, present) if (present := _present(blocks)) else None
+
+
+def headlines(*figures: Headline | None) -> Block:
+    return _block("headlines", present) if (present := _present(figures)) else None
+
+
+def text(words: str) -> Block:
+    return _block("text", words) if words else None
+
+
+def notice(words: str) -> Block:
+    """Text that must not be missed."""
+    return _block("notice", words) if words else None
+
+
+def bullets(items: Iterable[str], title: str = "") -> Block:
+    return _block("bullets", present, title) if (present := _present(items)) else None
+
+
+def columns(*blocks: Block) -> Block:
+    """Blocks two abreast, or one under another on a phone."""
+    return _block("columns", present) if (present := _present(blocks)) else None
+
+
+def folded(title: str, *blocks: Block) -> Block:
+    """Blocks that stay closed until their title is clicked."""
+    return _block("folded", title, present) if (present := _present(blocks)) else None
+
+
+def tabs(panes: Mapping[str, Block]) -> Block:
+    """One block at a time, chosen by its label."""
+    present = {label: block for label, block in panes.items() if block}
+    return _block("tabs", present) if len(present) > 1 else next(iter(present.values()), None)
+
+
+def table(
+    frame: pd.DataFrame,
+    title: str = "",
+    caption: str = "",
+    formats: Mapping[str, str] | None = None,
+    strong: Iterable[int] = (),
+    max_rows: int = 200,
+) -> Block:
+    """The frame's columns, without its index.
+
+    `formats` maps a column to a format such as ".0%"; other numbers get three significant digits. `strong` lists
+    the positions of rows to set in bold.
+    """
+    if frame.empty:
+        return None
+    specs = [(formats or {}).get(name, "") for name in frame.columns]
+    rows = [list(map(number, row, specs)) for row in frame.head(max_rows).itertuples(index=False)]
+    if len(frame) > max_rows:
+        caption = f"The first {max_rows} of {len(frame):,} rows. {caption}"
+    numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.infer_objects().dtypes]
+    return _block("table", list(frame.columns), rows, numeric, set(strong), title, caption)
+
+
+def figure(drawn: Figure | None, title: str = "", caption: str = "") -> Block:
+    """A figure made with `charts.chart`."""
+    if drawn is None:
+        return None
+    return _block("image", _data_url(to_svg(drawn), "image/svg+xml"), title, caption, round(drawn.get_figwidth() * 115))
+
+
+def image(path: Path, title: str = "", caption: str = "") -> Block:
+    """A picture file, copied into the page."""
+    return _block("image", _data_url(path.read_bytes(), mimetypes.guess_type(path)[0]), title, caption, None)
+
+
+def number(value: Any, spec: str = "") -> str:
+    """A value as pages show it: by `spec`, or to three significant digits; a dash where it is missing."""
+    if value is None or (pd.api.types.is_scalar(value) and pd.isna(value)):
+        return MISSING
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    if spec or not isinstance(value, Real):
+        return format(value, spec)
+    size = abs(float(value))
+    if isinstance(value, Integral) or size == 0 or size >= 100:
+        return f"{float(value):,.0f}"
+    return f"{float(value):.{2 - math.floor(math.log10(size))}f}" if size >= 1e-3 else f"{float(value):.2g}"
+
+
+def _block(macro: str, *arguments: Any) -> Markup:
+    return getattr(_TEMPLATES.get_template("blocks.html").module, macro)(*arguments)
+
+
+def _present(items: Iterable[Any]) -> list[Any]:
+    return [item for item in items if item]
+
+
+def _data_url(content: bytes, media_type: str | None) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
