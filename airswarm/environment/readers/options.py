@@ -1,0 +1,130 @@
+"""What the user can tell the reader when a file does not say."""
+
+import codecs
+import re
+from datetime import timedelta, timezone, tzinfo
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import Field, ValidationError, field_validator
+
+from airswarm.errors import InputError
+from airswarm.settings import Settings
+
+Position = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
+
+
+class ReadOptions(Settings):
+    """What the files leave unsaid."""
+
+    stations: Path | None = None
+    """A table of station names with their latitude and longitude. One found among the files is used by itself."""
+    columns: dict[str, str] = {}
+    """Which column holds what, as `pm25: PM2.5_CF1`. An empty name leaves the quantity out."""
+    units: dict[str, str] = {}
+    """The unit of a quantity, as `no2: ppb`."""
+    tz: str | None = None
+    """The zone of times that name none, as `Asia/Shanghai` or `+08:00`. All times are then given in it."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is 1 February. Needed only where the dates do not show it."""
+    ground_m: float | None = Field(None, ge=-500, le=9000)
+    """Height of the ground above sea level, taken off an altitude column; 0 if that is above ground already."""
+    position: Position | None = None
+    """Latitude and longitude of files that give none. Columns of x and y metres are counted from here."""
+    valid: dict[str, tuple[float, float]] = {}
+    """The lowest and highest value to keep, in the tidy table's unit, as `pm25: [0, 500]`."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Needed only where every number could be read both ways, as 1,234 can."""
+    encoding: str | None = None
+    """The text encoding, as `gbk` or `cp1252`, where it is detected wrongly."""
+    sheet: str | None = None
+    """The one sheet of a workbook to read, instead of all that hold readings."""
+
+    @field_validator("columns", "units", mode="before")
+    @classmethod
+    def _pairs(cls, value: Any) -> Any:
+        return _split_pairs(value)
+
+    @field_validator("valid", mode="before")
+    @classmethod
+    def _ranges(cls, value: Any) -> Any:
+        if not isinstance(value := _split_pairs(value), dict):
+            return value
+        return {name: re.split(r":|\.\.", span) if isinstance(span, str) else span for name, span in value.items()}
+
+    @field_validator("valid")
+    @classmethod
+    def _ordered(cls, value: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+        for name, (low, high) in value.items():
+            if low >= high:
+                raise ValueError(f"{name} runs from {low:g} to {high:g}; give the lowest value first")
+        return value
+
+    @field_validator("position", mode="before")
+    @classmethod
+    def _lat_lon(cls, value: Any) -> Any:
+        return value.split(",") if isinstance(value, str) else value
+
+    @field_validator("tz")
+    @classmethod
+    def _known_zone(cls, value: str | None) -> str | None:
+        if value is not None:
+            time_zone(value)
+        return value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, value: str | None) -> str | None:
+        try:
+            return value and codecs.lookup("a".encode(value) and value).name
+        except LookupError:
+            raise ValueError(f"'{value}' is not an encoding; try utf-8, cp1252, gbk or utf-16") from None
+
+
+_EXAMPLES = {"position": "30.27,120.15", "valid": "pm25=0:500", "decimal": ","}
+
+
+def read_options(**given: Any) -> ReadOptions:
+    """`ReadOptions` from keywords, which may be written as on the command line; a bad one raises `InputError`."""
+    try:
+        return ReadOptions(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        cause = first["msg"].removeprefix("Value error, ")
+        if name not in ReadOptions.model_fields:
+            raise InputError(
+                f"'{name}' is not an option. Choose from: {', '.join(ReadOptions.model_fields)}."
+            ) from None
+        option = f"--{name.replace('_', '-')}"
+        example = f" Write it as {option} {_EXAMPLES[name]}" if name in _EXAMPLES else ""
+        raise InputError(f"{option}: {cause}.{example}") from None
+
+
+def time_zone(name: str) -> tzinfo:
+    """The zone called `Asia/Kolkata`, `UTC`, `+05:30` or `UTC-5`."""
+    name = name.strip()
+    if offset := re.fullmatch(r"(?:UTC|GMT)?\s*([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", name, re.IGNORECASE):
+        span = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(span if offset[1] == "+" else -span)
+    zones = {zone.lower(): zone for zone in available_timezones()}
+    if name.lower() not in zones:
+        raise ValueError(f"'{name}' is not a time zone; give a name such as Asia/Shanghai or an offset such as +08:00")
+    return ZoneInfo(zones[name.lower()])
+
+
+def _split_pairs(value: Any) -> Any:
+    """`a=1,b=2`, or a list of such, as a mapping. A comma that no `name=` follows belongs to the value."""
+    if isinstance(value, str):
+        value = [value]
+    if not isinstance(value, list | tuple):
+        return value
+    pairs = {}
+    for text in value:
+        for pair in re.split(r",(?=\s*[A-Za-z][\w.]*\s*=)", str(text)):
+            name, equals, setting = pair.partition("=")
+            if not equals:
+                raise ValueError(f"'{pair}' is not NAME=VALUE")
+            pairs[name.strip()] = setting.strip()
+    return pairs
