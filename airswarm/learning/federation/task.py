@@ -1,0 +1,47 @@
+"""What a federated task is, and the form in which devices keep their data."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+Records = dict[str, np.ndarray]
+"""Columns of equal length, one row per record. The column `device` holds the owner's integer id."""
+
+
+class Updates(NamedTuple):
+    """The outcome of local training on k devices."""
+
+    deltas: np.ndarray
+    """(k, size): each device's new weights minus the server's."""
+    samples: np.ndarray
+    """(k,): how many samples each trained on."""
+    macs: np.ndarray
+    """(k,): the multiply-accumulates that took, from which simulated time and energy follow."""
+
+
+class Task(Protocol):
+    """A model and the way to train it. It is sent to the hosts, so it must pickle, and it keeps no state."""
+
+    @property
+    def size(self) -> int:
+        """The number of federated weights."""
+
+    def initial(self) -> np.ndarray:
+        """The starting weights, (size,)."""
+
+    def train(self, weights: np.ndarray, records: Records, devices: np.ndarray, round: int) -> Updates:
+        """Train each of `devices` (k,) from `weights` on its own rows of `records`, which may hold others' too."""
+
+
+def rows_by_device(owner: np.ndarray, devices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each of `devices` (k,) occurs in `owner` (n,): row numbers (k, m) in their order, and counts (k,).
+
+    `column[rows]` stacks a column for training. Entries past a device's count repeat row 0 and mean nothing.
+    """
+    order = np.argsort(owner, kind="stable")
+    ranked = owner[order]
+    first = np.searchsorted(ranked, devices)
+    counts = np.searchsorted(ranked, devices, side="right") - first
+    place = np.arange(counts.max(initial=0))
+    real = place < counts[:, None]
+    return np.where(real, order[np.where(real, first[:, None] + place, 0)], 0), counts
