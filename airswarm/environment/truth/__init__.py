@@ -1,0 +1,1 @@
+"""The true air. Only sensors and scoring may read it."""

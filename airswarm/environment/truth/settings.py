@@ -1,0 +1,175 @@
+"""What a scenario says about its world."""
+
+import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NaiveDatetime, field_validator, model_validator
+
+from airswarm.environment.area import Area
+from airswarm.environment.city import CitySettings
+from airswarm.environment.dispersion import Stability
+from airswarm.environment.readers import ReadOptions
+from airswarm.environment.truth.drawn import Drawn, within
+from airswarm.settings import Settings
+
+MAX_SOURCES = 200
+
+
+class WeatherSettings(Settings):
+    """The weather at the start. A range `[lowest, highest]` is drawn from by the seed."""
+
+    wind_speed_m_s: Annotated[Drawn, within(0, 40)] = (2, 4)
+    """Mean wind at 10 m."""
+    wind_dir_deg: Annotated[Drawn, within(0, 360, wraps=True)] = (0, 360)
+    """Where the wind comes from, clockwise from north. A range runs clockwise, so [340, 20] is northerly."""
+    meander_deg: Annotated[Drawn, within(0, 90)] = 15
+    """Standard deviation of the wind's slow swings. Its speed wanders in step; 0 gives a steady wind."""
+    meander_min: float = Field(20, ge=2, le=240)
+    """Typical period of those swings."""
+    veer_deg_100m: Annotated[Drawn, within(-45, 45)] = 5
+    """Turn of the wind for each 100 m of height up to 500 m: clockwise north of the equator, the reverse south."""
+    temperature_c: Annotated[Drawn, within(-60, 60)] = 18
+    """Air temperature."""
+    humidity_pct: Annotated[Drawn, within(1, 100)] = 60
+    """Relative humidity."""
+    cloud: Annotated[Drawn, within(0, 1)] = 0.6
+    """Share of the sky under cloud."""
+    stability: Stability | None = None
+    """Pasquill class, from A (very unstable) to F (stable). By default it follows from wind, sun and cloud."""
+    mixing_height_m: Annotated[Drawn | None, within(20, 5000)] = None
+    """The lid that plumes do not cross. By default it rises through the day and falls at dusk."""
+
+
+class SourceSettings(Settings):
+    """One source, or `count` alike. The seed places those without a position, and draws from every range."""
+
+    kind: Literal["stack", "leak", "area"] = "stack"
+    """A stack burns fuel; a leak releases particles alone; an area is a disc of dust and small fires."""
+    name: str | None = Field(None, min_length=1, max_length=60)
+    """Its name in the results."""
+    count: Annotated[int | tuple[int, int], within(0, MAX_SOURCES, whole=True)] = 1
+    """How many."""
+    x_m: float | None = Field(None, ge=-200_000, le=200_000)
+    """Metres east of the area's centre."""
+    y_m: float | None = Field(None, ge=-200_000, le=200_000)
+    """Metres north of the area's centre."""
+    lat: float | None = Field(None, ge=-90, le=90)
+    """Latitude, instead of x_m and y_m."""
+    lon: float | None = Field(None, ge=-180, le=180)
+    """Longitude."""
+    central: float = Field(0.6, gt=0, le=1)
+    """The seed places sources within this share of the area's width and length."""
+    height_m: Annotated[Drawn | None, within(0, 2000)] = None
+    """Release height, with any plume rise. By default 10 to 80 for a stack, and 2 otherwise."""
+    radius_m: Annotated[Drawn, within(1, 50_000)] = 250
+    """Radius of an area source."""
+    rate_g_s: Annotated[Drawn, within(0, 100_000)] = (3, 12)
+    """PM2.5 released by each."""
+    pm10_g_s: Annotated[Drawn | None, within(0, 100_000)] = None
+    """PM10, which includes the PM2.5. This and the gases default to a multiple of rate_g_s typical of the kind."""
+    nox_g_s: Annotated[Drawn | None, within(0, 100_000)] = None
+    """NO and NO₂, weighed as NO₂."""
+    so2_g_s: Annotated[Drawn | None, within(0, 100_000)] = None
+    """SO₂."""
+    co_g_s: Annotated[Drawn | None, within(0, 100_000)] = None
+    """CO."""
+    start_min: Annotated[Drawn | None, within(-100_000, 100_000)] = None
+    """When it begins. By default a leak begins with the run, and the other kinds have always been on."""
+    for_min: Annotated[Drawn | None, within(0.1, 100_000)] = None
+    """How long it lasts from start_min, or from the start of the run. By default it never stops."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = [name for name in ("x_m", "y_m", "lat", "lon") if getattr(self, name) is not None]
+        if given not in ([], ["x_m", "y_m"], ["lat", "lon"]):
+            raise ValueError(f"give a position as x_m and y_m, or as lat and lon, not as {' and '.join(given)}")
+        if given and _highest(self.count) > 1:
+            raise ValueError("several sources cannot share one position; drop count, or drop the position")
+        if self.pm10_g_s is not None and _highest(self.pm10_g_s) < _highest(self.rate_g_s):
+            raise ValueError("PM10 includes PM2.5, so pm10_g_s must be at least rate_g_s; raise it or lower rate_g_s")
+        return self
+
+
+def _highest(value: Drawn) -> float:
+    return value[1] if isinstance(value, tuple) else value
+
+
+class BackgroundSettings(Settings):
+    """The air that blows in from the region: daily means at the ground, in µg/m³."""
+
+    pm25: Annotated[Drawn, within(0, 5000)] = 30
+    """Fine particles."""
+    pm10: Annotated[Drawn | None, within(0, 20_000)] = None
+    """All particles up to 10 µm. By default 1.7 times pm25, and never less than it."""
+    no2: Annotated[Drawn, within(0, 2000)] = 30
+    """Nitrogen dioxide."""
+    so2: Annotated[Drawn, within(0, 5000)] = 10
+    """Sulphur dioxide."""
+    o3: Annotated[Drawn, within(0, 1000)] = 60
+    """Ozone."""
+    co: Annotated[Drawn, within(0, 100_000)] = 700
+    """Carbon monoxide."""
+    patchiness: float = Field(0.15, ge=0, le=1)
+    """Standard deviation of the patches that the wind carries, as a share of the level."""
+    patch_m: float = Field(1500, ge=50, le=100_000)
+    """Typical distance from one patch to the next."""
+    drift: float = Field(0.45, ge=0, le=1.5)
+    """Standard deviation of the regional level over days, as a share of it. The run begins at the levels above."""
+    diurnal: bool = True
+    """Whether levels and traffic follow the time of day."""
+
+
+class ObservationSettings(ReadOptions):
+    """Real station files, which set the stations, the background and as much of the weather as they hold."""
+
+    path: Path | tuple[Path, ...] | None = None
+    """A file, a folder or a list of them. A stations.csv beside them gives the positions."""
+    date: datetime.date | None = None
+    """The day to run, from the time of day in `start`. By default the day in `start`."""
+
+
+class WorldSettings(Settings):
+    """The place, the time and the true air."""
+
+    start: NaiveDatetime = datetime.datetime(2025, 4, 15, 9)
+    """Local date and time of the first moment, without a zone."""
+    utc_offset_h: float | None = Field(None, ge=-12, le=14)
+    """Hours by which that clock is ahead of UTC, which places the sun. By default the longitude's own zone."""
+    duration_min: float = Field(60, ge=1, le=7 * 24 * 60)
+    """Simulated time."""
+    area: Area = Area()
+    """The box of air."""
+    city: CitySettings = CitySettings()
+    """Roads, traffic and buildings."""
+    weather: WeatherSettings = WeatherSettings()
+    """Wind, sky and mixing."""
+    sources: tuple[SourceSettings, ...] = (SourceSettings(count=(3, 5)),)
+    """Stacks, leaks and area sources."""
+    background: BackgroundSettings = BackgroundSettings()
+    """The air that blows in."""
+    observations: ObservationSettings | None = None
+    """Real station files, for a real day."""
+    truth: Path | None = None
+    """A CF NetCDF file to use as the true air, instead of sources and background."""
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _is_a_date(cls, value: Any) -> Any:
+        if isinstance(value, int | float) or (isinstance(value, str) and "-" not in value):
+            raise ValueError("give a date and a time, such as 2025-04-15 09:00")
+        return value
+
+    @field_validator("start")
+    @classmethod
+    def _in_living_memory(cls, value: datetime.datetime) -> datetime.datetime:
+        if not 1900 <= value.year <= 2200:
+            raise ValueError(f"the year must be between 1900 and 2200, not {value.year}")
+        return value
+
+    @field_validator("sources")
+    @classmethod
+    def _few_enough(cls, value: tuple[SourceSettings, ...]) -> tuple[SourceSettings, ...]:
+        if (total := sum(_highest(source.count) for source in value)) > MAX_SOURCES:
+            raise ValueError(f"{total:,.0f} sources is over the limit of {MAX_SOURCES}; join small ones into an area")
+        return value
