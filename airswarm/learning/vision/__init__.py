@@ -1,0 +1,1 @@
+"""Air quality from photos: haze features, networks and their training."""
