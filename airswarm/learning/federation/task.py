@@ -1,5 +1,6 @@
 """What a federated task is, and the form in which devices keep their data."""
 
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -45,3 +46,10 @@ def rows_by_device(owner: np.ndarray, devices: np.ndarray) -> tuple[np.ndarray, 
     place = np.arange(counts.max(initial=0))
     real = place < counts[:, None]
     return np.where(real, order[np.where(real, first[:, None] + place, 0)], 0), counts
+
+
+def split_by_block(records: Records, block: np.ndarray, blocks: int) -> list[Records]:
+    """The rows of each of `blocks` in their order, given each row's `block` (n,)."""
+    order = np.argsort(block, kind="stable")
+    edges = np.searchsorted(block[order], np.arange(blocks + 1))
+    return [{name: column[order[a:b]] for name, column in records.items()} for a, b in pairwise(edges)]

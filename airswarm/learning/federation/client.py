@@ -1,0 +1,37 @@
+"""A round as the devices see it: train, then seal."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from airswarm.learning.federation.task import Records, Task
+from airswarm.learning.privacy.channel import Channel, Sealed
+
+
+class Contribution(NamedTuple):
+    """The work of k devices. Only `sealed` is for the server; the rest (k,) is for the simulation's own accounts."""
+
+    sealed: Sealed
+    samples: np.ndarray
+    macs: np.ndarray
+    """Multiply-accumulates of training and sealing."""
+    diverged: np.ndarray
+    """Whose training overflowed. They send zeros."""
+
+
+@dataclass(frozen=True)
+class ClientStep:
+    """The job that is sent to wherever the devices' records are. It holds nothing secret."""
+
+    task: Task
+    channel: Channel
+    weights: np.ndarray
+    round: int
+
+    def __call__(self, records: Records, devices: np.ndarray) -> Contribution:
+        deltas, samples, macs = self.task.train(self.weights, records, devices, self.round)
+        sealed = self.channel.seal(deltas, devices, self.round, samples)
+        with np.errstate(over="ignore", invalid="ignore"):
+            diverged = ~np.isfinite(np.vecdot(deltas, deltas))
+        return Contribution(sealed, samples, macs + self.channel.seal_macs, diverged)

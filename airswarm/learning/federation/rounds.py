@@ -1,0 +1,146 @@
+"""A round as the server sees it, and a plain loop of rounds in one process."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from airswarm.errors import InputError
+from airswarm.learning.federation.client import ClientStep, Contribution
+from airswarm.learning.federation.server import make_server
+from airswarm.learning.federation.settings import TaskSettings
+from airswarm.learning.federation.task import Records, Task, split_by_block
+from airswarm.learning.privacy.aggregator import Aggregator
+from airswarm.learning.privacy.keyholder import open_channel
+from airswarm.learning.privacy.ledger import PrivacyLedger
+from airswarm.learning.privacy.settings import PrivacySettings
+from airswarm.streams import stream
+
+BLOCK_VALUES = 1 << 22  # of updates, trained at a time by `federate`
+
+
+class Round(NamedTuple):
+    round: int
+    sent: int
+    updates: int
+    """How many of those sent arrived."""
+    diverged: int
+    bytes: int
+    """Sent by the devices."""
+    epsilon: float | None
+    """The most that one of the task's devices has spent so far, on all that shares the ledger."""
+    applied: bool
+    """False if too few arrived for their sum to be opened."""
+
+
+class Federation:
+    """One task's server over `devices` (n,). Each round is `invite`, running `job` on the devices, then `close`.
+
+    `share` is the task's part of the privacy budget, or None for no noise. Without noise, updates are weighted by
+    their samples up to `max_weight`. Give one `ledger` to all that the same devices release.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        devices: np.ndarray,
+        settings: TaskSettings,
+        privacy: PrivacySettings,
+        seed: int,
+        *,
+        name: str = "model",
+        share: float | None = 1.0,
+        max_weight: int = 1,
+        ledger: PrivacyLedger | None = None,
+    ) -> None:
+        self.task = task
+        self.devices = np.asarray(devices)
+        self.seed = seed
+        self.server = make_server(settings, task.initial())
+        self.ledger = ledger or PrivacyLedger(privacy, int(self.devices.max()) + 1)
+        self.history: list[Round] = []
+        cohort = settings.invited(len(devices))
+        self.turns = -(-settings.rounds * cohort // len(devices))
+        """Devices take turns, so a small cohort means few releases each, and less noise."""
+        self._invitations = np.zeros(len(devices), int)
+        self.channel, self._key_holder = open_channel(
+            privacy,
+            name=name,
+            seed=seed,
+            size=task.size,
+            clip=settings.clip or privacy.clip,
+            cohort=cohort,
+            releases=self.turns,
+            share=share,
+            bits=settings.bits,
+            max_weight=max_weight,
+        )
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.server.weights
+
+    def invite(self, round: int, available: np.ndarray | None = None) -> np.ndarray:
+        """Sorted ids of this round's cohort, from those that the mask `available` (n,) allows: least asked first."""
+        eligible = np.ones(len(self.devices), bool) if available is None else np.array(available, bool)
+        if self.channel.cost:
+            eligible &= (self._invitations < self.turns) & self.ledger.can_release(self.channel, self.devices)
+        rank = self._invitations + stream(self.seed, "cohort", self.channel.name, round).random(len(self.devices))
+        rows = np.flatnonzero(eligible)
+        rows = rows[np.argsort(rank[rows])[: self.channel.cohort]]
+        self._invitations[rows] += 1
+        return np.sort(self.devices[rows])
+
+    def job(self, round: int) -> ClientStep:
+        return ClientStep(self.task, self.channel, self.weights, round)
+
+    def close(self, round: int, contributions: Sequence[Contribution], arrived: np.ndarray | None = None) -> Round:
+        """Charge every sender, add the updates of the ids in `arrived` (default all), and apply their mean."""
+        on_time = np.zeros(len(self.ledger.used), bool)
+        on_time[slice(None) if arrived is None else np.asarray(arrived, int)] = True
+        aggregator = Aggregator(self.channel)
+        for sealed in (contribution.sealed for contribution in contributions):
+            self.ledger.charge(self.channel, sealed.devices)
+            aggregator.add(sealed, None if on_time[sealed.devices].all() else on_time[sealed.devices])
+        applied = aggregator.count >= self.channel.minimum
+        if applied:
+            total = aggregator.total()
+            self.server.apply(self.channel.mean(self._key_holder.open(total), total))
+        sent = sum(len(contribution.samples) for contribution in contributions)
+        diverged = sum(int(contribution.diverged.sum()) for contribution in contributions)
+        epsilon = self.ledger.epsilon(self.devices) if self.channel.cost else None
+        outcome = Round(round, sent, aggregator.count, diverged, sent * self.channel.bytes_up, epsilon, applied)
+        self.history.append(outcome)
+        return outcome
+
+
+def federate(
+    task: Task,
+    records: Records,
+    settings: TaskSettings,
+    privacy: PrivacySettings,
+    seed: int,
+    *,
+    share: float | None = 1.0,
+    max_weight: int | None = None,
+    after_round: Callable[[Federation], None] | None = None,
+) -> Federation:
+    """Run all rounds here, with no radio and no drop-outs, over the devices in `records`.
+
+    `max_weight` defaults to the most records on one device; 1 weights all alike and packs tighter.
+    """
+    devices, counts = np.unique(records["device"], return_counts=True)
+    max_weight = max_weight or int(counts.max())
+    federation = Federation(task, devices, settings, privacy, seed, share=share, max_weight=max_weight)
+    if federation.channel.cohort < federation.channel.minimum:
+        raise InputError("a sum over one device hides nothing, so no round could be opened. Federate two or more.")
+    height = max(1, BLOCK_VALUES // task.size)
+    firsts = devices[height::height]  # of every block but the first
+    logs = split_by_block(records, np.searchsorted(firsts, records["device"], side="right"), len(firsts) + 1)
+    for round in range(1, settings.rounds + 1):
+        invited, job = federation.invite(round), federation.job(round)
+        blocks = np.split(invited, np.searchsorted(invited, firsts))
+        federation.close(round, [job(log, block) for log, block in zip(logs, blocks, strict=True) if len(block)])
+        if after_round:
+            after_round(federation)
+    return federation

@@ -1,0 +1,39 @@
+"""The plainest task: fit a model to the columns `x` and `y` of each device's records."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from airswarm.learning.federation.mlp import Mlp
+from airswarm.learning.federation.settings import TaskSettings
+from airswarm.learning.federation.task import Records, Updates, rows_by_device
+from airswarm.streams import stream
+
+if TYPE_CHECKING:
+    from airswarm.learning.federation.module import TorchModel
+
+TRAINING_PASSES = 3  # one forward and two backward products for each of a prediction's
+
+
+@dataclass(frozen=True)
+class Supervised:
+    model: "Mlp | TorchModel"
+    settings: TaskSettings
+    seed: int
+
+    @property
+    def size(self) -> int:
+        return self.model.size
+
+    def initial(self) -> np.ndarray:
+        return self.model.initial(stream(self.seed, "initial weights"))
+
+    def train(self, weights: np.ndarray, records: Records, devices: np.ndarray, round: int) -> Updates:
+        from airswarm.learning.federation.stacked import train_stacked  # a server never loads torch
+
+        rows, counts = rows_by_device(records["device"], devices)
+        x, y = records["x"][rows], records["y"][rows]
+        deltas = train_stacked(self.model, weights, x, y, counts, self.settings, self.seed, devices, round)
+        deltas -= weights
+        return Updates(deltas, counts, counts * (self.settings.epochs * TRAINING_PASSES * self.model.macs))

@@ -1,0 +1,55 @@
+"""The server's side: it adds what arrives and holds no private key."""
+
+import numpy as np
+from gmpy2 import mpz
+
+from airswarm.learning.privacy.channel import Channel, Sealed, Total
+
+
+class Aggregator:
+    """The running sum of one round. Sums are whole numbers, so the order of arrival changes nothing."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self._round = 0
+        self._devices: set[int] = set()
+        self._weight = 0
+        self._codes = np.zeros(channel.size, np.int64)
+        self._ciphertexts = [mpz(1)] * channel.packing.plaintexts
+
+    @property
+    def count(self) -> int:
+        return len(self._devices)
+
+    def add(self, sealed: Sealed, arrived: np.ndarray | None = None) -> None:
+        """Add a batch, or only the part of it that the mask `arrived` (k,) picks."""
+        rows = np.arange(len(sealed.devices))[slice(None) if arrived is None else arrived]
+        self._admit(sealed, sealed.devices[rows].tolist())
+        self._weight += int(sealed.weights[rows].sum())
+        if self.channel.key is not None:
+            if isinstance(sealed.payload, np.ndarray):
+                raise ValueError(f"'{self.channel.name}' takes only encrypted updates")
+            for row in rows:
+                self._ciphertexts = self.channel.key.add(self._ciphertexts, sealed.payload[row])
+            return
+        codes = np.asarray(sealed.payload) if arrived is None else np.asarray(sealed.payload)[rows]
+        if self.channel.max_weight == 1:
+            self._codes += codes.sum(0, dtype=np.int64)
+        else:
+            self._codes += np.einsum("k,kv->v", sealed.weights[rows], codes)
+
+    def total(self) -> Total:
+        payload = self._codes.copy() if self.channel.key is None else self._ciphertexts
+        return Total(self.channel.name, self._round, self.count, self._weight, payload)
+
+    def _admit(self, sealed: Sealed, devices: list[int]) -> None:
+        """Refuse what would overflow the slots, or count towards the minimum cohort without hiding anyone."""
+        name = self.channel.name
+        if sealed.channel != name or (self._devices and sealed.round != self._round):
+            raise ValueError(f"round {sealed.round} of '{sealed.channel}' is not round {self._round} of '{name}'")
+        if len(set(devices)) < len(devices) or not self._devices.isdisjoint(devices):
+            raise ValueError(f"a device was added twice to round {sealed.round} of '{name}'")
+        if self.count + len(devices) > self.channel.cohort:
+            raise ValueError(f"'{name}' has room for {self.channel.cohort} devices, not {self.count + len(devices)}")
+        self._round = sealed.round
+        self._devices.update(devices)

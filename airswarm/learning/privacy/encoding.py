@@ -1,0 +1,104 @@
+"""From a device's vector to the whole numbers that it sends, and from their sum back to a vector."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from airswarm.learning.privacy.draws import device_streams
+from airswarm.streams import stream
+
+GAUSSIAN_TAIL = 7.0  # σ; one value in 4e11 lies beyond
+LAPLACE_TAIL = 14.0  # scales; one in a million
+ROTATED_TAIL = 3.5  # the largest value kept, over the root mean square of a rotated vector of full length
+CACHED_VALUES = 1 << 16  # worked on at a time, so that every pass over them stays in the processor's cache
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Clipping, noise and stochastic rounding to `bits` bits."""
+
+    name: str
+    seed: int
+    size: int
+    clip: float
+    bits: int
+    noise: float
+    """What one device adds to each value: the Gaussian's σ, or the Laplace scale."""
+    laplace: bool
+
+    @property
+    def rotated(self) -> bool:
+        """Whether vectors are turned by a public random rotation first.
+
+        Any one value may be as large as `clip`, while most are about clip/√size and would fall between the levels of
+        a short code. Rotation spreads the length evenly, so that the levels can lie that much closer. It would
+        change an L1 norm, so Laplace noise goes without.
+        """
+        return self.bits < 16 and not self.laplace and self.size > ROTATED_TAIL**2
+
+    @property
+    def largest_value(self) -> float:
+        """The bound on one value before noise."""
+        return self.clip * (ROTATED_TAIL / math.sqrt(self.size) if self.rotated else 1.0)
+
+    @property
+    def zero(self) -> int:
+        """The code of zero. Codes run from 0 to twice this."""
+        return 2 ** (self.bits - 1) - 1
+
+    @property
+    def step(self) -> float:
+        """The distance between neighbouring codes."""
+        return (self.largest_value + self.noise * (LAPLACE_TAIL if self.laplace else GAUSSIAN_TAIL)) / self.zero
+
+    def encode(self, vectors: np.ndarray, devices: np.ndarray, round: int) -> np.ndarray:
+        """Codes (k, size) for the `vectors` (k, size) of `devices` (k,). One that is not finite counts as zeros."""
+        codes = np.empty((len(devices), self.size), np.min_scalar_type(2 * self.zero))
+        rows = max(1, CACHED_VALUES // self.size)
+        generators = device_streams(devices, self.seed, "noise", self.name, round)
+        signs = self._signs(round) if self.rotated else None
+        for start in range(0, len(devices), rows):
+            steps = self._clipped_steps(vectors[start : start + rows], signs)
+            dither = np.empty((len(steps), -(-self.size // 4)), np.uint64)  # four 16-bit fractions a word
+            noise = np.empty_like(steps)
+            for row, generator in zip(range(len(steps)), generators, strict=False):
+                dither[row] = generator.bit_generator.random_raw(dither.shape[1])
+                if self.noise and self.laplace:
+                    noise[row] = generator.laplace(size=self.size)
+                elif self.noise:
+                    generator.standard_normal(dtype=noise.dtype, out=noise[row])
+            if self.noise:
+                noise *= self.noise / self.step
+                steps += noise
+            steps += np.multiply(dither.view(np.uint16)[:, : self.size], 2.0**-16, out=noise, dtype=noise.dtype)
+            np.floor(steps, out=steps)
+            np.clip(steps, -self.zero, self.zero, out=steps)
+            np.add(steps, self.zero, out=codes[start : start + rows], casting="unsafe")
+        return codes
+
+    def decode(self, code_sum: np.ndarray, weight: int, round: int) -> np.ndarray:
+        """The sum of vectors (size,) from the sum of their codes, whose weights add up to `weight`."""
+        total = (code_sum - weight * self.zero) * self.step
+        if not self.rotated:
+            return total
+        from scipy.fft import idct
+
+        return idct(total, norm="ortho") * self._signs(round)
+
+    def _clipped_steps(self, vectors: np.ndarray, signs: np.ndarray | None) -> np.ndarray:
+        """`vectors` (k, size) within the clip and rotated, in units of `step`."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            vectors = np.asarray(vectors, np.float32 if self.bits <= 16 else np.float64)
+            norms = np.abs(vectors).sum(1) if self.laplace else np.sqrt(np.vecdot(vectors, vectors))
+            steps = vectors * (self.clip / np.maximum(norms, self.clip) / self.step)[:, None]
+        steps[~np.isfinite(norms)] = 0
+        if signs is None:
+            return steps
+        from scipy.fft import dct
+
+        bound = self.largest_value / self.step
+        return dct(steps * signs, norm="ortho").clip(-bound, bound)
+
+    def _signs(self, round: int) -> np.ndarray:
+        return stream(self.seed, "rotation", self.name, round).choice(np.array([-1, 1], np.int8), self.size)

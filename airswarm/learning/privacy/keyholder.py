@@ -1,0 +1,77 @@
+"""The party that sets a channel up, keeps the private key, and opens nothing but large enough sums."""
+
+import math
+
+import numpy as np
+from phe import PaillierPrivateKey
+
+from airswarm.errors import InputError
+from airswarm.learning.privacy.accounting import noise_multiplier
+from airswarm.learning.privacy.channel import Channel, Total
+from airswarm.learning.privacy.encoding import Encoding
+from airswarm.learning.privacy.paillier import process_keys
+from airswarm.learning.privacy.settings import PrivacySettings
+
+
+class Refused(Exception):
+    """The request would break a promise of privacy."""
+
+
+class KeyHolder:
+    def __init__(self, channel: Channel, private_key: PaillierPrivateKey | None) -> None:
+        self.channel = channel
+        self._private_key = private_key
+        self._opened: set[int] = set()
+
+    def open(self, total: Total) -> np.ndarray:
+        """The weighted sum of the devices' clipped and noised vectors, (size,)."""
+        return self.channel.encoding.decode(self.open_codes(total), total.weight, total.round)
+
+    def open_codes(self, total: Total) -> np.ndarray:
+        """The weighted sum of their codes, (size,). One sum a round: the difference of two could be one device's."""
+        channel = self.channel
+        if total.channel != channel.name:
+            raise Refused(f"a sum of '{total.channel}' was brought to the key holder of '{channel.name}'")
+        if total.contributors < channel.minimum:
+            raise Refused(f"'{channel.name}' opens sums over {channel.minimum} devices, not {total.contributors}")
+        if total.round in self._opened:
+            raise Refused(f"round {total.round} of '{channel.name}' has been opened already")
+        self._opened.add(total.round)
+        if self._private_key is None:
+            return np.asarray(total.payload)
+        return channel.packing.unpack(self._private_key.raw_decrypt(int(part)) for part in total.payload)
+
+
+def open_channel(
+    privacy: PrivacySettings,
+    *,
+    name: str,
+    seed: int,
+    size: int,
+    clip: float,
+    cohort: int,
+    releases: int,
+    share: float | None,
+    bits: int = 16,
+    max_weight: int = 1,
+) -> tuple[Channel, KeyHolder]:
+    """Terms for sums of vectors of `size` values and norm `clip`, over at most `cohort` devices a round.
+
+    A device that makes all its `releases` uses `share` of its budget; None adds no noise. Under noise every device
+    has weight 1, since a heavier one would need more noise.
+    """
+    cost = 0.0 if share is None or privacy.epsilon is None else share / releases
+    encrypted = privacy.encryption == "paillier"
+    shared = bool(cost) and privacy.noise == "shared"
+    minimum = max(2 if encrypted or shared else 1, math.ceil(privacy.min_cohort * cohort - 1e-9))
+    noise = 0.0
+    if cost:
+        # A sum moves by one clip when a device's data is left out. A device on its own must hide any two vectors.
+        noise = noise_multiplier(privacy, cost) * (clip / math.sqrt(minimum) if shared else 2 * clip)
+        max_weight = 1
+    encoding = Encoding(name, seed, size, clip, bits, noise, laplace=bool(cost) and privacy.noise == "laplace")
+    public, private = process_keys(privacy.key_bits) if encrypted and not privacy.simulate_crypto else (None, None)
+    channel = Channel(privacy, encoding, cohort, minimum, max_weight, cost, public)
+    if channel.packing.slot_bits > 63:
+        raise InputError(f"'{name}': {cohort} weighted updates of {bits} bits overflow a 64-bit sum. Use fewer bits.")
+    return channel, KeyHolder(channel, private)
