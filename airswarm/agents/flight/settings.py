@@ -49,6 +49,10 @@ class SwarmSettings(Settings):
     """In thicker haze than this, UAVs come home and stay there."""
     swap_min: float | None = Field(None, ge=0, le=1440)
     """Swap in a full battery, which takes this long, instead of charging."""
+    max_sorties: int | None = Field(None, ge=1)
+    """Take-offs allowed for each UAV, such as the number of its batteries."""
+    launch_min: float | None = Field(None, ge=0)
+    """When to take off first. If left out, as late as lets all the flying be done, ending in the map's window."""
     sensor: bool = True
     """Whether it carries air-quality sensors."""
     camera: bool = False
@@ -79,7 +83,7 @@ class UavSettings(SwarmSettings):
     """The fleet."""
 
     energy_budget_wh: float | None = Field(None, gt=0)
-    """The most that the whole fleet may spend, shared out in proportion to the aircraft's power."""
+    """The most that the whole fleet may spend on flight, shared out in proportion to the aircraft's power."""
     docks: Annotated[int, Field(ge=1, le=MAX_UAVS)] | Annotated[list[DockSettings], Field(min_length=1)] = 1
     """A number of docks to spread over the area, or a list of them. UAVs are dealt out to them in turn."""
     no_fly: Path | None = None

@@ -1,0 +1,141 @@
+"""Where a UAV may be, and the shortest way there: round no-fly zones and towers, over lower buildings."""
+
+from functools import cached_property
+
+import numpy as np
+import shapely
+from scipy.sparse.csgraph import dijkstra
+
+_MAX_CORNERS = 300
+_TOLERANCE_M = 0.01
+_CLIMB_SLOPE = 0.25
+_HOP_GAP_M = 150.0
+_NEARLY_SHORTEST = 1.15
+
+
+def keep_out(zones: shapely.Geometry, buildings: np.ndarray, ceiling_m: float, clearance_m: float) -> shapely.Geometry:
+    """The ground within `clearance_m` of a zone, or of a building (k, 5) too tall to fly over.
+
+    Outlines are simplified outwards, as routing takes time with the square of their corners.
+    """
+    towers = shapely.box(*buildings[buildings[:, 4] + clearance_m > ceiling_m, :4].T)
+    blocked = shapely.union_all(shapely.buffer(towers, clearance_m, join_style="mitre"))
+    slack_m = 1.0
+    while True:
+        outline = zones.buffer(1.02 * (clearance_m + slack_m), join_style="mitre", mitre_limit=1.5).simplify(slack_m)
+        if shapely.get_num_coordinates(outline) <= _MAX_CORNERS or slack_m > 100:
+            return blocked.union(outline)
+        slack_m *= 2
+
+
+def piece_at(ground: shapely.Geometry, xy: np.ndarray) -> shapely.Polygon:
+    """The connected part of `ground` that is nearest to a position."""
+    pieces = shapely.get_parts(ground)
+    return pieces[np.argmin(shapely.distance(pieces, shapely.Point(xy[:2])))]
+
+
+class Airspace:
+    """One connected piece of free ground, and the heights allowed over it."""
+
+    def __init__(
+        self, free: shapely.Polygon, buildings: np.ndarray, floor_m: float, ceiling_m: float, clearance_m: float
+    ) -> None:
+        self.free, self.floor_m, self.ceiling_m = free, floor_m, ceiling_m
+        self._lenient = free.buffer(_TOLERANCE_M, join_style="mitre")
+        shapely.prepare([self.free, self._lenient])
+        boxes = buildings + clearance_m * np.array([-1, -1, 1, 1, 1])
+        self._boxes = boxes[(boxes[:, 4] > floor_m) & (boxes[:, 4] <= ceiling_m)]
+        self._tree = shapely.STRtree(shapely.box(*self._boxes[:, :4].T))
+        self.clear_m = float(self._boxes[:, 4].max(initial=floor_m))
+        """The height that clears everything that may be flown over."""
+
+    def holds(self, position: np.ndarray) -> bool:
+        """Whether a position lies over the free ground."""
+        return bool(shapely.intersects_xy(self.free, *position[:2]))
+
+    def lowest_m(self, xy: np.ndarray) -> np.ndarray:
+        """(k,) the least height allowed over each of (k, 2) positions."""
+        point, box = self._tree.query(shapely.points(xy))
+        lowest = np.full(len(xy), float(self.floor_m))
+        np.maximum.at(lowest, point, self._boxes[box, 4])
+        return lowest
+
+    def nearest(self, points: np.ndarray, top_m: float = np.inf) -> np.ndarray:
+        """(k, 3) the allowed positions nearest to `points`, no higher than `top_m` where the roofs permit."""
+        points = np.array(points, float)
+        outside = ~shapely.intersects_xy(self.free, points[:, 0], points[:, 1])
+        if outside.any():
+            links = shapely.shortest_line(self.free, shapely.points(points[outside, :2]))
+            points[outside, :2] = shapely.get_coordinates(links)[::2]
+        points[:, 2] = np.maximum(np.minimum(points[:, 2], min(top_m, self.ceiling_m)), self.lowest_m(points[:, :2]))
+        return points
+
+    def connect(self, points: np.ndarray) -> np.ndarray:
+        """A path through allowed `points` (k, 3) whose every leg is allowed along its whole length."""
+        if len(self._corners):
+            points = np.vstack([points[:1], *map(self._round_zones, points[:-1], points[1:])])
+            points[:, 2] = np.maximum(points[:, 2], self.lowest_m(points[:, :2]))
+        if points[:, 2].min() < self.clear_m:
+            points = np.vstack([points[:1], *map(self._over_roofs, points[:-1], points[1:])])
+        return points
+
+    @cached_property
+    def _corners(self) -> np.ndarray:
+        """(c, 2) the corners that jut into the free ground; a shortest path turns nowhere else."""
+        found = []
+        for ring in shapely.get_rings(shapely.orient_polygons(shapely.remove_repeated_points(self.free))):
+            xy = shapely.get_coordinates(ring)[:-1]
+            before, after = xy - np.roll(xy, 1, axis=0), np.roll(xy, -1, axis=0) - xy
+            found.append(xy[before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0] < -1e-6])
+        return np.vstack(found)
+
+    def _round_zones(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """The points after `start` on a short way to `end`, by Dijkstra's method over ever more corners."""
+        if self._lenient.covers(shapely.linestrings([start[:2], end[:2]])) or np.allclose(start[:2], end[:2]):
+            return end[None]
+        detour_m = np.linalg.norm(self._corners - start[:2], axis=1) + np.linalg.norm(self._corners - end[:2], axis=1)
+        order, tried = np.argsort(detour_m), 12
+        while True:
+            nodes = np.vstack([start[:2], end[:2], self._corners[order[:tried]]])
+            pairs = np.column_stack(np.triu_indices(len(nodes), 1))
+            lines = shapely.linestrings(nodes[pairs])
+            graph = np.zeros((len(nodes), len(nodes)))
+            graph[*pairs.T] = shapely.covers(self._lenient, lines) * (shapely.length(lines) + 1e-6)
+            distance_m, towards_end = dijkstra(graph, directed=False, indices=1, return_predecessors=True)
+            # No path through a corner is shorter than the detour to it.
+            if tried >= len(order) or distance_m[0] <= _NEARLY_SHORTEST * detour_m[order[tried]]:
+                break
+            tried *= 2
+        chain = [0]
+        while chain[-1] != 1:
+            chain.append(towards_end[chain[-1]])
+        along_m = np.cumsum(np.linalg.norm(np.diff(nodes[chain], axis=0), axis=1))
+        return np.column_stack([nodes[chain[1:]], start[2] + (end[2] - start[2]) * along_m / along_m[-1]])
+
+    def _over_roofs(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """The points after `start` on a straight track to `end` that hops over the buildings in its way."""
+        step = end - start
+        length_m = float(np.hypot(step[0], step[1]))
+        if length_m < 1e-6:
+            return end[None]
+        boxes = self._boxes[self._boxes[:, 4] > min(start[2], end[2]) + 1e-9]
+        safe_step = np.where(np.abs(step[:2]) < 1e-9, 1e-9, step[:2])
+        low, high = (boxes[:, :2] - start[:2]) / safe_step, (boxes[:, 2:4] - start[:2]) / safe_step
+        enter, leave = np.minimum(low, high).max(1).clip(min=0), np.maximum(low, high).min(1).clip(max=1)
+        hit = (enter < leave) & (start[2] + np.minimum(enter * step[2], leave * step[2]) < boxes[:, 4] - 1e-9)
+        hops: list[list[float]] = []
+        for first, last, height_m in sorted(zip(enter[hit], leave[hit], boxes[hit, 4], strict=True)):
+            if hops and first - hops[-1][1] < _HOP_GAP_M / length_m:
+                hops[-1][1:] = max(hops[-1][1], last), max(hops[-1][2], height_m)
+            else:
+                hops.append([first, last, height_m])
+        knots = []  # (share of the leg, least height there)
+        for first, last, height_m in hops:
+            rise_m = max(height_m - start[2] - min(first * step[2], last * step[2]), 0)
+            ramp = min(rise_m / _CLIMB_SLOPE, _HOP_GAP_M / 2) / length_m
+            knots += [(first - ramp, 0.0)] * bool(first > ramp) + [(first, height_m), (last, height_m)]
+            knots += [(last + ramp, 0.0)] * bool(last + ramp < 1)
+        share, least_m = np.array([*knots, (1.0, 0.0)]).T
+        points = start + share[:, None] * step
+        points[:, 2] = np.maximum(points[:, 2], least_m)
+        return points

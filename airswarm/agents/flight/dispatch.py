@@ -1,0 +1,121 @@
+"""The one door between the fleet and the planners: it builds each `View`, and checks what comes back."""
+
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from airswarm.agents.planners import PLANNERS
+from airswarm.agents.planners.view import Planner, Team, View
+from airswarm.environment.area import Area
+from airswarm.errors import InputError
+from airswarm.plugins import load_plugin
+from airswarm.streams import stream
+
+if TYPE_CHECKING:
+    from airswarm.agents.flight.uav import Uav
+
+MAX_WAYPOINTS = 5000
+# UAVs in contact share one table of readings for this long, so that planning stays linear in their number.
+_FRESH_S = 15.0
+_NO_READINGS = pd.DataFrame()
+
+
+class Knowledge(Protocol):
+    """What has reached each UAV by radio."""
+
+    def readings(self, uav_row: int) -> pd.DataFrame: ...
+    def contacts(self, uav_row: int) -> np.ndarray: ...
+    def wind(self, uav_row: int) -> tuple[float, float]: ...
+    def now(self) -> pd.Timestamp: ...
+
+
+@dataclass
+class _Mind:
+    planner: Planner
+    team: Team
+    rank: int
+    rng: np.random.Generator
+    asked: int = 0
+    notes: dict[str, Any] = field(default_factory=dict)
+    readings: tuple[float, pd.DataFrame] = (-np.inf, _NO_READINGS)
+
+
+class Dispatch:
+    def __init__(
+        self, uavs: list["Uav"], knowledge: Knowledge, area: Area, window_s: tuple[float, float], seed: int
+    ) -> None:
+        self._uavs, self._knowledge, self._area, self._window_s = uavs, knowledge, area, window_s
+        self._minds: dict[int, _Mind] = {}
+        self._asked = 0
+        self.planning_s = 0.0
+        """Processor time spent in the planners."""
+        for name in dict.fromkeys(uav.settings.planner for uav in uavs):
+            members, planner = [uav for uav in uavs if uav.settings.planner == name], load_plugin(name, PLANNERS)
+            if not callable(getattr(planner, "route", None)):
+                raise InputError(f"the planner '{name}' has no method route(self, view). Add it.")
+            reach_m = [3600 * uav.usable_wh / uav.performance.cruise_w * uav.performance.cruise_m_s for uav in members]
+            team = Team(np.array([uav.pilot.pad for uav in members]), np.array(reach_m))
+            for rank, uav in enumerate(members):
+                self._minds[uav.row] = _Mind(planner(), team, rank, stream(seed, "planner", uav.name))
+
+    def ask(self, uav: "Uav", t_s: float, position: np.ndarray, ceiling_m: float) -> np.ndarray:
+        """(k, 3) the waypoints that the UAV's planner wants after `position`."""
+        started_s, mind = time.process_time(), self._minds[uav.row]
+        mates = {
+            row: self._minds[row] for row in self._knowledge.contacts(uav.row) if self._minds[row].team is mind.team
+        }
+        latest = max([mind, *mates.values()], key=lambda other: other.asked)
+        self._asked += 1
+        mind.asked, mind.notes, mind.readings = self._asked, mind.notes | latest.notes, latest.readings
+        if t_s - mind.readings[0] > _FRESH_S and not getattr(mind.planner, "blind", False):
+            mind.readings = t_s, self._knowledge.readings(uav.row)
+        flights = {mate.rank: self._uavs[row].flight for row, mate in mates.items() if mate is not mind}
+        wind_speed, wind_dir = self._knowledge.wind(uav.row)
+        view = View(
+            t_s=t_s,
+            now=self._knowledge.now(),
+            window_s=self._window_s,
+            position=position.copy(),
+            pad=uav.pilot.pad.copy(),
+            airborne=uav.flight is not None,
+            sortie=len(uav.sorties),
+            energy_wh=uav.usable_wh,
+            wind_speed=float(wind_speed),
+            wind_dir=float(wind_dir),
+            readings=mind.readings[1],
+            others={
+                rank: flight.points[max(np.searchsorted(flight.times_s, t_s) - 1, 0) : flight.turn + 1].copy()
+                for rank, flight in flights.items()
+                if flight is not None
+            },
+            notes=mind.notes,
+            rank=mind.rank,
+            team=mind.team,
+            area=self._area,
+            airspace=uav.pilot.airspace,
+            performance=uav.performance,
+            floor_m=uav.settings.floor_m,
+            ceiling_m=ceiling_m or uav.pilot.airspace.clear_m,
+            rng=mind.rng,
+        )
+        waypoints = _checked(mind.planner.route(view), uav.settings.planner)
+        self.planning_s += time.process_time() - started_s
+        return waypoints
+
+
+def _checked(route: Any, planner: str) -> np.ndarray:
+    try:
+        waypoints = np.atleast_2d(np.array([] if route is None else route, float))
+    except (TypeError, ValueError):
+        waypoints = np.full((1, 1), np.nan)
+    if not waypoints.size:
+        return np.empty((0, 3))
+    if waypoints.shape[1:] != (3,) or len(waypoints) > MAX_WAYPOINTS or not np.isfinite(waypoints).all():
+        raise InputError(
+            f"the planner '{planner}' returned {str(route)[:80]}. "
+            f"Return up to {MAX_WAYPOINTS} finite waypoints as (x_m, y_m, height_m), or none to go home."
+        )
+    return waypoints

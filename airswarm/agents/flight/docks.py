@@ -1,0 +1,121 @@
+"""Docks: where they stand, the pads round them, and the queue for their chargers."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import count
+
+import numpy as np
+import shapely
+import simpy
+
+from airswarm.agents.flight.airspace import Airspace, keep_out, piece_at
+from airswarm.agents.flight.settings import MAX_UAVS, DockSettings, SwarmSettings, UavSettings
+from airswarm.agents.flight.zones import read_zones
+from airswarm.environment.area import Area
+from airswarm.errors import InputError
+
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+_RIM_M = 20.0
+
+
+class Dock:
+    """Each UAV gets a pad of its own, so that several can take off and land at once."""
+
+    def __init__(
+        self,
+        env: simpy.Environment,
+        name: str,
+        settings: DockSettings,
+        free: shapely.Geometry,
+        roof_m: Callable[[np.ndarray], np.ndarray],
+        spacing_m: float,
+    ) -> None:
+        """The dock moves to the nearest `free` ground if it would stand against a tower or a zone."""
+        roomy = free.buffer(-1.0)
+        if roomy.is_empty:
+            raise InputError("no-fly zones and tall buildings cover the whole area. Check no_fly and ceiling_m.")
+        xy = shapely.get_coordinates(shapely.shortest_line(roomy, shapely.Point(settings.x_m, settings.y_m)))[0]
+        self.name, self._free = name, piece_at(free, xy)
+        self.chargers = simpy.Resource(env, settings.chargers or MAX_UAVS)
+        self.faults = 0
+        self._roof_m = roof_m
+        self.position = self._on_roof(xy)
+        self._spots = self._spiral(spacing_m)
+
+    @property
+    def alive(self) -> bool:
+        return not self.faults
+
+    def new_pad(self) -> np.ndarray:
+        """(3,) the nearest free spot that is not yet taken."""
+        return self._on_roof(next(self._spots))
+
+    def _on_roof(self, xy: np.ndarray) -> np.ndarray:
+        return np.append(xy, self._roof_m(xy[None]))
+
+    def _spiral(self, spacing_m: float) -> Iterator[np.ndarray]:
+        """Sunflower seeds, `spacing_m` apart or more; where there is no room for more, the dock itself is shared."""
+        for turn in count():
+            angle = turn * _GOLDEN_ANGLE
+            xy = self.position[:2] + spacing_m * math.sqrt(turn) * np.array([math.cos(angle), math.sin(angle)])
+            if turn > 4 * MAX_UAVS:
+                yield self.position[:2]
+            elif shapely.intersects_xy(self._free, *xy):
+                yield xy
+
+
+class Grounds:
+    """The no-fly zones, the docks, and the airspace that is open from each pad."""
+
+    def __init__(
+        self,
+        env: simpy.Environment,
+        settings: UavSettings,
+        area: Area,
+        buildings: np.ndarray,
+        roof_m: Callable[[np.ndarray], np.ndarray],
+    ) -> None:
+        self._buildings, self._clearance_m = buildings, settings.clearance_m
+        zones = read_zones(settings.no_fly, area.projection) if settings.no_fly else shapely.Polygon()
+        wanted = _wanted_docks(settings, area, zones)
+        # Docks outside the area are joined to it.
+        rims = [shapely.Point(dock.x_m, dock.y_m).buffer(_RIM_M).envelope for dock in wanted]
+        ground = shapely.union_all([shapely.box(*-area.half_m, *area.half_m), *rims]).convex_hull
+        self.zones = zones.intersection(ground.buffer(3 * settings.clearance_m))
+        self._free = {
+            ceiling_m: ground.difference(keep_out(self.zones, buildings, ceiling_m, settings.clearance_m))
+            for ceiling_m in {swarm.ceiling_m for swarm in settings.resolved().values()}
+        }
+        self.docks = [
+            Dock(env, f"dock-{number}", dock, self._free[min(self._free)], roof_m, 1.5 * max(settings.separation_m, 2))
+            for number, dock in enumerate(wanted)
+        ]
+        self._airspaces: dict[tuple[bytes, float, float], Airspace] = {}
+
+    def base(self, dock: Dock, swarm: SwarmSettings) -> tuple[Airspace, np.ndarray]:
+        """A new pad (3,) at `dock`, and the airspace within range of it."""
+        pad = dock.new_pad()
+        free, reach = piece_at(self._free[swarm.ceiling_m], pad), shapely.Point(pad[:2]).buffer(swarm.range_m)
+        if not reach.covers(free):
+            free = piece_at(free.intersection(reach), pad)
+        key = free.wkb, swarm.floor_m, swarm.ceiling_m
+        if key not in self._airspaces:
+            self._airspaces[key] = Airspace(free, self._buildings, swarm.floor_m, swarm.ceiling_m, self._clearance_m)
+        return self._airspaces[key], pad
+
+
+def _wanted_docks(settings: UavSettings, area: Area, zones: shapely.Geometry) -> list[DockSettings]:
+    """The docks that are listed, or the given number of them spread evenly over the area."""
+    if isinstance(settings.docks, int):
+        rows = np.array_split(np.arange(settings.docks), round(math.sqrt(settings.docks)))
+        return [
+            DockSettings(
+                x_m=((x + 0.5) / len(row) - 0.5) * area.width_m, y_m=((y + 0.5) / len(rows) - 0.5) * area.length_m
+            )
+            for y, row in enumerate(rows)
+            for x in range(len(row))
+        ]
+    for number, dock in enumerate(settings.docks):
+        if shapely.intersects_xy(zones, dock.x_m, dock.y_m):
+            raise InputError(f"dock-{number} is inside a no-fly zone of {settings.no_fly}. Move it in uavs.docks.")
+    return settings.docks

@@ -1,0 +1,164 @@
+"""All the UAVs. SimPy runs their sorties, charges and faults; motion and energy are stepped for all at once."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
+from functools import partial
+from typing import Any, Protocol
+
+import mesa
+import numpy as np
+import shapely
+import simpy
+
+from airswarm.agents.flight.dispatch import Dispatch, Knowledge
+from airswarm.agents.flight.docks import Dock, Grounds
+from airswarm.agents.flight.performance import Wind
+from airswarm.agents.flight.power import PowerCurve
+from airswarm.agents.flight.settings import FaultSettings, UavSettings
+from airswarm.agents.flight.traffic import Traffic
+from airswarm.agents.flight.uav import Uav
+from airswarm.agents.ledger import Ledger
+from airswarm.environment.area import Area
+from airswarm.environment.city import City
+from airswarm.errors import InputError, suggest
+from airswarm.learning.mapping.settings import MapSettings
+from airswarm.streams import stream
+
+
+class Weather(Protocol):
+    def wind(self, t_s: float, z_m: np.ndarray, /) -> np.ndarray: ...
+
+
+class Fleet:
+    """Arrays have a row for each of `uavs`. Call `step` whenever the clock has moved on by a tick."""
+
+    def __init__(
+        self,
+        model: mesa.Model,
+        env: simpy.Environment,
+        settings: UavSettings,
+        *,
+        area: Area,
+        city: City,
+        weather: Weather,
+        duration_s: float,
+        tick_s: float,
+        seed: int,
+        knowledge: Knowledge,
+        map_settings: MapSettings,
+        faults: Sequence[FaultSettings] = (),
+        visibility_m: Callable[[float], float] = lambda t_s: math.inf,
+    ) -> None:
+        self.env, self.tick_s, self.visibility_m, self._weather = env, tick_s, visibility_m, weather
+        self.rng, self.traffic = stream(seed, "traffic"), Traffic(settings.separation_m)
+        self.grounds = Grounds(env, settings, area, city.buildings, city.roof_m)
+        docks = self.grounds.docks
+        members = [(name, swarm) for name, swarm in settings.resolved().items() for _ in range(swarm.count)]
+        self.uavs = [Uav(model, self, row, *member, docks[row % len(docks)]) for row, member in enumerate(members)]
+        self.ledger = Ledger([uav.capacity_wh for uav in self.uavs])
+        self.position = np.array([uav.pilot.pad for uav in self.uavs]).reshape(-1, 3)
+        self.velocity = np.zeros_like(self.position)
+        self.airborne, self.alive = np.zeros(len(members), bool), np.ones(len(members), bool)
+        self.sortie = np.zeros(len(members), int)
+        """Take-offs so far."""
+        self._curves = np.array([astuple(uav.performance.curve) for uav in self.uavs])
+        self._stepped_s = env.now
+        if settings.energy_budget_wh is not None:
+            total_w = sum(uav.performance.cruise_w for uav in self.uavs)
+            for uav in self.uavs:
+                uav.budget_wh = settings.energy_budget_wh * uav.performance.cruise_w / total_w
+        window_s = min(60 * map_settings.window_min, duration_s)
+        self.dispatch = Dispatch(self.uavs, knowledge, area, (duration_s - window_s, duration_s), seed)
+        self._lives = [env.process(uav.live(uav.launch_s(duration_s, window_s))) for uav in self.uavs]
+        for fault in faults:
+            if fault.kind != "radio":
+                env.process(self._fail(fault, _target(fault, self.uavs if fault.kind == "drone" else docks)))
+
+    @property
+    def states(self) -> list[str]:
+        return [uav.state for uav in self.uavs]
+
+    @property
+    def docks(self) -> np.ndarray:
+        """(d, 3) positions."""
+        return np.array([dock.position for dock in self.grounds.docks])
+
+    @property
+    def no_fly(self) -> list[np.ndarray]:
+        """The outline (k, 2) of each zone in or near the area."""
+        return [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(self.grounds.zones))]
+
+    def wind_now(self) -> Wind:
+        return partial(self._weather.wind, self.env.now)
+
+    def step(self) -> None:
+        """Move everyone to the present time, charge the energy, and let those in the air react."""
+        from_s, self._stepped_s = self._stepped_s, self.env.now
+        seconds = self._stepped_s - from_s
+        if seconds <= 0 or not self.uavs:
+            return
+        # A waiting UAV is kept topped up by its dock.
+        charging_w = [math.inf if uav.state == "ready" else uav.charging_w for uav in self.uavs]
+        self.ledger.recharge(slice(None), np.array(charging_w) * seconds / 3600)
+        rows = np.flatnonzero(self.airborne)
+        if not len(rows):
+            return
+        wind = self.wind_now()
+        self._move(rows, np.linspace(from_s, self._stepped_s, math.ceil(seconds) + 1), wind)
+        for uav in [self.uavs[row] for row in rows]:
+            if self.ledger.stored_wh[uav.row] <= 0:
+                self._lose(uav)
+                continue
+            uav.steer(wind)
+            if uav.flight is None:
+                self.airborne[uav.row], self.velocity[uav.row] = False, 0
+
+    def _move(self, rows: np.ndarray, times_s: np.ndarray, wind: Wind) -> None:
+        flights = [flight for row in rows if (flight := self.uavs[row].flight)]
+        track = np.array([flight.at(times_s) for flight in flights])
+        span_s = np.array([(flight.times_s[0], flight.times_s[-1]) for flight in flights])
+        aloft_s = np.diff(times_s.clip(span_s[:, :1], span_s[:, 1:]), axis=1)
+        velocity = np.diff(track, axis=1) / np.maximum(aloft_s, 1e-9)[..., None]
+        airspeed = np.linalg.norm(velocity[..., :2] - wind((track[:, 1:, 2] + track[:, :-1, 2]) / 2), axis=2)
+        power_w = PowerCurve(*self._curves[rows].T[..., None]).power_w(airspeed, velocity[..., 2])
+        self.ledger.draw(rows, "flight", (power_w * aloft_s).sum(1) / 3600)
+        self.position[rows], self.velocity[rows] = track[:, -1], velocity[:, -1]
+
+    def _lose(self, uav: Uav) -> None:
+        uav.flight, uav.state = None, "lost"
+        self.alive[uav.row] = self.airborne[uav.row] = False
+        self.velocity[uav.row], self.position[uav.row, 2] = 0, 0
+        self.traffic.cancel(uav.row)
+        if self._lives[uav.row].is_alive:
+            self._lives[uav.row].interrupt()
+
+    def _fail(self, fault: FaultSettings, target: Uav | Dock) -> Iterator[simpy.Event]:
+        yield self.env.timeout(60 * fault.at_min)
+        if isinstance(target, Uav):
+            self._lose(target)
+            return
+        target.faults += 1
+        if fault.for_min is not None:
+            yield self.env.timeout(60 * fault.for_min)
+            target.faults -= 1
+
+    def summary(self) -> dict[str, Any]:
+        """`lowest_charge` is the least share of a battery that was left on landing, or is left now in the air."""
+        charges = [charge for uav in self.uavs for charge in uav.landing_charges]
+        charges += self.ledger.charge[self.airborne | (self.ledger.stored_wh <= 0)].tolist()
+        return {
+            "sorties": int(self.sortie.sum()),
+            "lowest_charge": min(charges, default=None),
+            "lost": int((~self.alive).sum()),
+        }
+
+
+def _target(fault: FaultSettings, candidates: Sequence[Uav | Dock]) -> Uav | Dock:
+    named = {candidate.name: candidate for candidate in candidates}
+    if not named:
+        raise InputError("faults: there is no UAV to lose. Remove the fault, or raise uavs.count.")
+    name = fault.target or next(iter(named))
+    if name not in named:
+        raise InputError(f"faults: there is no {fault.kind} named '{name}'. {suggest(name, named)}")
+    return named[name]

@@ -1,0 +1,87 @@
+"""The time and energy that straight legs take in a wind."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from airswarm.agents.flight.aircraft import Aircraft
+from airswarm.agents.flight.power import PowerCurve
+from airswarm.agents.flight.settings import SwarmSettings
+
+Wind = Callable[[np.ndarray], np.ndarray]
+"""Heights (...,) to the wind there (..., 2), in m/s towards east and north."""
+
+_ACCELERATION_M_S2 = 3.0
+_SLOWEST_M_S = 0.4
+# Some airspeed is kept in hand, so that a gust does not push the aircraft off its timetable.
+_TOP_SPEED_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Performance:
+    """One loaded aircraft. Like a real autopilot it holds its speed over the ground, and pays for the airspeed."""
+
+    airframe: Aircraft
+    curve: PowerCurve
+    speed_m_s: float | None = None
+
+    @classmethod
+    def of(cls, swarm: SwarmSettings) -> "Performance":
+        return cls(swarm.airframe, swarm.airframe.curve().loaded(swarm.payload_kg), swarm.speed_m_s)
+
+    @cached_property
+    def _airspeeds(self) -> tuple[np.ndarray, np.ndarray]:
+        speeds = np.linspace(0.3, _TOP_SPEED_SHARE, 25) * self.airframe.top_speed_m_s
+        return speeds, self.curve.power_w(speeds)
+
+    @cached_property
+    def cruise_m_s(self) -> float:
+        """Airspeed in calm air."""
+        speeds, power_w = self._airspeeds
+        return self.speed_m_s or float(speeds[np.argmin(power_w / speeds)])
+
+    @property
+    def cruise_w(self) -> float:
+        return self.curve.power_w(self.cruise_m_s)
+
+    def ground_speed(self, heading: np.ndarray, wind: np.ndarray) -> np.ndarray:
+        """(k,) speed along unit headings (k, 2) in winds (k, 2): the set airspeed, or that of least energy a metre."""
+        along = (heading * wind).sum(1, keepdims=True)
+        across_squared = (wind * wind).sum(1, keepdims=True) - along**2
+        speeds, power_w = self._airspeeds
+        ground = along + np.sqrt(np.maximum(speeds**2 - across_squared, 0))
+        ground = np.where(speeds**2 > across_squared, ground, 0)
+        best = np.maximum(ground[np.arange(len(ground)), np.argmax(ground / power_w, axis=1)], _SLOWEST_M_S)
+        if self.speed_m_s is None:
+            return best
+        spare = self.speed_m_s**2 - across_squared[:, 0]
+        held = along[:, 0] + np.sqrt(np.maximum(spare, 0))
+        return np.where((spare > 0) & (held > _SLOWEST_M_S), held, best)
+
+    def seconds(self, starts: np.ndarray, ends: np.ndarray, wind: Wind) -> np.ndarray:
+        """(k,) duration of each leg from `starts` to `ends`, both (k, 3), at a steady speed."""
+        step = ends - starts
+        length_m = np.hypot(step[:, 0], step[:, 1])
+        heading = step[:, :2] / np.maximum(length_m, 1e-9)[:, None]
+        level_s = length_m / self.ground_speed(heading, wind((starts + ends)[:, 2] / 2))
+        vertical_s = np.maximum(step[:, 2] / self.airframe.climb_m_s, -step[:, 2] / self.airframe.descent_m_s)
+        return np.maximum(np.maximum(level_s, vertical_s), 1e-6)
+
+    def energy_wh(self, starts: np.ndarray, ends: np.ndarray, seconds: np.ndarray, wind: Wind) -> np.ndarray:
+        """(k,) energy of legs that are flown in the given times."""
+        velocity = (ends - starts) / seconds[:, None]
+        # Two-point Gauss quadrature, as the wind changes along a leg that climbs.
+        heights = starts[:, 2] + np.array([[0.2113], [0.7887]]) * (ends - starts)[:, 2]
+        airspeed = np.linalg.norm(velocity[:, :2] - wind(heights), axis=-1)
+        return self.curve.power_w(airspeed, velocity[:, 2]).mean(0) * seconds / 3600
+
+    def path_seconds(self, path: np.ndarray, wind: Wind) -> np.ndarray:
+        """(k - 1,) duration of each leg of a path (k, 3), with the time lost in turns."""
+        seconds = self.seconds(path[:-1], path[1:], wind)
+        velocity = np.diff(path[:, :2], axis=0) / seconds[:, None]
+        half_lost_s = np.linalg.norm(np.diff(velocity, axis=0), axis=1) / (4 * _ACCELERATION_M_S2)
+        seconds[:-1] += half_lost_s
+        seconds[1:] += half_lost_s
+        return seconds

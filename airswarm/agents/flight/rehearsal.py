@@ -1,0 +1,85 @@
+"""A fleet flown on its own, in a steady wind and with nothing to measure: for planning real flights."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import mesa
+import numpy as np
+import pandas as pd
+import simpy
+
+from airswarm.agents.flight.fleet import Fleet
+from airswarm.agents.flight.settings import FaultSettings, UavSettings
+from airswarm.environment.area import Area
+from airswarm.environment.city import City
+from airswarm.environment.dispersion import Terrain, wind_profile
+from airswarm.learning.mapping.settings import MapSettings
+
+TICK_S = 5.0
+OPEN_GROUND = City(np.empty((0, 2)), np.empty((0, 2), int), np.empty(0, bool), np.empty((0, 5)))
+
+
+@dataclass(frozen=True)
+class SteadyWind:
+    """A speed at 10 m and the degrees that it comes from, under a neutral profile."""
+
+    speed_m_s: float
+    from_deg: float
+    terrain: Terrain
+
+    def wind(self, t_s: float, z_m: np.ndarray) -> np.ndarray:
+        towards = -np.array([np.sin(np.radians(self.from_deg)), np.cos(np.radians(self.from_deg))])
+        return self.speed_m_s * wind_profile(z_m, "D", self.terrain)[..., None] * towards
+
+
+@dataclass(frozen=True)
+class _Briefed:
+    """Everyone is in contact and knows the wind; nobody has a reading."""
+
+    env: simpy.Environment
+    weather: SteadyWind
+    uavs: int
+
+    def readings(self, uav_row: int) -> pd.DataFrame:
+        return pd.DataFrame()
+
+    def contacts(self, uav_row: int) -> np.ndarray:
+        return np.arange(self.uavs)
+
+    def wind(self, uav_row: int) -> tuple[float, float]:
+        return self.weather.speed_m_s, self.weather.from_deg
+
+    def now(self) -> pd.Timestamp:
+        return pd.Timestamp(self.env.now, unit="s")
+
+
+def rehearse(
+    settings: UavSettings,
+    area: Area,
+    weather: SteadyWind,
+    duration_s: float,
+    city: City = OPEN_GROUND,
+    faults: Sequence[FaultSettings] = (),
+    seed: int = 0,
+) -> Iterator[Fleet]:
+    """Yield the fleet before it starts, and then after every tick."""
+    env = simpy.Environment()
+    fleet = Fleet(
+        mesa.Model(rng=seed),
+        env,
+        settings,
+        area=area,
+        city=city,
+        weather=weather,
+        duration_s=duration_s,
+        tick_s=TICK_S,
+        seed=seed,
+        knowledge=_Briefed(env, weather, settings.total),
+        map_settings=MapSettings.model_construct(window_min=duration_s / 60),
+        faults=faults,
+    )
+    yield fleet
+    while env.now < duration_s:
+        env.run(env.now + TICK_S)
+        fleet.step()
+        yield fleet
