@@ -10,11 +10,11 @@ from airswarm.errors import suggest
 from airswarm.settings import Settings
 
 METHODS = {
-    "plume": "airswarm.learning.mapping.plumes.mapper:PlumeMapper",
-    "kriging": "airswarm.learning.mapping.kriging:Kriging",
-    "idw": "airswarm.learning.mapping.weighting:InverseDistance",
-    "ppasi": "airswarm.learning.mapping.weighting:Ppasi",
-    "mean": "airswarm.learning.mapping.weighting:Mean",
+    "plume": "airswarm.learning.mapping.kriging:kriging",
+    "kriging": "airswarm.learning.mapping.kriging:kriging",
+    "idw": "airswarm.learning.mapping.weighting:idw",
+    "ppasi": "airswarm.learning.mapping.weighting:ppasi",
+    "mean": "airswarm.learning.mapping.weighting:mean",
 }
 Effort = Literal["low", "normal", "high"]
 

@@ -1,0 +1,140 @@
+"""What a mapper is given, and what it hands back."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from airswarm.learning.mapping.samples import Samples, Window, samples_of, seconds_from
+from airswarm.learning.mapping.settings import MapSettings
+from airswarm.learning.mapping.wind import Wind, reported_wind
+
+Z_90 = 1.6449
+SOURCE_COLUMNS = ["x_m", "y_m", "height_m", "rate_g_s", "x_sd_m", "y_sd_m", "height_sd_m", "rate_sd_g_s"]
+LONG_S = 6 * 3600
+"""Over a longer time the wind comes and goes, and readings are a record of many states of the air, not a survey."""
+_REACH_M, _LONGEST_REACH_M, _REACH_UP_M = 500.0, 25_000.0, 75.0
+
+
+class Prediction(NamedTuple):
+    """Each (n,), in µg/m³. `lo` and `hi` bound the 90% interval."""
+
+    mean: np.ndarray
+    sd: np.ndarray
+    lo: np.ndarray
+    hi: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One pollutant to be mapped."""
+
+    readings: pd.DataFrame
+    pollutant: str
+    window: Window
+    settings: MapSettings
+    seed: int = 0
+    bounds: np.ndarray | None = None
+    """(2, 2) the least and the greatest x and y of the mapped area."""
+    earlier: "Estimate | None" = None
+    """A fit to fewer of the same readings, or to another pollutant, to start from."""
+
+    @property
+    def span_s(self) -> float:
+        return (self.window[1] - self.window[0]).total_seconds()
+
+    @cached_property
+    def samples(self) -> Samples:
+        return samples_of(self.readings, self.pollutant, self.window[0])
+
+    @cached_property
+    def wind(self) -> Wind | None:
+        return reported_wind(self.readings, self.window[0])
+
+    @cached_property
+    def step_s(self) -> float:
+        """For a long record, the time from one state of the air to the next; for a survey, 0."""
+        times = np.unique(self.samples.seconds)
+        if len(times) < 2 or times[-1] - times[0] <= LONG_S:
+            return 0
+        return max(float(np.median(np.diff(times))), 3600)
+
+
+class Estimate(ABC):
+    """A fitted map. Points are (n, 3) x, y and height in metres; without `times` it gives the window's mean."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @abstractmethod
+    def mean_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
+        """(n,) at `seconds` from the start of the window, or over all of it."""
+
+    @abstractmethod
+    def sd_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
+        """(n,) the standard deviation of the error of `mean_at`."""
+
+    def predict_at(self, points: np.ndarray, seconds: np.ndarray | None) -> Prediction:
+        mean, sd = self.mean_at(points, seconds).clip(0), self.sd_at(points, seconds)
+        return Prediction(mean, sd, (mean - Z_90 * sd).clip(0), mean + Z_90 * sd)
+
+    def noise_sd(self, mean: np.ndarray) -> np.ndarray:
+        """How far one reading would stray from the true concentration `mean`, where `sd` leaves that out."""
+        return np.zeros_like(mean)
+
+    def mean(self, points: np.ndarray, times: object = None) -> np.ndarray:
+        return self.mean_at(np.asarray(points, float), self._seconds(times)).clip(0)
+
+    def predict(self, points: np.ndarray, times: object = None) -> Prediction:
+        return self.predict_at(np.asarray(points, float), self._seconds(times))
+
+    def disagreement(self, points: np.ndarray) -> np.ndarray:
+        """(n,) how far the maps that suit the readings differ, in µg/m³: where another reading would tell most."""
+        return self.sd_at(np.asarray(points, float), None)
+
+    @property
+    def sources(self) -> pd.DataFrame:
+        """The sources found, strongest first."""
+        return pd.DataFrame(columns=SOURCE_COLUMNS, dtype=float)
+
+    def known(self, points: np.ndarray) -> np.ndarray:
+        """(n,) whether a reading lies within reach: 75 m vertically, and 500 m or the spacing of fixed sites."""
+        samples = self.job.samples
+        if self.job.step_s:
+            samples = samples.during(-self.job.step_s, self.job.span_s + self.job.step_s)
+        places = samples.merged(*np.floor(samples.where[:, :3] / [25, 25, 10]).T).where[:, :3]
+        sites = np.unique(np.round(places[:, :2] / 100), axis=0) * 100
+        spacing_m = np.quantile(KDTree(sites).query(sites, [2])[0], 0.75) if len(sites) > 1 else 0
+        reach_m = np.clip(spacing_m, _REACH_M, _LONGEST_REACH_M)
+        unit = np.array([reach_m, reach_m, _REACH_UP_M])
+        return np.isfinite(KDTree(places / unit).query(np.asarray(points) / unit, distance_upper_bound=1)[0])
+
+    def _seconds(self, times: object) -> np.ndarray | None:
+        return None if times is None else seconds_from(self.job.window[0], times)
+
+
+class Mapper(Protocol):
+    """What `map.method` names: usually a subclass of `Estimate`, which fits itself when it is made."""
+
+    def __call__(self, job: Job) -> Estimate: ...
+
+
+class Blank(Estimate):
+    """The map of no readings: unknown everywhere."""
+
+    def mean_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
+        return np.full(len(points), np.nan)
+
+    sd_at = mean_at
+
+    def known(self, points: np.ndarray) -> np.ndarray:
+        return np.zeros(len(points), bool)
+
+
+def timed(points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
+    """(n, 4) points with their times, which are 0 where a window's mean is meant."""
+    return np.column_stack([points, np.zeros(len(points)) if seconds is None else seconds])

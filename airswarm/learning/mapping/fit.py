@@ -1,0 +1,46 @@
+"""Fitting one pollutant's map by the chosen method."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from airswarm.learning.mapping.estimate import LONG_S, Blank, Estimate, Job, Mapper
+from airswarm.learning.mapping.samples import Window, seconds_from, usable
+from airswarm.learning.mapping.settings import METHODS, MapSettings
+from airswarm.plugins import load_plugin
+
+_MARGIN_S = 1800
+_HISTORY_S = 30 * 86_400
+_RECORD_STEP_S = 600
+
+
+def fit_map(
+    readings: pd.DataFrame,
+    pollutant: str,
+    window: Window,
+    settings: MapSettings | None = None,
+    seed: int = 0,
+    bounds: np.ndarray | None = None,
+    earlier: Estimate | None = None,
+) -> Estimate:
+    """Fit the map of `pollutant` over `window` to a readings table, which may reach beyond the window.
+
+    `bounds` (2, 2) holds the least and the greatest x and y of the mapped area. `earlier` is a fit to start from.
+    """
+    settings = settings or MapSettings()
+    mapper: Mapper = load_plugin(settings.method, METHODS)
+    job = Job(readings, pollutant, window, settings, seed, bounds, earlier)
+    if len(usable(readings, pollutant)):
+        job = replace(job, readings=readings[_relevant(job)])
+    return mapper(job) if len(usable(job.readings, pollutant)) else Blank(job)
+
+
+def _relevant(job: Job) -> np.ndarray:
+    """The rows that bear on the window: a survey's last half hour before it, or a month of a network's habits."""
+    seconds = seconds_from(job.window[0], job.readings["time"])
+    outside_s = np.maximum(-seconds, seconds - job.span_s)
+    close = outside_s <= _MARGIN_S
+    times = np.unique(seconds[close])
+    slow = len(times) < 2 or np.median(np.diff(times)) >= _RECORD_STEP_S
+    return outside_s <= _HISTORY_S if slow or job.span_s > LONG_S else close

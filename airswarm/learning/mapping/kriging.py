@@ -1,0 +1,96 @@
+"""Ordinary kriging with a Matérn 3/2 covariance whose ranges are fitted by maximum likelihood."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from airswarm.learning.mapping.covariance import ENDLESS, Covariance, unresolved_var
+from airswarm.learning.mapping.estimate import Estimate, Job, timed
+from airswarm.learning.mapping.likelihood import Neighbourhoods, fit_covariance
+from airswarm.learning.mapping.process import Process
+from airswarm.learning.mapping.samples import Samples, turn
+from airswarm.learning.mapping.snapshots import Snapshots, some_slots
+
+_MOST_SAMPLES = 5000
+_MOST_TO_FIT = 2500
+_NEIGHBOURS = 16
+
+
+def kriging(job: Job) -> Estimate:
+    """Three ranges, on the map's axes or the wind's, whichever is likelier. A long record is kriged hour by hour."""
+    if job.step_s:
+        angle, parameters = _fit(_slot_anomalies(job), [0], job.step_s / 100)
+        return Snapshots(job, lambda samples: Kriged(job, samples, angle, parameters))
+    samples = job.samples.thinned(_MOST_SAMPLES, (1, 1, ENDLESS), job.samples.grade)
+    angle, parameters = _fit(samples, [0, job.wind.angle] if job.wind else [0], ENDLESS)
+    return Kriged(job, samples, angle, parameters)
+
+
+class Kriged(Estimate):
+    def __init__(self, job: Job, samples: Samples, angle: float, parameters: np.ndarray) -> None:
+        super().__init__(job)
+        self._angle, self._parameters, self._level = angle, parameters, _level(samples)
+        where, blur = samples.turned(angle)
+        covariance = _covariance(parameters, samples, blur, ENDLESS)
+        self._process = Process(where, blur, covariance, samples.value - self._level)
+
+    def mean_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
+        return self._level + self._process.mean(*self._query(points))
+
+    def sd_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
+        return np.sqrt(self._process.variance(*self._query(points)))
+
+    def noise_sd(self, mean: np.ndarray) -> np.ndarray:
+        return np.full_like(mean, self._parameters[4])
+
+    def _query(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return turn(timed(points, None), self._angle), _amplitudes(self._parameters[3], len(points))
+
+
+def _amplitudes(sd: float, count: int) -> np.ndarray:
+    """The second term is the unknown mean, which makes this ordinary and not simple kriging."""
+    return np.array([[sd], [5 * sd]]).repeat(count, axis=1)
+
+
+def _covariance(parameters: np.ndarray, samples: Samples, blur: np.ndarray, memory_s: float) -> Covariance:
+    *ranges_m, sd, noise_sd = parameters
+    ranges = np.array([[*ranges_m, memory_s], [ENDLESS, ENDLESS, ENDLESS, memory_s]])
+    amplitudes = _amplitudes(sd, len(samples))
+    noise_var = noise_sd**2 * samples.noisiness + samples.stated_var
+    if samples.astray.any():
+        noise_var = noise_var + samples.astray * unresolved_var(ranges, amplitudes, blur)
+    return Covariance(ranges, amplitudes, noise_var)
+
+
+def _level(samples: Samples) -> float:
+    return float(np.average(samples.value, weights=1 / (samples.typical**2 / 4 + samples.stated_var)))
+
+
+def _fit(samples: Samples, angles: list[float], memory_s: float) -> tuple[float, np.ndarray]:
+    """The likeliest of `angles`, and its three ranges, the field's standard deviation and the noise's."""
+    values = samples.value - _level(samples)
+    width_m = max(float(np.ptp(samples.where[:, :2], axis=0).max()), 500) / 6
+    height_m = max(float(np.ptp(samples.where[:, 2])) / 3, 60)
+    sd = max(float(values.std()), 0.02 * samples.typical) if len(samples) > 2 else 0.3 * samples.typical
+    prior = np.array([[width_m, 1.5], [width_m, 1.5], [height_m, 1.5], [sd, 1], [sd / 4, 1.5]])
+
+    def fit_along(angle: float) -> tuple[float, float, np.ndarray]:
+        where, blur = samples.turned(angle)
+        parameters, cost = prior[:, 0], np.inf
+        for _ in range(2):  # who is near whom depends on the ranges
+            near = Neighbourhoods.chained(where, blur, np.append(parameters[:3], memory_s), _NEIGHBOURS)
+            near = Neighbourhoods(where, blur, near.sets[:: 1 + (len(samples) - 1) // _MOST_TO_FIT])
+            parameters, cost = fit_covariance(
+                lambda trial: _covariance(trial, samples, blur, memory_s), prior, near, values, start=parameters
+            )
+        return cost, angle, parameters
+
+    return min(map(fit_along, angles), key=lambda fit: fit[0])[1:]
+
+
+def _slot_anomalies(job: Job) -> Samples:
+    """Some hours of a long record, each about its own mean."""
+    samples = some_slots(job, _MOST_TO_FIT)
+    slot = np.unique(samples.seconds, return_inverse=True)[1]
+    means = np.bincount(slot, samples.value) / np.bincount(slot)
+    return replace(samples, value=samples.value - means[slot] + samples.typical)

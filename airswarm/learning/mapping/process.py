@@ -1,0 +1,103 @@
+"""A Gaussian process conditioned on samples: the exact mean, and the variance from nearby samples."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, cho_factor, cho_solve, cholesky, lapack
+from scipy.spatial import KDTree
+
+from airswarm.learning.mapping.covariance import ENDLESS, Covariance, cross_covariance
+
+_BLOCK = 250_000  # covariances held at once, so that they stay in the processor's cache
+_PATCH = 160  # samples behind a variance
+_PATCH_STRIDE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Process:
+    """A zero-mean process. Points are (q, 4) on the samples' axes, and come with their `amplitudes` (terms, q).
+
+    With `span_s`, their times are ignored and the answer is for the mean from time 0 to then.
+    """
+
+    where: np.ndarray
+    blur: np.ndarray
+    covariance: Covariance
+    values: np.ndarray
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        upper = self._matrix(np.arange(len(self.values))).T
+        return cho_solve(cho_factor(upper, overwrite_a=True, check_finite=False), self.values, check_finite=False)
+
+    def mean(self, points: np.ndarray, amplitudes: np.ndarray, span_s: float | None = None) -> np.ndarray:
+        ranges, sizes, _ = self._seen_from(span_s)
+        # A term that is the same everywhere and always adds one number.
+        flat = ranges.min(axis=1) >= ENDLESS
+        mean = (sizes[flat] @ self._weights) @ amplitudes[flat]
+        ranges, sizes, amplitudes = ranges[~flat], sizes[~flat], amplitudes[~flat]
+        for rows in _blocks(np.arange(len(points)), len(self.values)):
+            between = _between(points[rows], amplitudes[:, rows], self.where, self.blur, ranges, sizes)
+            mean[rows] += between @ self._weights
+        return mean
+
+    def variance(self, points: np.ndarray, amplitudes: np.ndarray, span_s: float | None = None) -> np.ndarray:
+        """Each point is served by a patch of samples around the anchor nearest to it, whatever else is asked."""
+        ranges, sizes, kept = self._seen_from(span_s)
+        variance = kept @ amplitudes**2
+        places = self.where[:, :3] / self.covariance.ranges[0, :3]
+        anchors = _spread_out(places, 1 if len(places) <= _PATCH else len(places) // _PATCH_STRIDE)
+        patches = KDTree(places).query(anchors, np.arange(min(_PATCH, len(places))) + 1)[1]
+        owner = KDTree(anchors).query(points[:, :3] / self.covariance.ranges[0, :3])[1]
+        served = np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner))[:-1])
+        for patch, asked in zip(patches, served, strict=False):
+            if not len(asked):
+                continue
+            whiten = lapack.dtrtri(cholesky(self._matrix(patch), lower=True, check_finite=False), lower=1)[0]
+            near = self.where[patch], self.blur[patch], ranges, np.ascontiguousarray(sizes[:, patch])
+            for rows in _blocks(asked, len(patch)):
+                white = blas.dtrmm(1, whiten, _between(points[rows], amplitudes[:, rows], *near).T, lower=1)
+                variance[rows] -= np.einsum("ij,ij->j", white, white)
+        return variance.clip(0)
+
+    def _matrix(self, rows: np.ndarray) -> np.ndarray:
+        """The lower triangle of the covariance among samples."""
+        where, blur = self.where[rows], self.blur[rows]
+        sizes = np.ascontiguousarray(self.covariance.amplitudes[:, rows])
+        matrix = cross_covariance(where, blur, sizes, where, blur, self.covariance.ranges, sizes, True)
+        matrix[np.diag_indices(len(rows))] += self.covariance.noise_var[rows] + 1e-6 * matrix.diagonal() + 1e-12
+        return matrix
+
+    def _seen_from(self, span_s: float | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Ranges and sample amplitudes as a query sees them, and the share of each term's variance that it has."""
+        ranges, sizes = self.covariance.ranges.copy(), self.covariance.amplitudes
+        if span_s is None:
+            return ranges, sizes, np.ones(len(ranges))
+        span, times = max(span_s, 1) / ranges[:, 3:], self.where[:, 3] / ranges[:, 3:]
+        overlap = sum(np.sign(gap) * -np.expm1(-np.abs(gap)) for gap in (times, span - times)) / span
+        ranges[:, 3] = ENDLESS
+        return ranges, sizes * overlap, lasting_share(span[:, 0])
+
+
+def lasting_share(span: np.ndarray) -> np.ndarray:
+    """The share of its variance that an exponentially correlated series keeps in a mean over `span` ranges."""
+    span = np.maximum(span, 1e-5)
+    return 2 * (span + np.expm1(-span)) / span**2
+
+
+def _between(points: np.ndarray, amplitudes: np.ndarray, *samples: np.ndarray) -> np.ndarray:
+    return cross_covariance(points, np.zeros((len(points), 3)), np.ascontiguousarray(amplitudes), *samples, False)
+
+
+def _blocks(rows: np.ndarray, columns: int) -> list[np.ndarray]:
+    return np.array_split(rows, 1 + len(rows) * columns // _BLOCK)
+
+
+def _spread_out(places: np.ndarray, count: int) -> np.ndarray:
+    """`count` of the places, each the farthest from those before it."""
+    chosen, distance = [0], np.full(len(places), np.inf)
+    for _ in range(count - 1):
+        distance = np.minimum(distance, ((places - places[chosen[-1]]) ** 2).sum(axis=1))
+        chosen.append(int(distance.argmax()))
+    return places[chosen]

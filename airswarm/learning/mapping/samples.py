@@ -1,0 +1,223 @@
+"""One pollutant's readings as arrays: where and when each was true, over what extent, and how far to trust it."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+Window = tuple[pd.Timestamp, pd.Timestamp]
+REFERENCE, CHEAP, CAMERA, CELL = range(4)
+_GRADES = {"station": REFERENCE, "camera": CAMERA, "cell": CELL}
+_INLET_M = 2.0  # where a reading has no height
+_MOVING_M = 50.0  # more than a satellite fix wanders
+_NEW_FLIGHT_S = 300.0
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Every field has one row per sample. A sample is a reading or the mean of several close ones."""
+
+    where: np.ndarray
+    """(n, 4) x, y and height in metres, and seconds from the start of the window."""
+    spread: np.ndarray
+    """(n, 4) xx, yy, xy and zz second moments, in m², of the region that the value is a mean over or may come from."""
+    value: np.ndarray
+    count: np.ndarray
+    """Readings behind the sample."""
+    noisiness: np.ndarray
+    """White-noise variance as a multiple of that of one reading from a typical sensor here."""
+    stated_var: np.ndarray
+    """Error variance that came with the row, in (µg/m³)²."""
+    astray: np.ndarray
+    """1 for a reading from one unknown point of its `spread`, 0 for a mean over it."""
+    wetness: np.ndarray
+    """RH / (100 - RH), to which the swelling of particles is proportional; 0 where unknown."""
+    grade: np.ndarray
+    device: np.ndarray
+    track: np.ndarray
+    """The flight or fixed site: what validation holds out whole."""
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @property
+    def seconds(self) -> np.ndarray:
+        return self.where[:, 3]
+
+    @property
+    def typical(self) -> float:
+        """A positive concentration that sets the scale of priors."""
+        sizes = np.abs(self.value[self.stated_var == 0] if (self.stated_var == 0).any() else self.value)
+        return max(float(np.median(sizes)), 0.2 * float(sizes.mean()), 1e-3)
+
+    def during(self, start_s: float, end_s: float) -> Self:
+        """The samples in a span of time, or all of them when it holds none."""
+        inside = (self.seconds >= start_s) & (self.seconds <= end_s)
+        return self[inside] if inside.any() else self
+
+    def turned(self, angle: float) -> tuple[np.ndarray, np.ndarray]:
+        """`where` (n, 4), and the spread's variances (n, 3), on axes whose first points `angle` radians left of x."""
+        cos, sin = np.cos(angle), np.sin(angle)
+        xx, yy, xy, zz = self.spread.T
+        along = cos**2 * xx + sin**2 * yy + 2 * cos * sin * xy
+        return turn(self.where, angle), np.column_stack([along, xx + yy - along, zz]).clip(0)
+
+    def merged(self, *keys: np.ndarray) -> Self:
+        """The means of the samples that agree in all the whole-number `keys`."""
+        group = group_numbers(*keys)
+        count = np.bincount(group, self.count)
+        share = self.count / count[group]
+        first = np.unique(group, return_index=True)[1]
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return np.bincount(group, share * values)
+
+        where = np.column_stack([mean(column) for column in self.where.T])
+        dx, dy, dz, _ = (self.where - where[group]).T
+        moments = self.spread.T + np.array([dx * dx, dy * dy, dx * dy, dz * dz])
+        return replace(
+            self[first],
+            where=where,
+            spread=np.column_stack([mean(moment) for moment in moments]),
+            value=mean(self.value),
+            count=count,
+            noisiness=mean(share * self.noisiness),
+            stated_var=mean(share * self.stated_var),
+            astray=mean(share * self.astray),
+            wetness=mean(self.wetness),
+        )
+
+    def thinned(
+        self, limit: int, cell: tuple[float, float, float], keep_apart: np.ndarray, coarseness: np.ndarray | int = 1
+    ) -> Self:
+        """At most `limit` samples, merged in cells of (width, height, seconds) that grow until so few are left.
+
+        Samples that differ in `keep_apart` are not merged, and each one's cells are `coarseness` times as large.
+        """
+        coarseness = np.broadcast_to(coarseness, len(self))
+        place = (self.where - self.where.min(axis=0)) / np.array(cell)[[0, 0, 1, 2]] / coarseness[:, None]
+        apart = group_numbers(keep_apart, coarseness)
+        size = 1.0
+        while True:
+            group = group_numbers(apart, *(place / size).astype(np.int64).T)
+            excess = (group.max() + 1) / max(limit, apart.max() + 1)
+            if excess <= 1:
+                return self.merged(group)
+            size *= max(1.08, excess**0.3)
+
+
+def turn(points: np.ndarray, angle: float) -> np.ndarray:
+    """Points (n, 2 or more) on axes whose first points `angle` radians left of x."""
+    turned = np.array(points, float)
+    turned[:, :2] = turned[:, :2] @ np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    return turned
+
+
+def group_numbers(*keys: np.ndarray) -> np.ndarray:
+    """Numbers from 0, equal for the rows that agree in every key."""
+    group = np.zeros(len(keys[0]), np.int64)
+    for key in keys:
+        codes, values = pd.factorize(key, use_na_sentinel=False)
+        group = pd.factorize(group * len(values) + codes)[0]
+    return group
+
+
+def seconds_from(start: pd.Timestamp, times: object) -> np.ndarray:
+    return np.asarray((pd.DatetimeIndex(times) - start) / pd.Timedelta(seconds=1), float)
+
+
+def column(readings: pd.DataFrame, name: str, default: float = np.nan) -> np.ndarray:
+    """An optional numeric column, with `default` in its gaps."""
+    if name not in readings:
+        return np.full(len(readings), default)
+    return readings[name].to_numpy(float, na_value=default, copy=True)
+
+
+def tracks_of(readings: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's flight or fixed site, numbered from 0, and whether its device moves.
+
+    A moving device starts a new flight with each sortie or, where those are not numbered, after a silence. One that
+    is in several places at once is a file without device names, and each of its positions is a site.
+    """
+    device = group_numbers(readings["device"].to_numpy())
+    x, y, z = (column(readings, name, _INLET_M) for name in ("x_m", "y_m", "height_m"))
+    seconds = seconds_from(readings["time"].iloc[0], readings["time"])
+    by_device = pd.DataFrame({"x": x, "y": y, "z": z}).groupby(device)
+    moves = ((by_device.max() - by_device.min()).max(axis=1) > _MOVING_M).to_numpy()[device]
+    order = np.lexsort((seconds, device))
+    gap_s = pd.Series(seconds[order]).groupby(device[order]).diff()
+    usual_s = gap_s.groupby(device[order]).transform("median")
+    flight, nameless = np.empty_like(device), np.empty(len(device), bool)
+    flight[order] = np.cumsum(gap_s > np.maximum(_NEW_FLIGHT_S, 5 * usual_s))
+    nameless[order] = usual_s == 0
+    sortie = column(readings, "sortie")
+    flight = np.where(np.isnan(sortie), flight, sortie)
+    site = np.where(nameless & moves, group_numbers(x, y), -1)
+    moves = moves & ~nameless
+    return group_numbers(np.where(site < 0, device, -1), np.where(moves, flight, 0), site), moves
+
+
+def samples_of(readings: pd.DataFrame, pollutant: str, start: pd.Timestamp) -> Samples:
+    """The rows of a readings table that have a time, a position and a value of `pollutant`; there must be some."""
+    readings = usable(readings, pollutant)
+    value = column(readings, pollutant)
+    track, moves = tracks_of(readings)
+    kind = readings["kind"] if "kind" in readings else pd.Series(None, readings.index, dtype=object)
+    grade = np.where(kind.isna(), np.where(moves, CHEAP, REFERENCE), kind.astype(object).map(_GRADES).fillna(CHEAP))
+    where = np.column_stack(
+        [readings["x_m"], readings["y_m"], column(readings, "height_m", _INLET_M).clip(0), np.zeros(len(value))]
+    )
+    where[:, 3] = seconds_from(start, readings["time"]) - column(readings, "span_s", 0) / 2
+
+    fuzz_m = column(readings, "position_sd_m", 0)
+    ends = np.column_stack([column(readings, f"end_{name}_m") for name in ("x", "y", "height")])
+    line = np.nan_to_num(ends - where[:, :3])
+    trail = _trail(where, track, np.where((fuzz_m == 0) & moves, column(readings, "lag_s", 0), 0))
+    where[:, :3] += line / 2
+    where -= trail
+    dx, dy, dz = (line / np.sqrt(12) + trail[:, :3]).T
+    round_m2 = fuzz_m**2 + column(readings, "cell_m", 0) ** 2 / 12
+
+    stated_var = column(readings, f"{pollutant}_error", 0) ** 2
+    pm25 = column(readings, "pm25")
+    usual_pm25 = np.nanmedian(np.abs(pm25)) if np.isfinite(pm25).any() else 30
+    noise = column(readings, "error_ug_m3", 0) + column(readings, "error_rel", 0) * usual_pm25
+    noisiness = np.where(noise > 0, noise / np.median(noise[noise > 0]), 1) ** 2 if noise.any() else noise + 1
+    humidity = column(readings, "humidity_pct", 0).clip(0, 95)
+    return Samples(
+        where=where,
+        spread=np.column_stack([dx * dx + round_m2, dy * dy + round_m2, dx * dy, dz * dz]),
+        value=value,
+        count=np.ones(len(value)),
+        noisiness=np.where(stated_var > 0, 0, noisiness),
+        stated_var=stated_var,
+        astray=(fuzz_m > 0).astype(float),
+        wetness=humidity / (100 - humidity) * pollutant.startswith("pm"),
+        grade=grade.astype(int),
+        device=group_numbers(readings["device"].to_numpy(), np.where(moves, -1, track)),
+        track=track,
+    )
+
+
+def usable(readings: pd.DataFrame, pollutant: str) -> pd.DataFrame:
+    """The rows with a time, a position and a value of `pollutant`."""
+    whole = np.isfinite(column(readings, pollutant) + column(readings, "x_m") + column(readings, "y_m"))
+    return readings[whole & readings["time"].notna().to_numpy()] if whole.any() else readings.iloc[:0]
+
+
+def _trail(where: np.ndarray, track: np.ndarray, lag_s: np.ndarray) -> np.ndarray:
+    """(n, 4) the step from where the air in a slow sensor was taken in to where it is reported.
+
+    A first-order sensor reports air whose age has the mean and the standard deviation `lag_s`.
+    """
+    trail = np.zeros_like(where)
+    if lag_s.any():
+        order = np.lexsort((where[:, 3], track))
+        step, lag = np.diff(where[order], axis=0), lag_s[order][1:]
+        joined = (np.diff(track[order]) == 0) & (step[:, 3] > 0) & (step[:, 3] < 10 * lag)
+        trail[order[1:][joined]] = step[joined] * (lag[joined] / step[joined, 3])[:, None]
+    return trail

@@ -1,0 +1,38 @@
+"""Found sources against true ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+
+@dataclass(frozen=True, eq=False)
+class SourceMatch:
+    errors_m: np.ndarray
+    """(true sources,) the horizontal distance to the one found for it; infinite for a miss."""
+    false_alarms: int
+
+    @property
+    def found(self) -> int:
+        return int(np.isfinite(self.errors_m).sum())
+
+    @property
+    def misses(self) -> int:
+        return len(self.errors_m) - self.found
+
+    @property
+    def median_error_m(self) -> float | None:
+        """Over the sources that were found."""
+        return float(np.median(self.errors_m[np.isfinite(self.errors_m)])) if self.found else None
+
+
+def match_sources(found: pd.DataFrame, true: pd.DataFrame, within_m: float = 300) -> SourceMatch:
+    """Pair tables of `x_m` and `y_m` one to one. A pair further apart than `within_m` is a miss and a false alarm."""
+    errors_m = np.full(len(true), np.inf)
+    if len(found) and len(true):
+        distance_m = cdist(true[["x_m", "y_m"]].to_numpy(float), found[["x_m", "y_m"]].to_numpy(float))
+        rows, columns = linear_sum_assignment(np.where(distance_m <= within_m, distance_m, 100 * within_m))
+        errors_m[rows] = np.where(distance_m[rows, columns] <= within_m, distance_m[rows, columns], np.inf)
+    return SourceMatch(errors_m, len(found) - int(np.isfinite(errors_m).sum()))
