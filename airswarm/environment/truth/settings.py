@@ -62,8 +62,8 @@ class SourceSettings(Settings):
     """The seed places sources within this share of the area's width and length."""
     height_m: Annotated[Drawn | None, within(0, 2000)] = None
     """Release height, with any plume rise. By default 10 to 80 for a stack, and 2 otherwise."""
-    radius_m: Annotated[Drawn, within(1, 50_000)] = 250
-    """Radius of an area source."""
+    radius_m: Annotated[Drawn | None, within(0.01, 50_000)] = None
+    """Radius of the release. By default 250 for an area, and otherwise 10: a plume after its rise, or in a wake."""
     rate_g_s: Annotated[Drawn, within(0, 100_000)] = (3, 12)
     """PM2.5 released by each."""
     pm10_g_s: Annotated[Drawn | None, within(0, 100_000)] = None
@@ -145,13 +145,20 @@ class WorldSettings(Settings):
     weather: WeatherSettings = WeatherSettings()
     """Wind, sky and mixing."""
     sources: tuple[SourceSettings, ...] = (SourceSettings(count=(3, 5)),)
-    """Stacks, leaks and area sources."""
+    """Stacks, leaks and area sources. With `observations` or `truth` there are none unless listed."""
     background: BackgroundSettings = BackgroundSettings()
     """The air that blows in."""
     observations: ObservationSettings | None = None
     """Real station files, for a real day."""
     truth: Path | None = None
     """A CF NetCDF file to use as the true air, instead of sources and background."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _real_air_has_no_invented_sources(cls, given: Any) -> Any:
+        if isinstance(given, dict) and (given.get("observations") is not None or given.get("truth") is not None):
+            return {"sources": (), **given}
+        return given
 
     @field_validator("start", mode="before")
     @classmethod

@@ -1,0 +1,66 @@
+"""The true concentrations, at points and as means over a grid."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from airswarm.environment.area import Grid
+from airswarm.environment.truth.background import CO, NO2, O3, PM10, PM25, SO2, Background
+from airswarm.environment.truth.chemistry import react
+from airswarm.environment.truth.plumes import Plumes
+from airswarm.environment.truth.traffic import Traffic
+from airswarm.environment.truth.weather import Weather
+
+MEAN_STEP_S = 30.0
+MOST_MEAN_STEPS = 240
+KEPT_MEAN_BYTES = 64_000_000
+
+
+class Air(ABC):
+    """Concentrations in µg/m³, in the order of `POLLUTANTS`, at any time before, during or after the run."""
+
+    def __init__(self) -> None:
+        self._means: dict[tuple[float | bytes, ...], np.ndarray] = {}
+
+    @abstractmethod
+    def at(self, t_s: float, where: np.ndarray | Grid) -> np.ndarray:
+        """(6, n) for (3, n) coordinates, or (6, height, y, x) for a grid."""
+
+    def sample(self, t_s: float, points: np.ndarray) -> np.ndarray:
+        """(n, 6) at (n, 3) points. Heights below the ground count as on it."""
+        coordinates = np.array(np.reshape(points, (-1, 3)).T, float, order="C")
+        np.maximum(coordinates[2], 0, out=coordinates[2])
+        return self.at(float(t_s), coordinates).T
+
+    def mean(self, t0_s: float, t1_s: float, grid: Grid) -> np.ndarray:
+        """(6, height, y, x) the mean over time at the voxel centres. Recent results are kept, for sweeps to reuse."""
+        grid = Grid(*(np.ascontiguousarray(axis, float) for axis in (grid.x, grid.y, grid.z)))
+        key = t0_s, t1_s, grid.x.tobytes(), grid.y.tobytes(), grid.z.tobytes()
+        if key not in self._means:
+            steps = min(max(math.ceil((t1_s - t0_s) / MEAN_STEP_S), 1), MOST_MEAN_STEPS)
+            total = np.zeros((6, *grid.shape))
+            for step in range(steps):
+                total += self.at(t0_s + (step + 0.5) / steps * (t1_s - t0_s), grid)
+            while sum(kept.nbytes for kept in self._means.values()) > KEPT_MEAN_BYTES:
+                del self._means[next(iter(self._means))]
+            self._means[key] = total / steps
+        return self._means[key].copy()
+
+
+class SimulatedAir(Air):
+    def __init__(self, background: Background, emissions: Sequence[Plumes | Traffic], weather: Weather) -> None:
+        super().__init__()
+        self._background, self._emissions, self._weather = background, emissions, weather
+
+    def at(self, t_s: float, where: np.ndarray | Grid) -> np.ndarray:
+        air = self._background.at(t_s, where)
+        local = np.zeros((5, *air.shape[1:]))
+        for emission in self._emissions:
+            emission.add(local, t_s, where)
+        pm25, pm10, nox, so2, co = local
+        for row, added in (PM25, pm25), (PM10, pm10), (SO2, so2), (CO, co):
+            air[row] += added
+        air[NO2], air[O3] = react(air[NO2], air[O3], nox, self._weather.at(t_s))
+        return air

@@ -1,0 +1,106 @@
+"""The concentration that road traffic adds.
+
+Every metre of road releases the same train of puffs, so all puffs of one age together are the map of emissions,
+blurred to their width and shifted by their travel. The map is blurred once, to a ladder of widths; after that a
+point costs one look-up for each age, however many roads there are.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+from scipy.special import ndtr
+
+from airswarm.environment.area import Area, Grid
+from airswarm.environment.city import City
+from airswarm.environment.truth.plumes import vertical_density
+from airswarm.environment.truth.puffs import EMITTER, PuffTracer
+from airswarm.environment.truth.weather import Weather
+
+GRAMS_PER_VEHICLE_KM = np.array([0.04, 0.09, 0.6, 0.004, 2.5])
+"""PM2.5, PM10, NOx, SO₂ and CO from a mixed urban fleet, with brake, tyre and road dust."""
+SIDE_STREET_SHARE = 0.1
+_BY_TWO_HOURS = np.array([0.3, 0.15, 0.2, 0.8, 1.8, 1.3, 1.25, 1.3, 1.55, 1.75, 1.0, 0.6])
+_RUNG = 1.5
+_CELLS_PER_SIGMA = 1.5
+
+
+class Traffic:
+    def __init__(self, city: City, vehicles_h: float, diurnal: bool, area: Area, weather: Weather) -> None:
+        self._rates_ug_m_s = GRAMS_PER_VEHICLE_KM * 1000 * vehicles_h / 3600
+        self._sun = weather.sun if diurnal else None
+        size_m = 2 * float(np.hypot(*area.half_m))
+        self._narrowest_m = max(8.0, size_m / 500)
+        tailpipes = np.array([(0, 0, 1.0, self._narrowest_m, 3.0, -np.inf, np.inf, size_m)], EMITTER)
+        self._puffs = PuffTracer(tailpipes, weather)
+        widths_m = self._narrowest_m * _RUNG ** np.arange(math.log(2 * size_m / self._narrowest_m, _RUNG) + 1)
+        maps = [_blurred(city, area, sigma_m) for sigma_m in widths_m]
+        self._cells = np.concatenate([each.ravel() for each in maps])
+        starts = np.cumsum([0] + [each.size for each in maps[:-1]])
+        self._maps = np.column_stack([starts, [each.shape for each in maps]])
+
+    def add(self, total: np.ndarray, t_s: float, where: np.ndarray | Grid) -> None:
+        """Add µg/m³ to `total`: (5, n) for (3, n) coordinates, or (5, height, y, x) for a grid."""
+        if isinstance(where, Grid):
+            x, y = np.tile(where.x, len(where.y)), np.repeat(where.y, len(where.x))
+            heights = np.repeat(where.z[:, None], len(x), axis=1)
+        else:
+            x, y, heights = where[0], where[1], where[2:]
+        unit = _unit_field(self._puffs.at(t_s), x, y, heights, self._cells, self._maps, self._narrowest_m)
+        busy = np.interp(self._sun.clock_h(t_s), np.arange(0, 24, 2), _BY_TWO_HOURS, period=24) if self._sun else 1
+        total += np.multiply.outer(busy * self._rates_ug_m_s, unit.reshape(total.shape[1:]))
+
+
+def _blurred(city: City, area: Area, sigma_m: float) -> np.ndarray:
+    """(y, x) metres of main road per m², on cells centred on the area. Roads follow the axes, so each separates."""
+    ends = np.sort(city.nodes[city.roads], axis=1)
+    profiles = []
+    for axis in 1, 0:
+        cells = math.ceil((area.half_m[axis] / sigma_m + 4) * _CELLS_PER_SIGMA)
+        at = np.arange(-cells, cells + 1) / _CELLS_PER_SIGMA
+        spans, span_of_road = np.unique(ends[:, :, axis] / sigma_m, axis=0, return_inverse=True)
+        low, high = spans[:, :1], spans[:, 1:]
+        across = np.exp(-((at - low) ** 2) / 2) / (math.sqrt(2 * math.pi) * sigma_m)
+        profiles.append((np.where(high > low, ndtr(at - low) - ndtr(at - high), across), span_of_road.ravel()))
+    (along_y, row), (along_x, column) = profiles
+    weights = np.zeros((len(along_y), len(along_x)))
+    weights[row, column] = np.where(city.major, 1, SIDE_STREET_SHARE)
+    return (along_y.T @ weights @ along_x).astype(np.float32)
+
+
+@njit(cache=True)
+def _unit_field(
+    puffs: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    heights: np.ndarray,
+    cells: np.ndarray,
+    maps: np.ndarray,
+    narrowest_m: float,
+) -> np.ndarray:
+    """(layers, n) µg/m³ at (n,) positions and (layers, n) heights, if a metre of main road gives 1 µg/s."""
+    field, density = np.zeros(heights.shape), np.empty(len(x))
+    for puff in puffs:
+        rung = min(math.log(puff.sigma_y / narrowest_m) / math.log(_RUNG), len(maps) - 1.000001)
+        # The lean of a puff is left out: roads lie everywhere, so it is taken where the puff is thickest.
+        x_m, y_m = puff.x_m + puff.tilt_x * puff.height_m, puff.y_m + puff.tilt_y * puff.height_m
+        density.fill(0.0)
+        for level in range(int(rung), int(rung) + 2):
+            start, rows, columns = maps[level, 0], maps[level, 1], maps[level, 2]
+            weight, per_m = 1 - abs(rung - level), _CELLS_PER_SIGMA / (narrowest_m * _RUNG**level)
+            for i in range(len(x)):
+                u, v = (x[i] - x_m) * per_m + columns // 2, (y[i] - y_m) * per_m + rows // 2
+                if 0 <= u < columns - 1 and 0 <= v < rows - 1:
+                    cell = start + int(v) * columns + int(u)
+                    u, v = u - int(u), v - int(v)
+                    south = cells[cell] + u * (cells[cell + 1] - cells[cell])
+                    north = cells[cell + columns] + u * (cells[cell + columns + 1] - cells[cell + columns])
+                    density[i] += weight * (south + v * (north - south))
+        last_z, share = -1.0, 0.0
+        for layer in range(len(heights)):
+            for i in range(len(x)):
+                if heights[layer, i] != last_z:
+                    last_z = heights[layer, i]
+                    share = puff.seconds * vertical_density(last_z, puff.height_m, puff.sigma_z, puff.lid_m)
+                field[layer, i] += share * density[i]
+    return field

@@ -1,0 +1,104 @@
+"""The world of one run, built from its settings and seed."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from airswarm.environment.area import Area
+from airswarm.environment.city import City, build_city
+from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.environment.truth.air import Air, SimulatedAir
+from airswarm.environment.truth.background import Background
+from airswarm.environment.truth.observations import INLET_M, Observations, load_observations
+from airswarm.environment.truth.plumes import Plumes
+from airswarm.environment.truth.settings import WorldSettings
+from airswarm.environment.truth.sources import draw_sources
+from airswarm.environment.truth.sun import Sun
+from airswarm.environment.truth.traffic import Traffic
+from airswarm.environment.truth.weather import Weather
+
+_WEATHER = ["wind_speed", "wind_dir", "temperature_c", "humidity_pct"]
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    area: Area
+    city: City
+    start: datetime
+    duration_s: float
+    weather: Weather
+    air: Air
+    emitters: pd.DataFrame
+    """Every source: name, kind, x_m, y_m, height_m, radius_m, start_s, end_s, and a rate for each pollutant."""
+    observations: Observations | None
+
+    @property
+    def sources(self) -> pd.DataFrame:
+        """The stacks and leaks, which a mapper might find. Times are limited to the run."""
+        points = self.emitters.loc[self.emitters["kind"] != "area"].reset_index(drop=True)
+        points[["start_s", "end_s"]] = points[["start_s", "end_s"]].clip(0, self.duration_s)
+        return points[["name", "kind", "x_m", "y_m", "height_m", "rate_g_s", "start_s", "end_s"]]
+
+    @property
+    def observed_stations(self) -> pd.DataFrame:
+        """The real stations inside the area: device, x_m, y_m."""
+        if self.observations is None:
+            return pd.DataFrame({"device": pd.Series(dtype=str), "x_m": np.empty(0), "y_m": np.empty(0)})
+        stations = self.observations.stations
+        return stations.loc[stations["inside"], ["device", "x_m", "y_m"]].reset_index(drop=True)
+
+    def history(self, hours: int, stations: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Tidy hourly readings of `stations` (device, x_m, y_m) for the `hours` whole hours up to the start.
+
+        A real station gives its own record, gaps included; any other gives the true air's mean over the hour that
+        ends at `time`. By default the stations are the real ones.
+        """
+        stations = self.observed_stations if stations is None else stations
+        times = pd.date_range(end=pd.Timestamp(self.start).floor("h"), periods=hours, freq="h")
+        real = stations["device"].isin(self.observed_stations["device"])
+        parts = [self._simulated_history(times, stations[~real])] if not real.all() or self.observations is None else []
+        if self.observations is not None:
+            hourly = self.observations.hourly.drop(columns="t_s")
+            parts.append(hourly[hourly["time"].isin(times) & hourly["device"].isin(stations["device"][real])])
+        lat, lon = self.area.projection.to_lat_lon(stations["x_m"], stations["y_m"])
+        places = stations[["device", "x_m", "y_m"]].assign(lat=lat, lon=lon, height_m=INLET_M)
+        table = pd.concat(parts).merge(places, on="device").sort_values(["time", "device"], ignore_index=True)
+        measured = [name for name in (*POLLUTANTS, *_WEATHER) if name in table]
+        return table[["time", "device", "lat", "lon", "height_m", *measured, "x_m", "y_m"]]
+
+    def _simulated_history(self, times: pd.DatetimeIndex, stations: pd.DataFrame) -> pd.DataFrame:
+        points = np.column_stack([stations["x_m"], stations["y_m"], np.full(len(stations), INLET_M)])
+        values = np.empty((len(times), len(stations), len(POLLUTANTS) + len(_WEATHER)))
+        for row, end_s in enumerate((times - self.start).total_seconds() if len(stations) else ()):
+            values[row, :, :6] = np.mean([self.air.sample(end_s - ago_s, points) for ago_s in (3000, 1800, 600)], 0)
+            values[row, :, 6:] = self.weather.at(end_s - 600)[:4]
+        index = pd.MultiIndex.from_product([times, stations["device"]], names=["time", "device"])
+        return pd.DataFrame(values.reshape(-1, values.shape[2]), index, [*POLLUTANTS, *_WEATHER]).reset_index()
+
+
+def build_world(settings: WorldSettings, seed: int) -> World:
+    area, start, duration_s = settings.area, settings.start, settings.duration_min * 60
+    observations = None
+    if settings.observations is not None:
+        start = datetime.combine(settings.observations.date or start.date(), start.time())
+        observations = load_observations(settings.observations, area, start, duration_s, settings.utc_offset_h)
+    offsets_h = settings.utc_offset_h, observations and observations.utc_offset_h, round(area.lon / 15)
+    sun = Sun(start, next(offset for offset in offsets_h if offset is not None), area.lat, area.lon)
+    weather = Weather(settings.weather, area.terrain, sun, seed, observations.weather() if observations else {})
+    city = build_city(area, settings.city, seed)
+    emitters = draw_sources(settings.sources, area, seed)
+    background = Background(settings.background, weather, seed, observations.network() if observations else None)
+
+    air: Air
+    if settings.truth is not None:
+        from airswarm.environment.truth.gridded import GriddedAir  # xarray is slow to import
+
+        air = GriddedAir(settings.truth, area, start, duration_s, background)
+    else:
+        emissions: list[Plumes | Traffic] = [Plumes(emitters, area, weather)]
+        if settings.city.vehicles_h:
+            emissions.append(Traffic(city, settings.city.vehicles_h, settings.background.diurnal, area, weather))
+        air = SimulatedAir(background, emissions, weather)
+    return World(area, city, start, duration_s, weather, air, emitters, observations)
