@@ -121,12 +121,12 @@ def figure(drawn: Figure | None, title: str = "", caption: str = "") -> Block:
     """A figure made with `charts.chart`."""
     if drawn is None:
         return None
-    return _block("image", _data_url(to_svg(drawn), "image/svg+xml"), title, caption, round(drawn.get_figwidth() * 115))
+    return _block("image", data_url(to_svg(drawn), "image/svg+xml"), title, caption, round(drawn.get_figwidth() * 115))
 
 
 def image(path: Path, title: str = "", caption: str = "") -> Block:
     """A picture file, copied into the page."""
-    return _block("image", _data_url(path.read_bytes(), mimetypes.guess_type(path)[0]), title, caption, None)
+    return _block("image", data_url(path.read_bytes(), mimetypes.guess_type(path)[0]), title, caption, None)
 
 
 def number(value: Any, spec: str = "") -> str:
@@ -143,6 +143,11 @@ def number(value: Any, spec: str = "") -> str:
     return f"{float(value):.{2 - math.floor(math.log10(size))}f}" if size >= 1e-3 else f"{float(value):.2g}"
 
 
+def template(name: str, **values: Any) -> Markup:
+    """A block made by a file in `templates`."""
+    return Markup(_TEMPLATES.get_template(name).render(**values))
+
+
 def _block(macro: str, *arguments: Any) -> Markup:
     return getattr(_TEMPLATES.get_template("blocks.html").module, macro)(*arguments)
 
@@ -151,5 +156,5 @@ def _present(items: Iterable[Any]) -> list[Any]:
     return [item for item in items if item]
 
 
-def _data_url(content: bytes, media_type: str | None) -> str:
+def data_url(content: bytes, media_type: str | None) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,65 @@
+"""`airswarm view`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from airswarm.cli.progress import progress_bar
+from airswarm.errors import InputError
+from airswarm.viz.choices import Palette, Show
+
+app = typer.Typer()
+
+
+@app.command()
+def view(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder written by run or map.")],
+    png: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a picture instead.")] = None,
+    movie: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a film instead, .mp4 or .gif.")] = None,
+    vtk: Annotated[Path | None, typer.Option(metavar="DIR", help="Write files for ParaView instead.")] = None,
+    show: Annotated[Show, typer.Option(help="Truth and error exist only for runs.")] = "estimate",
+    pollutant: Annotated[str, typer.Option(help="pm25, pm10, no2, so2, o3, co, or aqi for all.")] = "aqi",
+    standard: Annotated[
+        str | None, typer.Option(help="us, china, china-2012, india or eu.", show_default="that of the results")
+    ] = None,
+    palette: Annotated[Palette, typer.Option(help="The AQI colours.")] = "official",
+    minute: Annotated[
+        float | None, typer.Option(help="Show this moment, with batteries and links.", show_default="the whole map")
+    ] = None,
+    slices: Annotated[
+        list[str] | None, typer.Option("--slice", metavar="AXIS=METRES", help="Cut at x, y or height; repeatable.")
+    ] = None,
+    frames: Annotated[int, typer.Option(help="Frames in the film, which plays 12 a second.")] = 72,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")] = False,
+) -> None:
+    """Open a run or a map in a 3D window, or write a picture, a film or VTK files."""
+    from airswarm.api.view import view
+
+    options: dict[str, Any] = {
+        "show": show,
+        "pollutant": pollutant,
+        "standard": standard,
+        "palette": palette,
+        "minute": minute,
+        "slices": _planes(slices or []),
+        "overwrite": overwrite,
+    }
+    if movie:
+        with progress_bar() as progress:
+            view(folder, png=png, movie=movie, vtk=vtk, frames=frames, progress=progress, **options)
+    else:
+        view(folder, png=png, vtk=vtk, **options)
+    for written in filter(None, (png, movie, vtk)):
+        print(f"Wrote {written}")
+
+
+def _planes(words: list[str]) -> list[tuple[str, float]]:
+    planes = []
+    for word in words:
+        axis, _, metres = word.partition("=")
+        try:
+            planes.append((axis.strip(), float(metres)))
+        except ValueError:
+            raise InputError(f"--slice {word}: give an axis and metres, such as height=50 or x=-200.") from None
+    return planes

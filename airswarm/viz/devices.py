@@ -1,0 +1,84 @@
+"""Who was where and when, the same for a simulated run and for real readings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from airswarm.simulator.results import Results
+
+XYZ = ["x_m", "y_m", "height_m"]
+_STILL_M = 50  # more than a parked GPS wanders
+_MOST_TRACK_POINTS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Devices:
+    table: pd.DataFrame
+    """In time order: t_s, device, kind (uav, phone or station), swarm, x_m, y_m, height_m, charge, state, link."""
+    start: pd.Timestamp
+    duration_s: float
+    window_s: tuple[float, float]
+    """The span that the map is a mean over."""
+
+    def at(self, t_s: float) -> pd.DataFrame:
+        """Each device's latest row. Stations are there throughout."""
+        table = self.table
+        return table[(table["t_s"] <= t_s) | (table["kind"] == "station")].drop_duplicates("device", keep="last")
+
+    def paths(self, from_s: float, to_s: float) -> list[tuple[str, np.ndarray]]:
+        """The swarm and (n, 3) points of each unbroken stretch that a drone flew."""
+        rows = self.table[(self.table["kind"] == "uav") & self.table["t_s"].between(from_s, to_s)]
+        stride = 1 + len(rows) // _MOST_TRACK_POINTS
+        paths = []
+        for _, flown in rows.groupby("device", sort=False):
+            steps_s = np.diff(flown["t_s"])
+            gaps = np.flatnonzero(steps_s > max(60, 5 * np.median(steps_s))) + 1 if len(steps_s) else steps_s[:0]
+            stretches = np.split(flown[XYZ].to_numpy(float)[:], gaps.astype(int))
+            paths += [(flown["swarm"].iloc[0], points[::stride]) for points in stretches if len(points) > stride]
+        return paths
+
+    def swarms(self) -> list[str]:
+        return sorted(self.table.loc[self.table["kind"] == "uav", "swarm"].unique())
+
+    def seconds(self, times: xr.DataArray) -> np.ndarray:
+        """A dataset's times, which are in UTC if the readings had a zone, as seconds from the start."""
+        start = self.start.tz_convert(None) if self.start.tz else self.start
+        return (pd.DatetimeIndex(times) - start).total_seconds().to_numpy()
+
+    def span(self, from_s: float, to_s: float) -> str:
+        """Such as "30-minute mean, 1 Jun 2025, 10:30–11:00"."""
+        first, last = (self.start + pd.Timedelta(seconds=round(t_s)) for t_s in (from_s, to_s))
+        minutes = (to_s - from_s) / 60
+        length = f"{minutes:.0f}-minute" if minutes < 120 else f"{round(minutes / 60, 1):g}-hour"
+        end = f"–{last:%H:%M}" if first.date() == last.date() else f" to {last.day} {last:%b %Y, %H:%M}"
+        return f"{length} mean, {first.day} {first:%b %Y, %H:%M}{end} {last:%Z}".strip()
+
+
+def devices_of(results: Results) -> Devices:
+    """A run's tracks, or failing those the places of the readings."""
+    window = [pd.Timestamp(results.field.attrs[f"time_coverage_{end}"]) for end in ("start", "end")]
+    table = results.tracks if len(results.tracks) else _from_readings(results.readings)
+    start = pd.Timestamp(results.summary.get("start") or window[0])
+    if "t_s" not in table and len(table):
+        table = table.assign(t_s=(table["time"] - start).dt.total_seconds())
+    table = table.reindex(columns=["t_s", "device", "kind", "swarm", *XYZ, "charge", "state", "link"])
+    table = table.dropna(subset=XYZ[:2]).sort_values("t_s", kind="stable")
+    table = table.assign(swarm=table["swarm"].astype(object).fillna(""), height_m=table["height_m"].fillna(0))
+    from_s, to_s = ((end - start).total_seconds() for end in window)
+    return Devices(table, start, to_s, (from_s, to_s))
+
+
+def _from_readings(readings: pd.DataFrame) -> pd.DataFrame:
+    """Real files do not say what a device is: one that stays put is a station, one that leaves the ground a drone."""
+    if readings.empty:
+        return readings
+    places = readings.groupby("device", observed=True)[XYZ]
+    highest = places.transform("max")
+    moves = (highest - places.transform("min")).fillna(0)
+    flies = (moves["height_m"] > 15) | ((highest["height_m"] > 15) & (moves.max(axis=1) > _STILL_M))
+    kind = pd.Series(np.select([flies, moves.max(axis=1) > _STILL_M], ["uav", "phone"], "station"), readings.index)
+    if "kind" in readings:
+        kind = readings["kind"].astype(object).fillna(kind)
+    return readings.assign(kind=kind)[kind.isin(["uav", "phone", "station"])]

@@ -1,0 +1,184 @@
+"""One quantity of the air, ready to draw: its values, colours, and how much each voxel stands out."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+import xarray as xr
+
+from airswarm.environment.aqi import aqi_index
+from airswarm.environment.aqi.index import standard_named
+from airswarm.environment.area import Grid
+from airswarm.environment.pollutants import LABELS, POLLUTANTS
+from airswarm.errors import InputError, suggest
+from airswarm.simulator.results import Results
+from airswarm.viz import scales
+from airswarm.viz.choices import Choices, Palette, Show
+from airswarm.viz.devices import devices_of
+
+_NAMES: dict[str, str] = {**LABELS, "aqi": "AQI"}
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Arrays are (height, y, x)."""
+
+    grid: Grid
+    values: np.ndarray
+    prominence: np.ndarray
+    """Drawn in 3D from 0, barely, to 1, solid; negative where the air is see-through."""
+    known: np.ndarray
+    scale: scales.Scale
+    title: str
+    hidden: str
+    """A sentence saying which air is see-through."""
+
+
+def pollutants_in(air: xr.Dataset) -> list[str]:
+    return [name for name in POLLUTANTS if name in air]
+
+
+def shows_in(air: xr.Dataset) -> list[Show]:
+    """What these results can show: a map of real readings has no truth."""
+    endings = {str(name).partition("_")[2] for name in air.data_vars}
+    needs: dict[Show, str] = {"estimate": "", "truth": "true", "error": "true", "uncertainty": "sd"}
+    return [show for show, ending in needs.items() if ending in endings]
+
+
+def is_flat(air: xr.Dataset) -> bool:
+    return air.sizes["height"] == 1
+
+
+def box_of(air: xr.Dataset) -> np.ndarray:
+    """(3, 2) the outer faces of the voxels along x, y and height, from the ground up."""
+    centres = [air[axis].to_numpy() for axis in ("x", "y", "height")]
+    halves = [np.ptp(along) / max(len(along) - 1, 1) / 2 or 1.0 for along in centres]
+    box = np.array([[along[0] - half, along[-1] + half] for along, half in zip(centres, halves, strict=True)])
+    box[2, 0] = 0
+    return box
+
+
+def check_choices(results: Results, choices: Choices) -> None:
+    """Refuse what these results cannot show."""
+    field = results.field
+    offers = {
+        "show": (choices.show, shows_in(field)),
+        "pollutant": (choices.pollutant, ["aqi", *pollutants_in(field)]),
+        "palette": (choices.palette, get_args(Palette)),
+    }
+    for option, (chosen, valid) in offers.items():
+        if chosen not in valid:
+            raise InputError(f"--{option}: these results have no '{chosen}'. {suggest(chosen, valid)}")
+    standard_named(choices.standard or field.attrs["aqi_standard"])
+    last = devices_of(results).duration_s / 60
+    if choices.minute is not None and not 0 <= choices.minute <= last:
+        raise InputError(f"--minute {choices.minute:g} is outside these results. Give 0 to {last:g}.")
+    limits = dict(zip(("x", "y", "height"), box_of(field), strict=True))
+    for axis, at_m in choices.slices:
+        if axis not in limits:
+            raise InputError(f"--slice: there is no axis '{axis}'. {suggest(axis, limits)}")
+        if not limits[axis][0] <= at_m <= limits[axis][1]:
+            low, high = limits[axis]
+            raise InputError(f"--slice {axis}={at_m:g} is outside the map. Give {low:.0f} to {high:.0f} metres.")
+
+
+def make_layer(field: xr.Dataset, choices: Choices, frame: xr.Dataset | None = None) -> Layer:
+    """The chosen quantity of `frame`, or of `field` itself.
+
+    Colours and opacity always come from `field`, and the estimate and the truth share them, so that two pictures of
+    one result can be compared.
+    """
+    air = field if frame is None else frame
+    standard = choices.standard or field.attrs["aqi_standard"]
+    lead = lead_pollutant(field) if choices.pollutant == "aqi" else choices.pollutant
+    name, unit = _NAMES[lead], "" if lead == "aqi" else " µg/m³"
+    if choices.show in ("estimate", "truth"):
+        ending = "_true" if choices.show == "truth" else ""
+        pooled = np.stack([field[key].to_numpy() for key in (lead, f"{lead}_true") if key in field])
+        floor, peak = _plume_range(pooled)
+        values = air[lead + ending].to_numpy()
+        amount = _over_background(values)
+        hidden = f"Air within {floor:.{1 if floor < 10 else 0}f}{unit} of the background {name} is see-through."
+        if choices.pollutant == "aqi":
+            values, name = _index(air, ending, standard), "AQI"
+            scale = scales.index_scale(standard, choices.palette)
+        else:
+            scale = scales.concentration_scale(lead, standard, choices.palette, _quantile(pooled, 0.995))
+        title = f"{'True' if ending else 'Estimated'} {name}"
+    else:
+        values, reference = (_doubt(source, lead, choices.show) for source in (air, field))
+        floor, peak = _quantile(np.abs(reference), 0.9), _quantile(np.abs(reference), 0.999)
+        amount, largest = np.abs(values), _quantile(np.abs(reference), 0.998)
+        hidden = f"Air whose {choices.show} is under {floor:.1f}{unit} is see-through."
+        if choices.show == "error":
+            title, scale = f"Error of {name}", scales.error_scale(f"Estimate minus truth,{unit}", largest)
+        else:
+            title, scale = f"Uncertainty of {name}", scales.amount_scale(f"Standard deviation,{unit}", largest)
+
+    known = np.isfinite(values)
+    if choices.show == "estimate" and "known" in air:
+        known &= air["known"].to_numpy() > 0
+    floor = max(floor, 1e-6)
+    # Plumes thin out by orders of magnitude downwind, so opacity follows the logarithm.
+    prominence = np.log(np.fmax(amount / floor, 0.5)) / np.log(max(peak / floor, 2))
+    grid = Grid(*(air[axis].to_numpy() for axis in ("x", "y", "height")))
+    return Layer(grid, np.nan_to_num(values), np.minimum(prominence, 1), known, scale, title, hidden)
+
+
+def holds(frames: xr.Dataset, field: xr.Dataset, choices: Choices) -> bool:
+    """Whether the frames, which may keep fewer variables than the field, can show this choice."""
+    lead = lead_pollutant(field) if choices.pollutant == "aqi" else choices.pollutant
+    needed = {lead + {"estimate": "", "uncertainty": "_sd"}.get(choices.show, "_true")}
+    if choices.pollutant == "aqi" and choices.show in ("estimate", "truth"):
+        ending = "_true" if choices.show == "truth" else ""
+        stored = f"aqi{ending}" in frames and choices.standard in (None, frames.attrs["aqi_standard"])
+        needed |= set() if stored else {name + ending for name in pollutants_in(field)}
+    return needed <= set(frames.data_vars)
+
+
+def lead_pollutant(field: xr.Dataset) -> str:
+    """The pollutant whose plumes raise the index most. It decides which air is drawn."""
+
+    def rise(name: str) -> float:
+        values = field[name].to_numpy()
+        background = _quantile(values, 0.5)
+        top = background + _quantile(_over_background(values), 0.999)
+        # One scale for all, and a continuous one; in haze the index flattens, but so does that of every rival.
+        return float(np.diff(aqi_index({name: np.array([background, top])}, "india"))[0])
+
+    return max(pollutants_in(field), key=rise, default="aqi")
+
+
+def _index(air: xr.Dataset, ending: str, standard: str) -> np.ndarray:
+    if f"aqi{ending}" in air and standard == air.attrs["aqi_standard"]:
+        return air[f"aqi{ending}"].to_numpy()
+    concentrations = {name: air[name + ending].to_numpy() for name in POLLUTANTS if name + ending in air}
+    return np.broadcast_to(
+        aqi_index(concentrations, standard),
+        air["aqi"].shape if not concentrations else next(iter(concentrations.values())).shape,
+    )
+
+
+def _doubt(air: xr.Dataset, pollutant: str, show: Show) -> np.ndarray:
+    if show == "error":
+        return air[pollutant].to_numpy() - air[f"{pollutant}_true"].to_numpy()
+    return air[f"{pollutant}_sd"].to_numpy()
+
+
+def _over_background(values: np.ndarray) -> np.ndarray:
+    """The excess over the median at the same height."""
+    filled = np.where(np.isnan(values), _quantile(values, 0.5), values)
+    return filled - np.median(filled, axis=(-2, -1), keepdims=True)
+
+
+def _plume_range(values: np.ndarray) -> tuple[float, float]:
+    """The excess at which air starts to show, above the background's own unevenness, and that of a plume's core."""
+    excess = _over_background(values)
+    peak = _quantile(excess, 0.999)
+    unevenness = min(4 * _quantile(np.abs(excess), 0.5), _quantile(excess, 0.96))
+    return max(unevenness, 0.04 * peak, 0.03 * _quantile(values, 0.5), 0.1), peak
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    finite = values[np.isfinite(values)]
+    return float(np.quantile(finite, share)) if finite.size else 0.0

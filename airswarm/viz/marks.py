@@ -1,0 +1,65 @@
+"""The marks for devices and sources, which every picture of a result shares."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from airswarm.simulator.results import Results
+from airswarm.viz.devices import Devices
+
+
+class Mark(NamedTuple):
+    label: str
+    glyph: str
+    colour: str
+
+
+MARKS = {
+    "station": Mark("station", "■", "#1b2430"),
+    "phone": Mark("phone", "•", "#0f8a7a"),
+    "dock": Mark("dock", "⬢", "#0b6bb3"),
+    "link": Mark("radio link", "━", "#14a352"),
+    "found": Mark("found source, 90% region", "▼", "#d4148c"),
+    "true": Mark("true source", "▮", "#1b2430"),
+    "no_fly": Mark("no-fly zone", "▢", "#c1121f"),
+}
+UNKNOWN = Mark("unknown: no reading supports it", "▨", "#8f99a6")
+_SWARM_COLOURS = ("#0b6bb3", "#22a7c9", "#3b3f99", "#4f7f6b", "#7a6bd6")  # cool, to stand apart from AQI colours
+_SD_IN_90 = 2.146  # the radius that holds 90% of a two-dimensional normal distribution
+
+
+def swarm_marks(devices: Devices) -> dict[str, Mark]:
+    """By swarm name. Many swarms share one mark, as no reader could match their colours to a key."""
+    swarms = devices.swarms()
+    if not 1 < len(swarms) <= len(_SWARM_COLOURS):
+        return dict.fromkeys(swarms, Mark("drone track", "━", _SWARM_COLOURS[0]))
+    return {swarm: Mark(f"drones: {swarm}", "━", colour) for swarm, colour in zip(swarms, _SWARM_COLOURS, strict=False)}
+
+
+def marks_in(results: Results, devices: Devices) -> list[Mark]:
+    """The key of a 3D view of these results."""
+    scene = results.scene
+    others = {
+        "dock": scene.get("docks"),
+        "found": len(results.sources),
+        "true": scene.get("sources"),
+        "no_fly": scene.get("no_fly"),
+    }
+    present = {*devices.table["kind"].unique(), *(name for name, there in others.items() if there)}
+    return [*dict.fromkeys(swarm_marks(devices).values()), *(MARKS[name] for name in MARKS if name in present)]
+
+
+def source_rings(sources: pd.DataFrame) -> np.ndarray:
+    """(sources, 49, 3) the closed, level outline within which each found source lies with 90% probability."""
+    columns = sources.reindex(columns=["x_m", "y_m", "height_m", "x_sd_m", "y_sd_m"]).fillna(0).to_numpy(float)
+    angle = np.linspace(0, 2 * np.pi, 49)
+    rings = np.repeat(columns[:, None, :3], len(angle), axis=1)
+    rings[..., :2] += _SD_IN_90 * columns[:, None, 3:] * np.column_stack([np.cos(angle), np.sin(angle)])
+    return rings
+
+
+def stretch_of(box: np.ndarray) -> int:
+    """How many times heights are exaggerated, so that a wide and shallow box of air can be seen into."""
+    wanted = 0.26 * np.ptp(box[:2], axis=1).max() / np.ptp(box[2])
+    return max(1, int(float(f"{wanted:.1g}")))

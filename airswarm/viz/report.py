@@ -1,0 +1,91 @@
+"""The report on a run or a map: answers first, then the evidence."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from airswarm.simulator.results import Results, load_results
+from airswarm.viz import page
+from airswarm.viz.choices import Choices
+from airswarm.viz.devices import devices_of
+from airswarm.viz.layers import is_flat
+from airswarm.viz.picture import Job, drawing
+from airswarm.viz.sections.accuracy import accuracy, sources
+from airswarm.viz.sections.answers import answers, subtitle
+from airswarm.viz.sections.effort import effort
+from airswarm.viz.sections.learning import learning, photos, privacy
+from airswarm.viz.sections.rotatable import rotatable
+from airswarm.viz.sections.slices import slices
+
+_PLACED = {"map", "coverage", "energy_wh", "fleet", "sources", "readings", "learning", "privacy", "validation"}
+_BOOKKEEPING = {"versions", "timing", "counts", "window"}
+
+
+def write_pages(folder: Path, render: bool = True) -> str | None:
+    """Write `report.html` and, meanwhile, `volume.png` into a saved result folder.
+
+    Returns None, or a message saying why there is no picture.
+    """
+    if not render:
+        write_report(folder)
+        return None
+    with drawing(Job(folder, Choices(), folder / "volume.png")) as finish:
+        write_report(folder)
+        failure = finish()
+    return failure and f"volume.png was not drawn: {failure}, then run `airswarm view DIR --png FILE`."
+
+
+def write_report(folder: Path) -> None:
+    (folder / "report.html").write_text(report_html(load_results(folder), folder), encoding="utf-8")
+
+
+def report_html(results: Results, folder: Path | None = None) -> str:
+    """The page. `folder` is where the photos are, if any."""
+    summary, devices = results.summary, devices_of(results)
+    further = {key: value for key, value in summary.items() if isinstance(value, dict)}
+    return page.render_page(
+        _title(summary),
+        answers(results),
+        page.section("The air in 3D", rotatable(results, devices)),
+        page.section("The map" if is_flat(results.field) else "Height slices", slices(results, devices)),
+        accuracy(results),
+        sources(results),
+        effort(results, devices),
+        learning(results),
+        photos(folder),
+        *(
+            page.section(key.replace("_", " ").capitalize(), _listing(value))
+            for key, value in further.items()
+            if key not in _PLACED | _BOOKKEEPING
+        ),
+        privacy(results),
+        page.section(
+            "About these results",
+            page.bullets(summary.get("notes") or []),
+            page.folded("Every value in summary.json", _listing({k: v for k, v in summary.items() if k != "timing"})),
+        ),
+        subtitle=subtitle(results, devices),
+    )
+
+
+def notebook_html(results: Results) -> str:
+    """The report in a frame of its own, so that its styles and scripts stay out of the notebook."""
+    frame = Markup(
+        '<iframe sandbox="allow-scripts" style="width: 100%; height: 900px; border: 0" srcdoc="{}"></iframe>'
+    )
+    return str(frame.format(report_html(results)))
+
+
+def _title(summary: dict[str, Any]) -> str:
+    if summary.get("kind") != "map":
+        return f"Run of {summary.get('name') or 'a scenario'}"
+    names = [Path(file).name for file in summary.get("files") or []]
+    return f"Map of {names[0]}" if len(names) == 1 else f"Map of {len(names)} files" if names else "Air-quality map"
+
+
+def _listing(values: dict[str, Any]) -> page.Block:
+    flat = pd.json_normalize(values).astype(object).iloc[0] if values else {}
+    shown = {key: "; ".join(map(str, value)) if isinstance(value, list) else value for key, value in flat.items()}
+    return page.table(pd.DataFrame(list(shown.items()), columns=["Key", "Value"], dtype=object), max_rows=500)

@@ -1,0 +1,119 @@
+"""Colour scales. Each is a row of named bands, so one kind of legend serves them all."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
+from airswarm.viz.choices import Palette
+
+UNKNOWN_RGB = (176, 182, 190)
+# Cynthia Brewer's RdBu and BuPu, both safe for colour-blind readers.
+_DIVERGING = (
+    (33, 102, 172),
+    (103, 169, 207),
+    (190, 218, 235),
+    (244, 244, 244),
+    (250, 200, 175),
+    (229, 118, 88),
+    (178, 24, 43),
+)
+_SEQUENTIAL = (237, 248, 251), (191, 211, 230), (158, 188, 218), (140, 150, 198), (136, 86, 167), (110, 1, 107)
+_PALEST = 0.6  # the share of white at the foot of a shaded band
+_BEYOND_UG_M3 = 1e6
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    title: str
+    edges: np.ndarray
+    """(bands - 1,) where each band but the first begins."""
+    colours: np.ndarray
+    """(bands, 3) from 0 to 255."""
+    ranges: list[str]
+    names: list[str]
+    """AQI categories; empty for other scales."""
+
+    def band(self, values: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.edges, values, side="right")
+
+    def rgb(self, values: np.ndarray, shaded: bool = False) -> np.ndarray:
+        """(..., 3) colours. `shaded` deepens each AQI colour across its band, to show structure inside a category."""
+        band = self.band(values)
+        if not (shaded and self.names):
+            return self.colours[band]
+        knots = [0, *self.edges, 1.5 * self.edges[-1]]
+        white = _PALEST * (1 - (np.interp(values, knots, np.arange(len(knots))) - band))[..., None]
+        return self.colours[band] * (1 - white) + 255 * white
+
+    def palest(self) -> np.ndarray:
+        """(bands, 3) each band's shaded colour at its lower edge."""
+        return self.rgb(np.array([0, *self.edges]), shaded=True) if self.names else self.colours
+
+
+def index_scale(standard: str, palette: Palette) -> Scale:
+    """For AQI values."""
+    uppers = [category.upper for category in STANDARDS[standard].categories[:-1]]
+    if uppers[0] == 1:
+        ranges = [f"level {level}" for level in range(1, len(uppers) + 2)]
+    else:
+        ranges = [f"{low + 1}–{high}" for low, high in pairwise([-1, *uppers])] + [f"{uppers[-1] + 1}+"]
+    return _categories(STANDARDS[standard].title, np.array(uppers) + 0.5, ranges, standard, palette)
+
+
+def concentration_scale(pollutant: str, standard: str, palette: Palette, largest: float) -> Scale:
+    """For one pollutant in µg/m³: its AQI categories, or plain bands up to `largest` if the standard has none."""
+    edges = _category_edges(pollutant, standard)
+    if not len(edges):
+        return amount_scale("µg/m³", largest)
+    return _categories(f"µg/m³, in bands of the {STANDARDS[standard].title}", edges, _ranges(edges), standard, palette)
+
+
+def amount_scale(title: str, largest: float) -> Scale:
+    edges = _round_steps(largest, len(_SEQUENTIAL) - 1)
+    return Scale(title, edges, np.array(_SEQUENTIAL, np.float32), _ranges(edges), [])
+
+
+def error_scale(title: str, largest: float) -> Scale:
+    steps = _round_steps(largest, 3)
+    small, middle, large = map(_short, steps)
+    sides = [f"{small}–{middle}", f"{middle}–{large}", f"{large}+"]
+    ranges = [*(f"{side} low" for side in sides[::-1]), f"within {small}", *(f"{side} high" for side in sides)]
+    return Scale(title, np.concatenate([-steps[::-1], steps]), np.array(_DIVERGING, np.float32), ranges, [])
+
+
+def _categories(title: str, edges: np.ndarray, ranges: list[str], standard: str, palette: Palette) -> Scale:
+    categories = STANDARDS[standard].categories[: len(edges) + 1]
+    colours = [category.rgb if palette == "official" else category.colour_blind_rgb for category in categories]
+    return Scale(title, edges, np.array(colours, np.float32), ranges, [category.name for category in categories])
+
+
+@cache
+def _category_edges(pollutant: str, standard: str) -> np.ndarray:
+    """Where each category begins, by bisection, so that the standard's rounding rules are not written twice."""
+    top = aqi_index({pollutant: _BEYOND_UG_M3}, standard)
+    wanted = np.arange(1, 1 if np.isnan(top) else category_of(top, standard) + 1)
+    low, high = np.zeros(len(wanted)), np.full(len(wanted), _BEYOND_UG_M3)
+    for _ in range(34):
+        middle = (low + high) / 2
+        reached = category_of(aqi_index({pollutant: middle}, standard), standard) >= wanted
+        low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+    return high
+
+
+def _round_steps(largest: float, count: int) -> np.ndarray:
+    """The last `count` numbers of the series 1, 2, 5, 10... that are at most `largest`."""
+    decade = math.floor(math.log10(max(largest, 1.0)))
+    series = np.outer(10.0 ** np.arange(decade - 2, decade + 1), [1, 2, 5]).ravel()
+    return series[series <= max(largest, 1.0)][-count:]
+
+
+def _ranges(edges: np.ndarray) -> list[str]:
+    return [f"{_short(low)}–{_short(high)}" for low, high in pairwise([0, *edges])] + [f"{_short(edges[-1])}+"]
+
+
+def _short(value: float) -> str:
+    return f"{round(value, 2):.4g}" if value < 500 else f"{value:,.0f}"

@@ -1,0 +1,90 @@
+"""Drones with their tracks, batteries and links; phones, stations, docks and sources."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyvista as pv
+
+from airswarm.simulator.results import Results
+from airswarm.viz.devices import XYZ, Devices
+from airswarm.viz.marks import MARKS, source_rings, swarm_marks
+from airswarm.viz.scene.stage import INK, Stage
+
+_TRAIL_S = 300
+_MOST_LABELS = 24
+
+
+def draw_sites(stage: Stage, results: Results) -> None:
+    """Docks and sources."""
+    _place(stage, "docks", results.scene.get("docks", []), _pillar(1.5, 0.5, 6), MARKS["dock"].colour)
+    stacks = pd.DataFrame(results.scene.get("sources", []), columns=XYZ).to_numpy(float)
+    stage.lines("stacks", _drops(stacks), MARKS["true"].colour, 6)
+    found = results.sources.reindex(columns=XYZ).to_numpy(float)
+    pin = pv.Cone(center=(0, 0, 4.6), direction=(0, 0, -1), height=2.8, radius=1.1, resolution=20)
+    _place(stage, "found", found, pin, MARKS["found"].colour)
+    stage.lines("found rings", source_rings(results.sources), MARKS["found"].colour, 3, clear=0.003)
+
+
+def draw_devices(stage: Stage, results: Results, devices: Devices, t_s: float | None) -> None:
+    """The moment `t_s`, with trails, batteries and links; or with None, the tracks that the map was made from."""
+    from_s, to_s = devices.window_s if t_s is None else (t_s - max(_TRAIL_S, devices.duration_s / 12), t_s)
+    now = devices.at(to_s)
+    stations, phones, drones = (now[now["kind"] == kind] for kind in ("station", "phone", "uav"))
+    crowding = min(1, 8 / np.sqrt(max(len(stations), 1)))
+    _place(stage, "stations", stations[XYZ], _pillar(crowding, 2 * crowding, 4), MARKS["station"].colour)
+    dots = pv.PolyData(stage.lift(phones[XYZ], 0.003)) if len(phones) else None
+    stage.add(
+        "phones",
+        dots,
+        color=MARKS["phone"].colour,
+        point_size=stage.text_px / 3.2,
+        render_points_as_spheres=True,
+        ambient=0.6,
+    )
+
+    paths = devices.paths(from_s, to_s)
+    for number, (swarm, mark) in enumerate(swarm_marks(devices).items()):
+        stage.lines(f"tracks {number}", [path for flown_by, path in paths if flown_by == swarm], mark.colour, 1.5)
+        _place(stage, f"drones {number}", drones.loc[drones["swarm"] == swarm, XYZ], _quadcopter(), mark.colour)
+
+    live = drones[:0] if t_s is None else drones
+    stage.lines("plumb lines", _drops(live[XYZ].to_numpy(float)), "#8f99a6", 1)
+    stage.lines("links", _links(live, results.scene), MARKS["link"].colour, 2.5)
+    for name in [name for name in stage.plotter.actors if name.startswith("battery")]:
+        stage.add(name, None)
+    flying = live[live["height_m"] > 1]
+    for number, drone in enumerate(flying.to_dict("records") if len(flying) <= _MOST_LABELS else []):
+        charge = "" if pd.isna(drone["charge"]) else f" {drone['charge']:.0%}"
+        above = stage.lift([drone[axis] for axis in XYZ], 0.028)
+        stage.label(f"battery {number}", f"{drone['device']!s:.24}{charge}", above, INK, scale=0.8)
+
+
+def _links(drones: pd.DataFrame, scene: dict[str, Any]) -> list[Any]:
+    """A segment from each drone to its next hop. A cellular link has no far end to draw."""
+    places = dict(zip(drones["device"], drones[XYZ].to_numpy(float), strict=True))
+    ends = {"server": scene.get("server"), **places}
+    hops = zip(drones["device"], drones["link"], strict=True)
+    return [[places[name], ends[hop]] for name, hop in hops if ends.get(hop) is not None]
+
+
+def _drops(points: np.ndarray) -> np.ndarray:
+    """(n, 2, 3) segments from the ground up to each point."""
+    return np.stack([points * [1, 1, 0], points], axis=1)
+
+
+def _place(stage: Stage, name: str, points: Any, shape: pv.PolyData, colour: str) -> None:
+    """A copy of `shape`, whose unit is a hundredth of the stage, at each point."""
+    mesh = None
+    if len(points):
+        mesh = pv.PolyData(stage.lift(points)).glyph(geom=shape, scale=False, orient=False, factor=stage.size / 100)
+    stage.add(name, mesh, color=colour, ambient=0.4, diffuse=0.7)
+
+
+def _pillar(radius: float, height: float, sides: int) -> pv.PolyData:
+    return pv.Cylinder(center=(0, 0, height / 2), direction=(0, 0, 1), radius=radius, height=height, resolution=sides)
+
+
+def _quadcopter() -> pv.PolyData:
+    rotors = [_pillar(0.55, 0.15, 12).translate((x, y, 0.3)) for x in (-0.75, 0.75) for y in (-0.75, 0.75)]
+    return _pillar(0.55, 0.5, 8).append_polydata(*rotors)

@@ -1,0 +1,75 @@
+"""A whole scene, which redraws what a change of choices touches."""
+
+import dataclasses
+
+import numpy as np
+import pyvista as pv
+
+from airswarm.simulator.results import Results
+from airswarm.viz.choices import Choices
+from airswarm.viz.devices import devices_of
+from airswarm.viz.layers import Layer, box_of, holds, is_flat, make_layer
+from airswarm.viz.marks import MARKS, UNKNOWN, marks_in, stretch_of
+from airswarm.viz.scene.air import draw_air
+from airswarm.viz.scene.fleet import draw_devices, draw_sites
+from airswarm.viz.scene.panel import LEGEND_LINES, Panel
+from airswarm.viz.scene.stage import Stage, aim_camera, set_stage
+
+
+class View:
+    layer: Layer
+
+    def __init__(self, results: Results, plotter: pv.Plotter, text_px: int) -> None:
+        self.results, self.devices = results, devices_of(results)
+        box = box_of(results.field)
+        self.stage = Stage(plotter, box, stretch_of(box), is_flat(results.field), text_px)
+        self._air: tuple[Choices, int | None] | None = None
+        self._marks = marks_in(results, self.devices)
+        set_stage(self.stage, results.scene)
+        draw_sites(self.stage, results)
+
+    def draw(self, choices: Choices) -> Panel:
+        """Bring the scene up to date, and return its lettering for `letter`."""
+        field, frames, devices = self.results.field, self.results.frames, self.devices
+        t_s = None if choices.minute is None else 60 * choices.minute
+        frame, span_s = None, devices.window_s
+        if t_s is not None and frames is not None and holds(frames, field, choices):
+            ends_s, length_s = devices.seconds(frames["time"]), 60 * frames.attrs["averaging_min"]
+            frame = int(np.abs(ends_s - t_s).argmin())
+            span_s = max(ends_s[frame] - length_s, 0), ends_s[frame]
+        air = dataclasses.replace(choices, minute=None), frame
+        if air != self._air:
+            self.layer = make_layer(
+                field, choices, None if frames is None or frame is None else frames.isel(time=frame)
+            )
+            draw_air(self.stage, self.layer, choices.slices)
+            self._air = air
+        draw_devices(self.stage, self.results, devices, t_s)
+        return self._panel(choices, devices.span(*span_s))
+
+    def letter(self, panel: Panel) -> None:
+        self.stage.plotter.add_actor(panel.actor(), name="panel", reset_camera=False, render=False)
+
+    def aim(self, panel: Panel, right_lines: float = 0) -> None:
+        """Fit the scene between the lettering, leaving `right_lines` free on the right."""
+        top, bottom, right = (5.2, 3.6, 10) if self.stage.flat else (2.6, 1.2, 5.5)
+        free = (
+            6.5 / panel.width,
+            (LEGEND_LINES + bottom) / panel.height,
+            1 - (right + right_lines) / panel.width,
+            1 - top / panel.height,
+        )
+        aim_camera(self.stage, free)
+
+    def _panel(self, choices: Choices, span: str) -> Panel:
+        stage, layer = self.stage, self.layer
+        width, height = stage.plotter.window_size
+        panel = Panel((width, height), stage.text_px)
+        moment = "" if choices.minute is None else f" · minute {choices.minute:.0f}"
+        panel.heading(layer.title + moment, span)
+        notes = [] if stage.flat else [layer.hidden, f"Heights ×{stage.stretch}." * (stage.stretch > 1)]
+        marks = [*self._marks, *[UNKNOWN] * (not layer.known.all())]
+        if choices.minute is not None and "links" in stage.plotter.actors:
+            marks.append(MARKS["link"])
+        panel.legend(layer.scale, stage.flat or bool(choices.slices), " ".join(notes), marks)
+        return panel

@@ -1,0 +1,89 @@
+"""Coverage, batteries and energy over the run."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from airswarm.simulator.results import Results
+from airswarm.viz import page
+from airswarm.viz.charts import ACCENT, chart
+from airswarm.viz.devices import Devices
+from airswarm.viz.marks import swarm_marks
+from airswarm.viz.sections.accuracy import bars
+from airswarm.viz.sections.answers import part
+
+_TIME = "Minutes from the start"
+_MOST_BATTERIES = 40
+
+
+def effort(results: Results, devices: Devices) -> page.Section | None:
+    columns = ["t_s", "coverage_volume", "coverage_ground", "age_min", "energy_wh", "rmse"]
+    timeline = results.timeline.reindex(columns=columns).astype(float)
+    energy = {use: wh for use, wh in part(results.summary, "energy_wh").items() if use != "total"}
+    readings = part(results.summary, "readings")
+    delivered = ""
+    if readings.get("taken"):
+        delivered = f"{readings.get('delivered', 0):,} of {readings['taken']:,} readings reached the map."
+    return page.section(
+        "Coverage and cost",
+        page.text(delivered),
+        page.columns(
+            page.figure(_coverage(timeline), "Coverage", "The share that lies near a reading delivered in the window."),
+            page.figure(
+                _age(timeline), "Age of the coverage", "The mean age of the newest reading near each covered place."
+            ),
+            page.figure(_batteries(devices), "Batteries", "A line a drone. It rises while the drone recharges."),
+            page.figure(
+                _error_for_energy(timeline), "Map error against energy", "Each dot is the map at one checkpoint."
+            ),
+            page.figure(bars(energy, "Wh") if any(energy.values()) else None, "Where the energy went"),
+        ),
+    )
+
+
+def _coverage(timeline: pd.DataFrame) -> Figure | None:
+    if timeline["coverage_volume"].isna().all():
+        return None
+    with chart() as (figure, axes):
+        for column, label in {"coverage_volume": "of the air", "coverage_ground": "of the ground"}.items():
+            axes.plot(timeline["t_s"] / 60, timeline[column], label=label)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set(xlabel=_TIME, xlim=0, ylim=0)
+        figure.legend(loc="outside upper left", ncols=2)
+    return figure
+
+
+def _age(timeline: pd.DataFrame) -> Figure | None:
+    if not timeline["age_min"].gt(0).any():
+        return None
+    with chart() as (figure, axes):
+        axes.plot(timeline["t_s"] / 60, timeline["age_min"])
+        axes.set(xlabel=_TIME, ylabel="Minutes old", xlim=0, ylim=0)
+    return figure
+
+
+def _batteries(devices: Devices) -> Figure | None:
+    drones = devices.table[devices.table["kind"] == "uav"].dropna(subset="charge")
+    if drones.empty:
+        return None
+    marks, lines = swarm_marks(devices), {}
+    names = drones["device"].unique()
+    with chart() as (figure, axes):
+        for _, rows in drones[drones["device"].isin(names[:: 1 + len(names) // _MOST_BATTERIES])].groupby("device"):
+            swarm = rows["swarm"].iloc[0]
+            (lines[swarm],) = axes.plot(rows["t_s"] / 60, rows["charge"], color=marks[swarm].colour, lw=1.3, alpha=0.85)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set(xlabel=_TIME, xlim=0, ylim=(0, 1.02))
+        if len(set(marks.values())) > 1:
+            figure.legend(list(lines.values()), [f" {swarm:.20}" for swarm in lines], loc="outside upper left", ncols=3)
+    return figure
+
+
+def _error_for_energy(timeline: pd.DataFrame) -> Figure | None:
+    scored = timeline.dropna(subset=["rmse", "energy_wh"])
+    if len(scored) < 2 or not scored["energy_wh"].any():
+        return None
+    with chart() as (figure, axes):
+        axes.plot(scored["energy_wh"], scored["rmse"], "o-", color=ACCENT)
+        axes.set(xlabel="Energy spent, Wh", ylabel="RMSE, µg/m³", xlim=0, ylim=(0, 1.1 * scored["rmse"].max()))
+    return figure

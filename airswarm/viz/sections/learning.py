@@ -1,0 +1,113 @@
+"""What the devices learned together, and what was kept private."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from airswarm.simulator.results import Results
+from airswarm.viz import page
+from airswarm.viz.charts import ACCENT, BASELINE, FAINT, SERIES, chart
+from airswarm.viz.sections.answers import part
+
+_COLUMNS = {
+    "rmse": "RMSE",
+    "persistence": "Persistence",
+    "centralised": "Centralised",
+    "local_only": "Local only",
+    "rounds": "Rounds",
+    "updates": "Updates",
+    "dropped": "Dropped",
+    "bytes": "MB sent",
+    "epsilon": "ε spent",
+}
+_MOST_PHOTOS = 6
+
+
+def learning(results: Results) -> page.Section | None:
+    tasks = {task: part(results.summary, "learning", task) for task in part(results.summary, "learning")}
+    table = pd.DataFrame([{"Task": task, **scores} for task, scores in tasks.items()])
+    table = table.reindex(columns=["Task", *_COLUMNS]).dropna(axis="columns", how="all")
+    if "bytes" in table:
+        table["bytes"] /= 1e6
+    charts = []
+    for task, rounds in results.rounds.groupby("task", sort=False) if len(results.rounds) else ():
+        charts += [
+            page.figure(
+                _curve(rounds, tasks.get(str(task), {})), f"Learning curve: {task}", "Scored on held-out data."
+            ),
+            page.figure(_turnout(rounds), f"Who took part: {task}", "Battery, radio and the deadline decide."),
+        ]
+    caption = (
+        "Persistence predicts no change; centralised pools all data; local only shares nothing. All three are RMSE."
+    )
+    formats = dict.fromkeys(["Rounds", "Updates", "Dropped"], ",.0f")
+    return page.section(
+        "Learning",
+        page.table(table.rename(columns=_COLUMNS), caption=caption * ("persistence" in table), formats=formats),
+        page.columns(*charts),
+    )
+
+
+def _curve(rounds: pd.DataFrame, scores: dict[str, Any]) -> Figure | None:
+    scored = rounds.reindex(columns=["round", "rmse", "persistence"]).astype(float).dropna(subset="rmse")
+    if scored.empty:
+        return None
+    with chart() as (figure, axes):
+        axes.plot(scored["round"], scored["rmse"], "o-", color=ACCENT, markersize=4, label="federated", zorder=3)
+        if scored["persistence"].notna().any():
+            axes.plot(scored["round"], scored["persistence"], color=BASELINE, label="persistence")
+        for key, colour in {"centralised": SERIES[2], "local_only": SERIES[4]}.items():
+            if key in scores:
+                axes.axhline(scores[key], color=colour, linestyle="--", linewidth=1.3, label=_COLUMNS[key].lower())
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.set(xlabel="Round", ylabel="RMSE")
+        figure.legend(loc="outside upper left", ncols=4, columnspacing=0.9, handlelength=1.3, handletextpad=0.4)
+    return figure
+
+
+def _turnout(rounds: pd.DataFrame) -> Figure:
+    with chart() as (figure, axes):
+        axes.bar(rounds["round"], rounds["invited"], color=FAINT, label="invited")
+        for applied, colour, label in ((True, ACCENT, "answered"), (False, SERIES[1], "too few: round unused")):
+            if len(some := rounds[rounds["applied"] == applied]):
+                axes.bar(some["round"], some["updates"], color=colour, label=label)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.set(xlabel="Round", ylabel="Devices")
+        figure.legend(loc="outside upper left", ncols=3)
+    return figure
+
+
+def photos(folder: Path | None) -> page.Section | None:
+    paths = sorted((folder / "photos").glob("*.png"))[:_MOST_PHOTOS] if folder else []
+    lead = page.text(
+        "Each strip is a drone's photo, followed by the six haze features that its model reads." * bool(paths)
+    )
+    return page.section("Photos", lead, *(page.image(path, caption=path.stem) for path in paths))
+
+
+def privacy(results: Results) -> page.Section | None:
+    statement = part(results.summary, "privacy")
+    if not statement:
+        return None
+    epsilon, encryption = statement.get("epsilon"), statement.get("encryption", "none")
+    budget = "No noise was added, so there is no differential privacy."
+    if epsilon:
+        budget = f"Each phone's budget, over all that it released, is ε = {epsilon:.3g}"
+        budget += f" with δ = {statement['delta']:g}." if "delta" in statement else "."
+    sealed = "Nothing was encrypted." if encryption == "none" else f"Encryption: {encryption.capitalize()}"
+    if encryption != "none":
+        sealed += (
+            ", simulated: its cost was counted but nothing was encrypted." if statement.get("simulated_crypto") else "."
+        )
+    return page.section(
+        "Privacy",
+        page.text(f"{budget} {sealed}"),
+        page.columns(
+            page.bullets(statement.get("protected", []), "Protected"),
+            page.bullets(statement.get("not_protected", []), "Not protected"),
+        ),
+    )

@@ -1,0 +1,149 @@
+"""The report's 3D view: nested isosurfaces, drawn in the browser by plotly.js."""
+
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from airswarm.simulator.results import Results
+from airswarm.viz import page
+from airswarm.viz.choices import Choices
+from airswarm.viz.devices import XYZ, Devices
+from airswarm.viz.layers import Layer, box_of, is_flat, make_layer, shows_in
+from airswarm.viz.marks import MARKS, UNKNOWN, marks_in, source_rings, stretch_of, swarm_marks
+from airswarm.viz.raster import resample
+from airswarm.viz.scales import UNKNOWN_RGB
+from airswarm.viz.shapes import building_mesh, isosurface
+
+_SHELLS = {0.62: 1.0, 0.3: 0.4, 0.02: 0.2}  # prominence: opacity, innermost first, as plotly blends in this order
+_MOST_ACROSS, _MOST_UP = 90, 24
+_MOST_BUILDINGS = 4000
+Trace = dict[str, Any]
+
+
+def rotatable(results: Results, devices: Devices) -> page.Block:
+    field = results.field
+    if is_flat(field):
+        return None
+    box, shows = box_of(field), [show for show in shows_in(field) if show in ("estimate", "truth")]
+    layers = {show: make_layer(field, Choices(show=show)) for show in shows}
+    traces = [*_city(results.scene, box), *_devices(results, devices)]
+    traces += [
+        shell | {"meta": show, "visible": show == "estimate"} for show in shows for shell in _shells(layers[show], box)
+    ]
+    estimate, stretch = layers["estimate"], stretch_of(box)
+    return page.template(
+        "rotatable.html",
+        library=Markup((files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")),
+        traces=traces,
+        layout=_layout(box, stretch),
+        shows=shows,
+        scale=estimate.scale,
+        marks=[*marks_in(results, devices), *[UNKNOWN] * (not estimate.known.all())],
+        caption=f"{estimate.hidden} {f'Heights are stretched {stretch} times. ' * (stretch > 1)}Drag to rotate.",
+    )
+
+
+def _shells(layer: Layer, box: np.ndarray) -> list[Trace]:
+    counts = np.minimum(2 * np.array(layer.grid.shape[::-1]), [_MOST_ACROSS, _MOST_ACROSS, _MOST_UP])
+    along = [np.linspace(*ends, count) for ends, count in zip(box, counts, strict=True)]
+    prominence, values, known = (
+        resample(array, layer, *along) for array in (layer.prominence, layer.values, layer.known)
+    )
+    colours = [f"rgb({red:.0f},{green:.0f},{blue:.0f})" for red, green, blue in [*layer.scale.colours, UNKNOWN_RGB]]
+    steps = [[(band + end) / len(colours), colour] for band, colour in enumerate(colours) for end in (0, 1)]
+    shells = []
+    for level, opacity in _SHELLS.items():
+        places, triangles = isosurface(prominence, level)
+        if len(triangles):
+            # A face takes the colour of the nearest voxel, since blending two categories would invent a third.
+            voxels = tuple(np.clip(places[triangles].mean(axis=1).round(), 0, counts - 1).astype(int).T[::-1])
+            bands = np.where(known[voxels] < 0.5, len(colours) - 1, layer.scale.band(values[voxels]))
+            colouring = {"intensity": bands.tolist(), "intensitymode": "cell", "colorscale": steps, "showscale": False}
+            points = box[:, 0] + places / (counts - 1) * np.ptp(box, axis=1)
+            shells.append(_mesh(points, triangles, opacity=opacity, cmin=-0.5, cmax=len(colours) - 0.5, **colouring))
+    return shells
+
+
+def _city(scene: dict[str, Any], box: np.ndarray) -> list[Trace]:
+    clear = 0.004 * box[2, 1]
+    roads = np.pad(np.reshape(scene.get("roads", []), (-1, 2, 2)), ((0, 0), (0, 0), (0, 1)), constant_values=clear)
+    zones = [np.pad([*ring, ring[0]], ((0, 0), (0, 1)), constant_values=2 * clear) for ring in scene.get("no_fly", [])]
+    traces = [_lines(roads, "#ffffff", 2), _lines(zones, MARKS["no_fly"].colour, 4)]
+    if scene.get("buildings"):
+        tallest = sorted(scene["buildings"], key=lambda building: -building[4])[:_MOST_BUILDINGS]
+        traces.append(_mesh(*building_mesh(tallest), color="#e6eaef", flatshading=True))
+    return traces
+
+
+def _devices(results: Results, devices: Devices) -> list[Trace]:
+    paths, last = devices.paths(*devices.window_s), devices.at(devices.window_s[1])
+    traces = [
+        _lines([path for flown_by, path in paths if flown_by == swarm], mark.colour, 2.5)
+        for swarm, mark in swarm_marks(devices).items()
+    ]
+    true = pd.DataFrame(results.scene.get("sources", []), columns=[*XYZ, "name", "rate_g_s"])
+    found = results.sources.reindex(columns=[*XYZ, "rate_g_s"])
+    stations, docks = last[last["kind"] == "station"], pd.DataFrame(results.scene.get("docks", []), columns=XYZ)
+    tops = true[XYZ].to_numpy(float)
+    return [
+        *traces,
+        _lines(np.stack([tops * [1, 1, 0], tops], axis=1), MARKS["true"].colour, 7),
+        _lines(source_rings(results.sources), MARKS["found"].colour, 4),
+        _dots(last[last["kind"] == "phone"], "phone", "circle", 2),
+        _dots(docks, "dock", "circle", 6),
+        _dots(stations, "station", "square", 4, stations["device"]),
+        _dots(true, "true", "circle", 2, [f"{row.name}: {page.number(row.rate_g_s)} g/s" for row in true.itertuples()]),
+        _dots(found, "found", "diamond", 5, [f"found: {page.number(rate)} g/s" for rate in found["rate_g_s"]]),
+    ]
+
+
+def _mesh(points: np.ndarray, triangles: np.ndarray, **style: Any) -> Trace:
+    lighting = {"ambient": 0.75, "diffuse": 0.4, "specular": 0, "fresnel": 0, "facenormalsepsilon": 0}
+    corners = dict(zip("ijk", triangles.T.tolist(), strict=True))
+    return {"type": "mesh3d", **_xyz(points), **corners, "hoverinfo": "skip", "lighting": lighting, **style}
+
+
+def _lines(paths: Any, colour: str, width: float) -> Trace:
+    broken = np.concatenate([np.empty((0, 3)), *(np.vstack([path, np.full(3, np.nan)]) for path in paths)])
+    line = {"color": colour, "width": width}
+    return {"type": "scatter3d", "mode": "lines", **_xyz(broken), "line": line, "hoverinfo": "skip"}
+
+
+def _dots(rows: pd.DataFrame, mark: str, symbol: str, size: float, names: Any = None) -> Trace:
+    # Plotly reads labels as a subset of HTML, and decodes only these entities.
+    labels = [] if names is None else [str(name).replace("&", "&amp;").replace("<", "&lt;") for name in names]
+    marker = {"color": MARKS[mark].colour, "symbol": symbol, "size": size}
+    hover = {"hovertext": labels, "hoverinfo": "text" if labels else "skip"}
+    return {"type": "scatter3d", "mode": "markers", **_xyz(rows[XYZ].to_numpy(float)), "marker": marker, **hover}
+
+
+def _xyz(points: np.ndarray) -> dict[str, list[float | None]]:
+    rounded = points.round(1)
+    return dict(zip("xyz", np.where(np.isnan(rounded), None, rounded).T.tolist(), strict=True))  # type: ignore[call-overload]
+
+
+def _layout(box: np.ndarray, stretch: int) -> dict[str, Any]:
+    sides = np.ptp(box, axis=1) * [1, 1, stretch]
+    axes = {
+        f"{axis}axis": {
+            "title": {"text": title},
+            "range": ends.tolist(),
+            "showspikes": False,
+            "zeroline": False,
+            "nticks": 4 if axis == "z" else 7,
+            "gridcolor": "#d9dee5",
+            "showbackground": axis == "z",
+            "backgroundcolor": "#d0d6de",
+        }
+        for axis, title, ends in zip("xyz", ("metres east", "metres north", "metres up"), box, strict=True)
+    }
+    shape = dict(zip("xyz", (sides / sides.max()).tolist(), strict=True))
+    return {
+        "scene": {**axes, "aspectmode": "manual", "aspectratio": shape, "dragmode": "turntable"},
+        "margin": dict.fromkeys("lrtb", 0),
+        "showlegend": False,
+        "font": {"color": "#5d6877", "size": 11, "family": "Arial, sans-serif"},
+    }

@@ -1,0 +1,93 @@
+"""Level slices of the truth, the estimate, its error and its uncertainty, side by side."""
+
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+from PIL import Image
+
+from airswarm.environment.pollutants import LABELS
+from airswarm.simulator.results import Results
+from airswarm.viz import page
+from airswarm.viz.choices import Choices, Show
+from airswarm.viz.devices import XYZ, Devices
+from airswarm.viz.layers import Layer, box_of, is_flat, lead_pollutant, make_layer, pollutants_in, shows_in
+from airswarm.viz.marks import MARKS, UNKNOWN, source_rings
+from airswarm.viz.raster import slice_rgb
+
+_ORDER: tuple[Show, ...] = ("truth", "estimate", "error", "uncertainty")
+_MOST_HEIGHTS = 4
+_MOST_STATIONS = 400
+
+
+def slices(results: Results, devices: Devices) -> page.Block:
+    """Tabs by pollutant, then by height."""
+    field, lead = results.field, lead_pollutant(results.field)
+    box = box_of(field)
+    shows = [show for show in _ORDER if show in shows_in(field)]
+    overlay = _overlay(results, devices, box)
+    heights = _telling_heights(make_layer(field, Choices(pollutant=lead)))
+    panes = {}
+    for pollutant in sorted(pollutants_in(field), key=lambda name: name != lead):
+        layers = [make_layer(field, Choices(show, pollutant)) for show in shows]
+        pixels = (360 if pollutant == lead else 180) * (2 if len(shows) < 3 else 1)
+        scales = list({layer.scale.title: layer.scale for layer in layers}.values())
+        panes[LABELS[pollutant]] = page.tabs(
+            {
+                f"{height:.0f} m": page.template(
+                    "slices.html",
+                    maps={layer.title: _png(slice_rgb(layer, box, "height", height, pixels)) for layer in layers},
+                    scales=scales,
+                    unknown=[UNKNOWN] * (not all(layer.known.all() for layer in layers)),
+                    **overlay,
+                )
+                for height in heights
+            }
+        )
+    note = "Each map is seen from above, north up; its axes are metres from the centre."
+    place = f" The centre is at {field.attrs['origin_lat']:.4f}, {field.attrs['origin_lon']:.4f}."
+    tabs = page.tabs(panes)
+    return tabs and page.text(note + place + (" Choose a pollutant and a height." * (not is_flat(field)))) + tabs  # type: ignore[operator]
+
+
+def _telling_heights(layer: Layer) -> np.ndarray:
+    """Heights that span the plumes, from the ground, where people breathe."""
+    plume = np.cumsum(np.clip(layer.prominence, 0, 1).sum(axis=(1, 2)) + 1e-6)
+    levels = np.searchsorted(plume / plume[-1], np.linspace(0, 0.92, _MOST_HEIGHTS))
+    return layer.grid.z[np.unique(levels)]
+
+
+def _overlay(results: Results, devices: Devices, box: np.ndarray) -> dict[str, Any]:
+    """Ticks and marks, in the units of a drawing whose longer side is 100, with y downwards."""
+    per_m = 100 / np.ptp(box[:2], axis=1).max()
+
+    def drawn(points: Any) -> list[Any]:
+        return ((np.asarray(points, float)[..., :2] - [box[0, 0], box[1, 1]]) * [per_m, -per_m]).round(2).tolist()
+
+    last = devices.at(np.inf)
+    stations = last.loc[last["kind"] == "station", XYZ].head(_MOST_STATIONS)
+    true = np.reshape([[source["x_m"], source["y_m"]] for source in results.scene.get("sources", [])], (-1, 2))
+    ticks = [
+        [at for at in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*ends) if ends[0] < at < ends[1]]
+        for ends in box[:2]
+    ]
+    present = {"station": len(stations), "found": len(results.sources), "true": len(true)}
+    glyphs = {"true": "+", "found": "▼", "station": "■"}
+    return {
+        "size": (np.ptp(box[:2], axis=1) * per_m).round(2).tolist(),
+        "x_ticks": {f"{at + 0:,.0f}": drawn([at, 0])[0] for at in ticks[0]},
+        "y_ticks": {f"{at + 0:,.0f}": drawn([0, at])[1] for at in ticks[1]},
+        "stations": drawn(stations),
+        "true_sources": drawn(true),
+        "found": drawn(results.sources.reindex(columns=XYZ)),
+        "rings": drawn(source_rings(results.sources)[:, ::2]),
+        "colours": {name: mark.colour for name, mark in MARKS.items()},
+        "marks": [MARKS[name]._replace(glyph=glyphs[name]) for name, there in present.items() if there],
+    }
+
+
+def _png(rgb: np.ndarray) -> str:
+    content = io.BytesIO()
+    Image.fromarray(rgb).quantize(128, Image.Quantize.FASTOCTREE).save(content, "PNG", compress_level=3)
+    return page.data_url(content.getvalue(), "image/png")

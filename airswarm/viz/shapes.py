@@ -1,0 +1,41 @@
+"""Triangle meshes that the PyVista scene, the report's 3D view and the VTK export share. None needs OpenGL."""
+
+from typing import Any
+
+import numpy as np
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.vtkCommonDataModel import vtkImageData
+from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
+
+# Corners 0 to 3 go round the foot and 4 to 7 round the roof. The floor is never seen.
+_BOX = np.array(
+    [(0, 1, 5), (0, 5, 4), (1, 2, 6), (1, 6, 5), (2, 3, 7), (2, 7, 6), (3, 0, 4), (3, 4, 7), (4, 5, 6), (4, 6, 7)]
+)
+
+
+def building_mesh(buildings: Any) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 3) points and (m, 3) triangles of (k, 5) boxes: x0, y0, x1, y1, height."""
+    boxes = np.pad(np.asarray(buildings, float), ((0, 0), (0, 1)))
+    corners = [(x, y, z) for z in (5, 4) for x, y in ((0, 1), (2, 1), (2, 3), (0, 3))]
+    return boxes[:, corners].reshape(-1, 3), (_BOX + 8 * np.arange(len(boxes))[:, None, None]).reshape(-1, 3)
+
+
+def polylines(paths: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The joined points of (n, 3) paths, and VTK's list of lines: each one's length, then its points' numbers."""
+    lengths = np.array([len(path) for path in paths])
+    return np.concatenate(paths), np.insert(np.arange(lengths.sum()), np.cumsum(lengths) - lengths, lengths)
+
+
+def isosurface(values: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 3) points, as fractional x, y, z indices, and (m, 3) triangles around where (z, y, x) values pass `level`."""
+    closed = np.pad(values.astype(np.float32), 1, constant_values=-1e6)  # caps the surface at the edge of the box
+    image = vtkImageData(dimensions=closed.shape[::-1], origin=(-1, -1, -1))
+    image.GetPointData().SetScalars(numpy_to_vtk(closed.ravel()))
+    contour = vtkFlyingEdges3D(input_data=image, compute_normals=False, compute_scalars=False)
+    contour.SetValue(0, level)
+    contour.Update()
+    surface = contour.GetOutput()
+    if not surface.GetNumberOfPoints():
+        return np.empty((0, 3)), np.empty((0, 3), int)
+    triangles = vtk_to_numpy(surface.GetPolys().GetConnectivityArray()).reshape(-1, 3)
+    return vtk_to_numpy(surface.GetPoints().GetData()).copy(), triangles.copy()
