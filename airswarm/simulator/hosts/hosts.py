@@ -2,19 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from airswarm.errors import InputError
 from airswarm.learning.federation.task import Records, split_by_block
+from airswarm.simulator.hosts.actors import ActorPool
 from airswarm.simulator.hosts.host import AgentError, Entry, Failure, Host, Job, join
 from airswarm.simulator.hosts.placement import Actors, check_memory, parse_actors
-
-if TYPE_CHECKING:
-    from airswarm.simulator.hosts.actors import ActorPool
-
-__all__ = ["Actors", "Hosts"]
 
 PENDING_BYTES = 1 << 27  # fed records wait to be sorted into blocks until a job needs them, or they pass this
 
@@ -52,8 +48,6 @@ class Hosts:
 
     def __enter__(self) -> Self:
         if self._actors != 0 and self.blocks:
-            from airswarm.simulator.hosts.actors import ActorPool
-
             self._pool = ActorPool(self._here, [len(block) for block in self.blocks], self._actors, self._address)
         return self
 
@@ -83,12 +77,10 @@ class Hosts:
         news = self._sort_in(topic)
         parts = self._split({"device": np.asarray(devices, int)})
         shares = [(block, part["device"]) for block, part in enumerate(parts) if len(part["device"])]
-        outcome = (
-            self._pool.work(topic, news, job, shares, label) if self._pool else self._here.work(topic, job, shares)
-        )
+        outcome = self._pool.work(topic, news, job, shares) if self._pool else self._here.work(topic, job, shares)
         if not isinstance(outcome, Failure):
             return outcome
-        who = self._name(outcome.devices[0]) + (" and its block" if len(outcome.devices) > 1 else "")
+        who = self._name(outcome.devices[0]) + (" or an agent hosted with it" if len(outcome.devices) > 1 else "")
         error = (InputError if outcome.bad_input else AgentError)(f"{who} failed in {label}: {outcome.message}")
         error.add_note(outcome.trace)
         raise error
