@@ -20,9 +20,9 @@ class ReadOptions(Settings):
 
     stations: Path | None = None
     """A table of station names with their latitude and longitude. One found among the files is used by itself."""
-    columns: dict[str, str] = {}
+    columns: dict[str, str] = Field(default_factory=dict)
     """Which column holds what, as `pm25: PM2.5_CF1`. An empty name leaves the quantity out."""
-    units: dict[str, str] = {}
+    units: dict[str, str] = Field(default_factory=dict)
     """The unit of a quantity, as `no2: ppb`."""
     tz: str | None = None
     """The zone of times that name none, as `Asia/Shanghai` or `+08:00`. All times are then given in it."""
@@ -32,7 +32,7 @@ class ReadOptions(Settings):
     """Height of the ground above sea level, taken off an altitude column; 0 if that is above ground already."""
     position: Position | None = None
     """Latitude and longitude of files that give none. Columns of x and y metres are counted from here."""
-    valid: dict[str, tuple[float, float]] = {}
+    valid: dict[str, tuple[float, float]] = Field(default_factory=dict)
     """The lowest and highest value to keep, in the tidy table's unit, as `pm25: [0, 500]`."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Needed only where every number could be read both ways, as 1,234 can."""

@@ -1,0 +1,130 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from airswarm.environment.readers.log import Log
+from airswarm.environment.readers.sheet import HEAD_ROWS, Rows, Sheet, clean, find_header, header_score, text_columns
+from airswarm.errors import InputError
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_HEAD_CHARACTERS = 2_000_000
+
+
+def parse_delimited(text: str, file: str, stem: str, named: Collection[str], log: Log) -> Sheet:
+    """The table in `text`. `named` holds the keys of columns that the user named, which help to find the header."""
+    lines = [match[0] for match in itertools.islice(_LINE.finditer(text[:_HEAD_CHARACTERS]), HEAD_ROWS)]
+    if not "".join(lines).strip():
+        raise InputError(f"{file} is empty. Export it again.")
+    try:
+        separator = _separator(lines, named)
+        head, ends = _rows(lines, separator)
+        header, start = find_header(head, named)
+        body = text[sum(map(len, lines[: ends[start - 1]])) :]
+        if separator == " ":
+            body = re.sub(r"(?m)^ +| +(?= |\r?$)", "", body)
+        widths = Counter(len(row) for row in head[start:] if len(row) > 1)
+        width = widths.most_common(1)[0][0] if widths else len(head[header])
+        columns, numbers, short = _columns(body, separator, width, len(head[header]), file, ends[start - 1] + 1)
+    except (csv.Error, pa.ArrowInvalid) as error:
+        raise InputError(f"{file} is not a table of text: a quote is never closed, or a line is huge.") from error
+    names = [clean(name) for name in head[header]]
+    sheet = Sheet(file, stem, names, columns[: len(names)], numbers, head[:header], head[header + 1 : start])
+    return _without_broken_rows(sheet, columns[len(names) :], short, text.endswith(("\n", "\r")), log)
+
+
+def _rows(lines: list[str], separator: str) -> tuple[Rows, list[int]]:
+    """The rows, and for each the number of lines up to its end."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows = [(row, reader.line_num) for row in reader]
+    return [row for row, _ in rows], [end for _, end in rows]
+
+
+def _separator(lines: list[str], named: Collection[str]) -> str:
+    """The separator that gives the best header over rows of the same width."""
+
+    def fit(separator: str) -> tuple[bool, bool, int, int]:
+        head, _ = _rows(lines, separator)
+        header, start = find_header(head, named)
+        timed, known, filled = header_score(head[header], named)
+        widths = [len(row) for row in head[start : start + 20] if row]
+        return filled > 1 and (not widths or max(widths) > 1), timed, known, filled
+
+    fits = {mark: fit(mark) for mark in ",;\t|" if any(mark in line for line in lines)}
+    if not any(splits for splits, *_ in fits.values()):
+        return " " if fit(" ")[2] > 1 else ","
+    return max(fits, key=fits.__getitem__)
+
+
+def _columns(
+    body: str, separator: str, width: int, named_width: int, file: str, first_line: int
+) -> tuple[list[pa.Array], np.ndarray, np.ndarray]:
+    """Text columns, each row's line number, and which rows are short. Arrow takes the rows of the usual width."""
+    odd: dict[int, str] = {}
+
+    def put_by(row: pyarrow.csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    names = [str(column) for column in range(width)]
+    data = body.encode() or b"\n"
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=put_by
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True, check_utf8=False
+        ),
+    )
+    columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    rows = [next(csv.reader(io.StringIO(row), delimiter=separator, skipinitialspace=True), []) for row in odd.values()]
+    # Surplus cells are gathered in one last column, which need only tell whether there are any.
+    full = max(width, named_width)
+    rows = [[*row[:full], "".join(row[full:])] if len(row) > full else row for row in rows]
+    columns += [pa.nulls(len(table), pa.string())] * (full + 1 - width)
+    short = np.zeros(len(table) + len(odd), bool)
+    if odd:
+        is_odd = np.isin(np.arange(len(short)), list(odd))
+        order = np.where(is_odd, len(table) + np.cumsum(is_odd), np.cumsum(~is_odd)) - 1
+        pairs = zip(columns, text_columns(rows, len(columns)), strict=True)
+        columns = [pa.concat_arrays(pair).take(order) for pair in pairs]
+        short[is_odd] = [1 < len(row) < min(width, named_width) for row in rows]
+    lines = first_line + np.arange(len(short))
+    if b'"' in data and data.count(b"\n") + (not data.endswith(b"\n")) > len(lines):
+        breaks = sum(pc.count_substring(column, "\n").fill_null(0).to_numpy() for column in columns)
+        lines += np.cumsum(breaks) - breaks
+        for row in np.flatnonzero(breaks):
+            cells = [column[row].as_py() or "" for column in columns]
+            if any("\n" in cell and cell.count(separator) >= width - 1 for cell in cells):
+                raise InputError(f"{file} line {lines[row]}: a quote opens and swallows the next rows. Close it.")
+    return columns, lines, short
+
+
+def _without_broken_rows(sheet: Sheet, surplus: list[pa.Array], short: np.ndarray, ended: bool, log: Log) -> Sheet:
+    long = np.zeros(len(short), bool)
+    for column in surplus:
+        if column.null_count < len(column):
+            long |= pc.match_substring_regex(column, r"\S").fill_null(False).to_numpy(zero_copy_only=False)
+    if long.sum() > 0.2 * len(long):
+        raise InputError(
+            f"{sheet.at(np.argmax(long))} has more cells than the header has names ({len(sheet.names)}). "
+            "Name every column, and put quotes around cells that hold the separator, such as decimal commas."
+        )
+    cut = short & (np.arange(len(short)) == len(short) - 1) & (not ended) & (short.sum() == 1)
+    log.set_aside(sheet.file, sheet.lines[long], "more cells than the header has names")
+    log.set_aside(sheet.file, sheet.lines[cut], "cut off at the end of the file")
+    if (short & ~cut).any():
+        first = sheet.lines[np.argmax(short)]
+        log.say(sheet.file, f"Rows with too few cells were filled from the left (the first is line {first})")
+    return sheet.take(np.flatnonzero(~(long | cut))) if (long | cut).any() else sheet

@@ -1,0 +1,180 @@
+"""From paths, folders and globs to sheets."""
+
+import bz2
+import datetime as dt
+import glob
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from airswarm.environment.readers.delimited import parse_delimited
+from airswarm.environment.readers.log import Log, listing, quote
+from airswarm.environment.readers.options import ReadOptions
+from airswarm.environment.readers.sheet import HEAD_ROWS, Sheet, clean, find_header, text_columns
+from airswarm.environment.readers.vocabulary import key
+from airswarm.errors import InputError
+from airswarm.text import decode
+
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+
+MAX_BYTES = 2_000_000_000
+"""For all the files together, and for each once unpacked."""
+MAX_CELLS = 400_000_000
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_TABLES = (".csv", ".tsv", ".txt", ".dat", ".parquet", ".pq", ".zip", *_WORKBOOKS, *_UNPACKERS)
+_ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+
+
+def find_files(paths: Paths) -> dict[Path, bool]:
+    """Each file once, in order, with whether it was asked for by name or only found in a folder."""
+    found: dict[Path, tuple[Path, bool]] = {}
+    for given in [paths] if isinstance(paths, str | PathLike) else paths:
+        path = Path(given).expanduser()
+        matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        if not matches:
+            raise InputError(f"{path}: no such file or folder. Check the path.")
+        for match in matches:
+            files = [match]
+            if match.is_dir():
+                inside = (file for file in match.rglob("*") if _is_table(file.relative_to(match)) and file.is_file())
+                if not (files := sorted(inside)):
+                    raise InputError(f"{match} holds no tables. Give a folder with {listing(_TABLES, 20)} files.")
+            for file in files:
+                found.setdefault(file.resolve(), (file, file == match))
+    if not found:
+        raise InputError("no files given. Name a file, a folder or a glob.")
+    _check_size(listing((str(file) for file, _ in found.values()), 2), sum(file.stat().st_size for file in found))
+    return dict(found.values())
+
+
+def load_sheets(path: Path, options: ReadOptions, log: Log, label: str | None = None) -> list[Sheet]:
+    """The tables in one file: several for a workbook or a zip archive."""
+    file = label or path.name
+    try:
+        _check_size(file, path.stat().st_size)
+        with path.open("rb") as stream:
+            return list(_sheets(stream, Path(path.name), file, options, log))
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from error
+        raise InputError(f"{file} is damaged or cut short ({error}). Download or export it again.") from error
+
+
+def _is_table(path: Path) -> bool:
+    hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+    return path.suffix.lower() in _TABLES and not hidden
+
+
+def _check_size(file: str, size: int, limit: int = MAX_BYTES, unit: str = "bytes") -> None:
+    if size > limit:
+        raise InputError(f"{file}: over the limit of {limit:,} {unit}. Read fewer stations or a shorter period.")
+
+
+def _sheets(stream: IO[bytes], name: Path, file: str, options: ReadOptions, log: Log) -> Iterator[Sheet]:
+    if unpack := _UNPACKERS.get(name.suffix.lower()):
+        stream, name = unpack(stream), Path(name.stem)
+    blocks: list[bytes] = []
+    while block := stream.read(1 << 24):
+        blocks.append(block)
+        _check_size(file, sum(map(len, blocks)))
+    data = b"".join(blocks)
+    del blocks
+    named = {key(column) for column in options.columns.values()}
+    if data.startswith(_PARQUET):
+        yield _parquet(data, file, name.stem)
+    elif name.suffix.lower() == ".zip":
+        archive = _archive(data, file)
+        for member in sorted(filter(_is_table, map(Path, archive.namelist()))):
+            if member.suffix.lower() != ".zip":
+                yield from _sheets(archive.open(member.as_posix()), member, f"{file}/{member}", options, log)
+    elif data.startswith((_ZIP, _OLD_EXCEL)):
+        yield from _workbook(data, file, name.stem, named, options.sheet)
+    else:
+        text = decode(data, file, options.encoding)
+        del data
+        yield parse_delimited(text, file, name.stem, named, log)
+
+
+def _archive(data: bytes, file: str) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    _check_size(file, sum(member.file_size for member in archive.infolist()))
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise InputError(f"{file} is locked with a password. Unpack it first.")
+    return archive
+
+
+def _parquet(data: bytes, file: str, stem: str) -> Sheet:
+    import pyarrow.parquet
+
+    source = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+    _check_size(file, source.metadata.num_rows * source.metadata.num_columns, MAX_CELLS, "cells")
+    table = source.read().flatten()
+    columns = {}
+    for name, chunks in zip(table.column_names, table.columns, strict=True):
+        column = chunks.combine_chunks()
+        kind = column.type
+        if pa.types.is_floating(kind) or pa.types.is_timestamp(kind):
+            columns[name] = column
+        elif not (pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind)):
+            columns[name] = column.cast(pa.string())
+    return Sheet(file, stem, list(columns), list(columns.values()), np.arange(len(table)) + 1)
+
+
+def _workbook(data: bytes, file: str, stem: str, named: set[str], only: str | None) -> Iterator[Sheet]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    if data.startswith(_ZIP):
+        _check_extents(_archive(data, file), file)
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        if only is not None and only not in book.sheet_names:
+            raise InputError(f"{file} has no sheet {quote(only)}. Choose --sheet from: {listing(book.sheet_names)}.")
+        tabs = {
+            tab: book.get_sheet_by_name(tab).to_python(skip_empty_area=False)
+            for tab in ([only] if only else book.sheet_names)
+        }
+    except CalamineError as error:
+        raise InputError(f"{file} cannot be opened as a workbook ({error}). Save it again, or as CSV.") from error
+    tabs = {tab: cells for tab, cells in tabs.items() if cells}
+    if not tabs:
+        raise InputError(f"{file} is empty. Export it again.")
+    for tab, cells in tabs.items():
+        rows = [[_cell_text(cell) for cell in row] for row in cells]
+        header, start = find_header(rows[:HEAD_ROWS], named)
+        label, name = (f"{file} [{tab}]", f"{stem} {tab}") if len(tabs) > 1 else (file, stem)
+        columns = text_columns(rows[start:], len(rows[header]))
+        lines = np.arange(start, len(rows)) + 1
+        yield Sheet(
+            label, name, list(map(clean, rows[header])), columns, lines, rows[:header], rows[header + 1 : start]
+        )
+
+
+def _check_extents(book: zipfile.ZipFile, file: str) -> None:
+    """A sheet is held in memory up to its farthest cell, however empty the rest is."""
+    for member in book.namelist():
+        if member.startswith("xl/worksheets/sheet"):
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', book.open(member).read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
+                _check_size(file, width * int(corner[2]), MAX_CELLS // 4, "cells in a sheet")
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else repr(cell)
+    if isinstance(cell, dt.timedelta):
+        seconds = round(cell.total_seconds())
+        return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    # A spreadsheet keeps the time 24:00 as the first day of its calendar.
+    return "24:00" if str(cell).startswith("1900-01-01") else str(cell)

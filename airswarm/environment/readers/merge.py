@@ -1,0 +1,93 @@
+"""The rows of many sheets as one table."""
+
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from airswarm.environment.readers.log import Log, counted
+from airswarm.environment.readers.vocabulary import QUANTITIES
+from airswarm.errors import InputError
+
+_PLACE = ("lat", "lon", "height_m")
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One sheet's rows."""
+
+    file: str
+    lines: np.ndarray
+    times: np.ndarray
+    zone: tzinfo | None
+    devices: np.ndarray
+    """(rows,) positions in `names`."""
+    names: list[str]
+    aliases: list[list[str]]
+    """For each name, what the sheet's other columns call that device."""
+    values: dict[str, np.ndarray]
+
+
+def merge_parts(parts: list[Part], log: Log) -> pd.DataFrame:
+    """Sorted by time and device. Exact duplicates go, and rows of one time and place that do not disagree become one."""
+    zone = _shared_zone(parts)
+    names = pd.Index(sorted({name for part in parts for name in part.names}))
+    devices = np.concatenate([names.get_indexer(part.names)[part.devices] for part in parts])
+    times = np.concatenate([part.times for part in parts])
+    order = np.lexsort((devices, times))
+    present = dict.fromkeys(name for part in parts for name in part.values)
+    measured = [quantity for quantity in QUANTITIES if quantity in present]
+    table = {"time": times[order], "device": devices[order]}
+    for name in dict.fromkeys([*_PLACE, *measured, *present]):
+        pieces = [part.values.pop(name) if name in part.values else np.full(len(part.lines), np.nan) for part in parts]
+        table[name] = np.concatenate(pieces)[order]
+    repeats = (table["time"][1:] == table["time"][:-1]) & (table["device"][1:] == table["device"][:-1])
+    if repeats.any():
+        shared = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
+        duplicates, absorbed = _fold(table, shared, measured, log)
+        starts = np.cumsum([0, *(len(part.lines) for part in parts)])
+        origins = np.sort(order[duplicates])
+        for part, start, rows in zip(
+            parts, starts, np.split(origins, np.searchsorted(origins, starts[1:])), strict=False
+        ):
+            log.set_aside(part.file, part.lines[rows - start], "exact duplicate")
+        keep = np.ones(len(order), bool)
+        keep[duplicates] = keep[absorbed] = False
+        table = {name: values[keep] for name, values in table.items()}
+    frame = pd.DataFrame(table, copy=False)
+    frame["device"] = pd.array(pa.array(names, pa.large_string()).take(table["device"]), dtype="str")
+    if zone is not None:
+        frame["time"] = frame["time"].dt.tz_localize(UTC).dt.tz_convert(zone)
+    return frame
+
+
+def _shared_zone(parts: list[Part]) -> tzinfo | None:
+    zones = {part.zone: part.file for part in reversed(parts)}
+    if None in zones and len(zones) > 1:
+        zoned = next(file for zone, file in zones.items() if zone is not None)
+        raise InputError(
+            f"{zoned} names a time zone and {zones[None]} does not. Give the zone of the latter with --tz."
+        )
+    return next(iter(zones)) if len(zones) == 1 else UTC
+
+
+def _fold(
+    table: dict[str, np.ndarray], rows: np.ndarray, measured: list[str], log: Log
+) -> tuple[np.ndarray, np.ndarray]:
+    """Join `rows` in place where they agree; return those that repeat another, and those now part of another."""
+    frame = pd.DataFrame({name: values[rows] for name, values in table.items()}, index=rows)
+    site = frame.groupby([name for name in table if name not in measured], dropna=False, sort=False).ngroup()
+    values = frame[measured]
+    repeated = values.assign(site=site).duplicated()
+    values, site = values[~repeated], site[~repeated]
+    lowest, highest = values.groupby(site).min(), values.groupby(site).max()
+    agreed = ~(lowest < highest).any(axis=1).to_numpy()
+    if not agreed.all():
+        log.say("", f"Kept differing values for one device, time and place, at {counted((~agreed).sum(), 'time')}")
+    joined = site[agreed[site]]
+    first = joined[~joined.duplicated()]
+    for quantity in measured:
+        table[quantity][first.index] = lowest[quantity].to_numpy()[first]
+    return rows[repeated], joined.index[joined.duplicated()].to_numpy()

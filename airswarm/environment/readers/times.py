@@ -1,0 +1,180 @@
+"""The time of each row, from whichever columns hold it."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import timedelta, timezone, tzinfo
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from airswarm.environment.readers.columns import Columns
+from airswarm.environment.readers.dates import NO_TIME, Stamps, parse_clocks, parse_offsets, parse_stamps
+from airswarm.environment.readers.log import quote
+from airswarm.environment.readers.options import time_zone
+from airswarm.environment.readers.vocabulary import TIME_ROLES, Rank
+from airswarm.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    values: np.ndarray
+    """(rows,) datetime64[us]: UTC if there is a `zone`, else as written. NaT for rows to leave out."""
+    zone: tzinfo | None
+    used: list[int]
+    day_first: bool | None
+
+
+def read_times(columns: Columns, usual_order: bool | None = None) -> Times:
+    """Rows whose time cannot be read are set aside, unless they are so many that the column was misunderstood."""
+    sheet, meanings = columns.sheet, columns.meanings
+    timed = columns.all(*TIME_ROLES)
+    chosen = [meanings[i].zone for i in timed if meanings[i].rank == Rank.CHOSEN and meanings[i].role != "hour"]
+    found = {}
+    for zone in dict.fromkeys([*chosen, "utc", "", "local"]):
+        # A column that names no zone, such as Hour, goes with one that does.
+        own = [i for i in timed if meanings[i].zone == zone]
+        group = own + [i for i in timed if zone and not meanings[i].zone] if own else []
+        try:
+            if group and (stamps := _from_group(columns, group, usual_order)):
+                found[zone] = stamps
+        except InputError:
+            if not found:
+                raise
+        if found and (chosen or set(found) != {"utc"}):
+            break
+    if not found:
+        raise _no_time(columns)
+    zone, (stamps, used) = next(iter(found.items()))
+    offsets = stamps.offsets
+    if (offset := columns.first("offset")) is not None and zone != "utc":
+        offsets = np.where(np.isnan(offsets), parse_offsets(sheet.columns[offset]), offsets)
+    if (stated := _stated_offset(columns, used[0])) is not None:
+        offsets = np.where(np.isnan(offsets), stated, offsets)
+    _set_aside_unread(columns, stamps.times, used)
+    values, tz = _to_instants(columns, stamps.times, offsets)
+    if len(found) > 1 and not columns.options.tz:
+        # The same moments on the local clock tell the zone in which users will want to see them.
+        local, also = list(found.values())[1]
+        ahead = np.unique((local.times - values)[~np.isnat(local.times - values)] // np.timedelta64(1, "m"))
+        if len(ahead) == 1 and abs(ahead[0]) <= 840 and ahead[0] % 15 == 0:
+            tz, used = timezone(timedelta(minutes=int(ahead[0]))), list(dict.fromkeys(used + also))
+    order = {True: "day first", False: "month first", None: ""}[stamps.day_first]
+    details = ", ".join(filter(None, [stamps.spelling, order, str(tz or "no time zone")]))
+    columns.say(f"time: {' + '.join(map(columns.name, used))} ({details})")
+    return Times(values, tz, used, stamps.day_first)
+
+
+def _from_group(columns: Columns, group: list[int], usual: bool | None) -> tuple[Stamps, list[int]] | None:
+    sheet = columns.sheet
+
+    def having(*roles: str) -> list[int]:
+        return [i for role in roles for i in group if columns.meanings[i].role == role]
+
+    dated: tuple[Stamps, list[int]] | None = None
+    for index in sorted(having("stamp", "date", "time", "end", "day"), key=lambda i: columns.meanings[i].rank >= 0):
+        role = columns.meanings[index].role
+        if (role == "day" and having("month")) or (role in ("end", "day") and dated):
+            continue
+        hinted = re.search(r"dd?\W(mm?\Wyy)|mm?\Wdd?\Wyy", " ".join([sheet.names[index], *sheet.around(index)]).lower())
+        order = next((o for o in (hinted and bool(hinted[1]), columns.layout.day_first, usual) if o is not None), None)
+        stamps = parse_stamps(sheet, sheet.columns[index], columns.options.day_first, order)
+        # Seconds since the start, or since midnight, look just like a spreadsheet's whole days.
+        elapsed = stamps.spelling == "spreadsheet days" and role != "date"
+        elapsed = elapsed and (not stamps.has_clock or columns.meanings[index].unit is not None)
+        if not np.isnat(stamps.times).all() and not elapsed:
+            if stamps.has_clock:
+                return stamps, [index]
+            dated = dated or (stamps, [index])
+    parts = [next(iter(having(role)), -1) for role in ("year", "month", "day")]
+    if dated is None and min(parts) >= 0:
+        dated = Stamps(_calendar(columns, parts), np.full(len(sheet.lines), np.nan)), parts
+    if dated is None:
+        return None
+    stamps, used = dated
+    for index in (i for i in having("time", "hour", "stamp") if i not in used):
+        clocks, offsets = parse_clocks(sheet.columns[index])
+        if np.isnat(clocks).all() and len(sheet.columns[index].unique()) <= 2:
+            continue
+        used = [*used, index]
+        whole_hours = not (clocks[~np.isnat(clocks)] % np.timedelta64(1, "h")).any()
+        for role, size_us in (("minute", 6e7), ("second", 1e6)):
+            if whole_hours and having(role):
+                used.append(having(role)[0])
+                clocks = clocks + np.round(columns.numbers(used[-1]).values * size_us).astype("m8[us]")
+        return replace(stamps, times=stamps.times + clocks, offsets=np.fmax(offsets, stamps.offsets)), used
+    return stamps, used
+
+
+def _calendar(columns: Columns, parts: list[int]) -> np.ndarray:
+    year, month, day = (columns.numbers(index).values for index in parts)
+    year = np.where(year < 70, year + 2000, np.where(year < 100, year + 1900, year))
+    real = (year >= 1900) & (year < 2200) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    codes, spelled = pd.factorize(np.where(real, year * 10000 + month * 100 + day, 0).astype(int))
+    return pd.to_datetime(spelled.astype(str), format="%Y%m%d", errors="coerce").as_unit("us").to_numpy()[codes]
+
+
+def _stated_offset(columns: Columns, index: int) -> float | None:
+    """Minutes ahead of UTC, if the column's name, the title rows or the layout say so."""
+    sheet = columns.sheet
+    texts = [sheet.names[index], *sheet.around(index)[: len(sheet.below)]]
+    if columns.meanings[index].zone != "local":
+        titles = (" ".join(row) for row in sheet.above)
+        # The moment of the export, with its zone, says nothing about the data's.
+        texts += [title for title in titles if not re.search(r"(?i)\d:\d\d:\d\d|\d{4}|local", title)]
+    for text in texts:
+        if found := re.search(r"(?i)(?<![a-z])(?:utc|gmt)(?:\s*[+-]\d\d?(?::?\d\d)?)?(?![a-z])", text):
+            return float(parse_offsets(pa.array([found[0]]))[0])
+    return 0.0 if "utc" in (columns.meanings[index].zone, columns.layout.zone) else None
+
+
+def _no_time(columns: Columns) -> InputError:
+    sheet = columns.sheet
+    if (index := columns.first("stamp", "date", "time", "end")) is None:
+        return InputError(f"{sheet.file} has no time column among {columns.names()}. Name it with --columns time=NAME.")
+    row = np.argmax(sheet.columns[index].is_valid().to_numpy(zero_copy_only=False))
+    return InputError(
+        f"{sheet.at(row)}: {quote(sheet.columns[index][row])} in {columns.name(index)} holds no date. "
+        "Write times as 2024-03-02 09:00, or name the right columns with --columns date=NAME,time=NAME."
+    )
+
+
+def _set_aside_unread(columns: Columns, times: np.ndarray, used: list[int]) -> None:
+    sheet = columns.sheet
+    rows = np.flatnonzero(np.isnat(times))
+    if not len(rows):
+        return
+    filled = sum(column.take(rows).is_valid().to_numpy(zero_copy_only=False).astype(int) for column in sheet.columns)
+    rows = rows[np.asarray(filled) > 1]
+    # Totals and notes under the table do not count against the column.
+    last = np.flatnonzero(~np.isnat(times)).max(initial=-1)
+    inside = rows if (rows > last).sum() > 15 or last < 0 else rows[rows < last]
+    if len(np.unique(sheet.lines[inside])) > max(1 if last >= 0 else 0, 0.1 * len(times)):
+        cell = " ".join(str(sheet.columns[index][inside[0]].as_py() or "") for index in used)
+        raise InputError(
+            f"{sheet.at(inside[0])}: {quote(cell)} is not a date and time, nor are {len(inside) - 1:,} more. "
+            "Write times as 2024-03-02 09:00, or name the right column with --columns time=NAME."
+        )
+    columns.log.set_aside(sheet.file, sheet.lines[rows], "no readable time")
+
+
+def _to_instants(columns: Columns, times: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, tzinfo | None]:
+    sheet = columns.sheet
+    zoned, naive = ~np.isnat(times) & ~np.isnan(offsets), ~np.isnat(times) & np.isnan(offsets)
+    zone = time_zone(columns.options.tz) if columns.options.tz else None
+    if zone is None and not zoned.any():
+        return times, None
+    values = np.where(zoned, times - np.nan_to_num(offsets).astype("m8[m]"), NO_TIME)
+    if zone is None:
+        if naive.any():
+            raise InputError(
+                f"{sheet.at(np.argmax(naive))} names no time zone, but line {sheet.lines[np.argmax(zoned)]} does. "
+                "Give the zone of times without one with --tz."
+            )
+        ahead = np.unique(offsets[zoned])
+        return values, timezone(timedelta(minutes=ahead[0] if len(ahead) == 1 else 0))
+    local = pd.DatetimeIndex(times[naive]).tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
+    values[naive] = local.tz_convert(None).to_numpy()
+    reason = f"the clocks of {zone} skip or repeat this time; if the logger's did not, give --tz as an offset"
+    columns.log.set_aside(sheet.file, sheet.lines[naive & np.isnat(values)], reason)
+    return values, zone

@@ -1,0 +1,166 @@
+"""What a column's name means, by the table in vocabulary.toml."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import lru_cache
+from importlib.resources import files
+
+from airswarm.environment.pollutants import POLLUTANTS
+
+TABLE = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text(encoding="utf-8"))
+QUANTITIES = tuple(TABLE["quantities"])
+TIME_ROLES = ("stamp", "date", "time", "end", "year", "month", "day", "hour", "minute", "second", "offset")
+
+
+class Rank(IntEnum):
+    """How well a name fits its quantity; of several columns the lowest is read."""
+
+    CHOSEN = -1
+    PREFERRED = 0
+    PLAIN = 1
+    QUALIFIED = 2
+    LESSER = 3
+    AVERAGED = 4
+
+
+@dataclass(frozen=True)
+class Meaning:
+    role: str | None = None
+    """A quantity, or a role such as `lat` or `flag`."""
+    rank: int = Rank.PLAIN
+    unit: str | None = None
+    zone: str = ""
+    """`utc` or `local`, where the name of a time column says so."""
+    about: str | None = None
+    """The quantity that a flag or unit column names."""
+    rest: tuple[str, ...] = ()
+    """The name's words that the vocabulary does not know."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What one provider's files leave unsaid."""
+
+    title: str = ""
+    has: str = ""
+    gases: str | None = None
+    units: dict[str, str] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)
+    device: str = ""
+    keeps: str = ""
+    day_first: bool | None = None
+    zone: str = ""
+
+
+def words(text: str) -> list[str]:
+    """`PM2.5 concMass` as pm2, 5, conc, mass."""
+    text = unicodedata.normalize("NFKD", re.sub(r"(?<=[a-z\d])(?=[A-Z][a-z]|[A-Z]{2})", " ", text)).casefold()
+    text = "".join(letter for letter in text if not unicodedata.combining(letter))
+    # Without its point, PM1.0 would be PM10.
+    text = re.sub(r"pm[ _]?1[._, ]0(?!\d)", "pm1", text)
+    return re.findall(r"[a-z]+\d*|\d+(?:h|hr|hour)\b|\d+|[^\W\da-z_]+", text.replace("_", " "))
+
+
+def key(text: str) -> str:
+    return "".join(words(text))
+
+
+def _keys(names: str) -> list[str]:
+    return [key(name) for name in names.split()]
+
+
+_ROLES = {name: (role, rank) for role, names in TABLE["roles"].items() for rank, name in enumerate(_keys(names))}
+_NAMES = {name: quantity for quantity, entry in TABLE["quantities"].items() for name in _keys(entry["names"])}
+_ALONE = {name: quantity for quantity, entry in TABLE["quantities"].items() for name in _keys(entry["alone"])}
+_WORDS = {kind: set(_keys(names)) for kind, names in TABLE["words"].items()}
+_UNITS = {unit: re.compile(pattern) for unit, pattern in TABLE["units"]["anywhere"].items()}
+_LAST_UNITS = {name: unit for unit, names in TABLE["units"]["last"].items() for name in names.split()}
+_LAYOUTS = [(set(_keys(entry["has"])), Layout(**entry)) for entry in TABLE["layouts"]]
+
+
+def layout_of(names: Iterable[str]) -> Layout:
+    present = {key(name) for name in names}
+    return next((layout for needed, layout in _LAYOUTS if needed <= present), Layout())
+
+
+def split_unit(text: str) -> tuple[list[str], str | None]:
+    """The words of `text` other than its unit, and that unit."""
+    text = unicodedata.normalize("NFKC", text.replace("º", "°"))
+    folded = text.lower()
+    for unit, pattern in _UNITS.items():
+        if found := pattern.search(folded):
+            return words(f"{text[: found.start()]} {text[found.end() :]}"), unit
+    parts = words(text)
+    if parts and parts[-1] in _LAST_UNITS:
+        return parts[:-1], _LAST_UNITS[parts[-1]]
+    return parts, "deg" if "°" in text else None
+
+
+def unit_in(text: str) -> str | None:
+    return split_unit(text)[1]
+
+
+@lru_cache(maxsize=8192)
+def understand(name: str) -> Meaning:
+    """The meaning of a column's name, of a label in a title row, or of a cell in a parameter column."""
+    name = name[:200]
+    parts, unit = split_unit(name)
+    zone = next((zone for zone in ("utc", "local") if _WORDS[zone] & set(parts)), "")
+    bare = split_unit(re.sub(r"[(\[].*?[)\]]", " ", unicodedata.normalize("NFKC", name)))[0]
+    whole = key(name)
+    if known := _ROLES.get("".join(parts) if whole not in _ROLES else whole):
+        return Meaning(*known, unit, zone)
+    if quantity := _ALONE.get("".join(parts)):
+        return Meaning(quantity, Rank.PLAIN, unit)
+    if measured := _quantity_in(parts, unit):
+        return measured
+    zoneless = "".join(word for word in bare if word not in _WORDS["utc"] | _WORDS["local"])
+    zoneless = re.sub("^(utc|gmt|local)|(utc|gmt|local)$", "", zoneless)
+    zone = zone or next((zone for zone in ("utc", "local") if zone in whole.replace("gmt", "utc")), "")
+    if zone and not zoneless:
+        return Meaning("stamp", len(_ROLES), unit, zone)
+    if known := _ROLES.get(zoneless):
+        role, rank = known
+        sea = role == "height_m" and re.search("msl|asl|sea", whole)
+        return Meaning("altitude" if sea else role, rank, unit, zone)
+    return Meaning(_ALONE.get("".join(bare)), Rank.QUALIFIED, unit)
+
+
+def _quantity_in(parts: list[str], unit: str | None) -> Meaning | None:
+    found: list[str] = []
+    rest: list[str] = []
+    start = 0
+    while start < len(parts):
+        # The longest run of words wins, so that CO 2 is not CO.
+        for end in range(min(len(parts), start + 7), start, -1):
+            run = "".join(parts[start:end])
+            if run in _NAMES:
+                found.append(_NAMES[run])
+                break
+            if end == start + 1 or run in _WORDS["excluding"]:
+                rest.append(run)
+                break
+        start = end
+    if not found:
+        return None
+    others = set(rest)
+    for role in ("flag", "unit"):
+        if others & _WORDS[role]:
+            return Meaning(role, unit=unit, about=found[0])
+    if len(set(found)) > 1 or others & _WORDS["excluding"] or unit == "count":
+        return Meaning("other")
+    known = set().union(*(_WORDS[kind] for kind in ("preferred", "plain", "lesser", "averaged")))
+    unknown = tuple(word for word in rest if word not in known and word not in _ALONE)
+    if others & _WORDS["averaged"]:
+        rank = Rank.AVERAGED
+    elif others & _WORDS["lesser"]:
+        rank = Rank.LESSER
+    elif others & _WORDS["preferred"] and found[0] in POLLUTANTS:
+        rank = Rank.PREFERRED
+    else:
+        rank = Rank.QUALIFIED if unknown else Rank.PLAIN
+    return Meaning(found[0], rank, unit, rest=unknown)
