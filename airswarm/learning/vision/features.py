@@ -26,7 +26,7 @@ def haze_features(photo: np.ndarray) -> np.ndarray:
         # Haze multiplies contrast by the transmission, so its logarithm is linear in optical depth.
         np.log1p(rms_contrast(grey)) / np.log1p(127.5),
         local_entropy_bits(grey) / np.log2(_TILE**2),
-        sky_mask(grey) / (1 + cv2.blur(_gradient(grey), _WINDOW) / 2),
+        sky_mask(photo) / (1 + cv2.blur(_gradient(grey), _WINDOW) / 2),
     ]
     return np.rint(np.clip(cv2.merge([layer.astype(np.float32) for layer in maps]), 0, 1) * 255).astype(np.uint8)
 
@@ -50,9 +50,9 @@ def local_entropy_bits(grey: np.ndarray) -> np.ndarray:
     return cv2.resize(tiles, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR)
 
 
-def sky_mask(grey: np.ndarray) -> np.ndarray:
-    """True where a pixel is above Otsu's threshold and joined to the top edge, which leaves out white walls."""
-    _, bright = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
+def sky_mask(photo: np.ndarray) -> np.ndarray:
+    """True where blue is above Otsu's threshold and joined to the top edge. In grey, a clear sky would be dark."""
+    _, bright = cv2.threshold(cv2.extractChannel(photo, 2), 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
     count, regions = cv2.connectedComponents(bright, connectivity=4)
     is_sky = np.zeros(count, bool)
     is_sky[regions[0]] = True

@@ -1,0 +1,87 @@
+"""Fitting a network to PM2.5 labels, and reading its answers."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from airswarm.progress import Progress, silent
+
+TYPICAL_PM25 = 50.0
+"""The networks answer with the logarithm of PM2.5 over this, since haze errs by factors."""
+TYPICAL_LOG_SD = -0.7
+_BATCH = 64
+
+
+class Haze(NamedTuple):
+    """Each (n,)."""
+
+    pm25: np.ndarray
+    log_sd: np.ndarray
+    """The standard deviation of its natural logarithm: 0.3 is about 30%."""
+
+
+def read_outputs(outputs: np.ndarray) -> Haze:
+    """From a head's (n, 2) outputs."""
+    mean, log_sd = np.clip(outputs.astype(float), -5, [4, 2]).T
+    return Haze(TYPICAL_PM25 * np.exp(mean), np.exp(log_sd + TYPICAL_LOG_SD))
+
+
+def apply(function: Callable[[Tensor], Tensor], inputs: np.ndarray) -> np.ndarray:
+    """A network, or a part of one, over any number of inputs."""
+    with torch.no_grad():
+        starts = range(0, max(len(inputs), 1), _BATCH)
+        return np.concatenate([function(torch.tensor(inputs[start : start + _BATCH])).numpy() for start in starts])
+
+
+def haze_loss(outputs: Tensor, pm25: Tensor) -> Tensor:
+    """The normal log-likelihood, weighted by its own spread (β-NLL, Seitzer et al. 2022).
+
+    Unweighted, the network would give up on hard photos early by calling them uncertain.
+    """
+    log_sd = outputs[:, 1].clamp(-3, 2) + TYPICAL_LOG_SD
+    error = (torch.log(pm25.clamp(min=1) / TYPICAL_PM25) - outputs[:, 0]) * torch.exp(-log_sd)
+    return ((error.square() / 2 + log_sd) * log_sd.detach().exp()).mean()
+
+
+def one_cycle(done: float) -> float:
+    """The share of the full learning rate when `done` of the training is over: a short climb, then a cosine."""
+    return min(0.02 + done / 0.08, (1 + math.cos(math.pi * done)) / 2)
+
+
+def fit(
+    network: nn.Module,
+    inputs: np.ndarray,
+    pm25: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    epochs: int,
+    learning_rate: float,
+    batch: int = 16,
+    schedule: Callable[[float], float] = one_cycle,
+    proximal: float = 0.0,
+    progress: Progress = silent,
+) -> None:
+    """Train in place with Adam, on haze maps (n, 128, 128, 6), mirrored at random, or a head on embeddings (n, f)."""
+    parameters = list(network.parameters())
+    anchors = [parameter.detach().clone() for parameter in parameters]
+    optimiser = torch.optim.Adam(parameters, learning_rate, betas=(0.9, 0.99), foreach=True)
+    batches = [
+        rows for _ in range(epochs) for rows in np.array_split(rng.permutation(len(pm25)), -(-len(pm25) // batch))
+    ]
+    for step, rows in enumerate(batches):
+        progress("Training", step / len(batches))
+        optimiser.param_groups[0]["lr"] = learning_rate * schedule(step / len(batches))
+        x = torch.from_numpy(inputs[rows])
+        if x.ndim == 4:
+            x[::2] = x[::2].flip(2)
+        loss = haze_loss(network(x), torch.tensor(pm25[rows], dtype=torch.float32))
+        if proximal:
+            loss = loss + proximal / 2 * sum((a - b).square().sum() for a, b in zip(parameters, anchors, strict=True))
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+        optimiser.step()
