@@ -14,7 +14,7 @@ from airswarm.progress import Progress, silent
 from airswarm.simulator.results import Results, load_results
 from airswarm.viz.choices import Choices, Palette, Show
 from airswarm.viz.layers import check_choices
-from airswarm.viz.picture import Job, drawing
+from airswarm.viz.picture import NO_SCREEN, Job, drawing
 
 MAX_FRAMES = 3000
 
@@ -61,10 +61,7 @@ def view(
                     _draw(Job(folder, choices, draft, count), progress)
         if not (png or movie or vtk):
             if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-                raise InputError(
-                    "there is no screen to open a window on (DISPLAY is not set). "
-                    "Pass --png FILE or --movie FILE, or open report.html in a browser."
-                )
+                raise InputError(f"{NO_SCREEN}.")
             _draw(Job(folder, choices, None), progress)
 
 

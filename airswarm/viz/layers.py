@@ -16,8 +16,6 @@ from airswarm.viz import scales
 from airswarm.viz.choices import Choices, Palette, Show
 from airswarm.viz.devices import devices_of
 
-_NAMES: dict[str, str] = {**LABELS, "aqi": "AQI"}
-
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -26,7 +24,7 @@ class Layer:
     grid: Grid
     values: np.ndarray
     prominence: np.ndarray
-    """Drawn in 3D from 0, barely, to 1, solid; negative where the air is see-through."""
+    """Drawn in 3D from 0, barely, to 1 and over, solid; negative where the air is see-through."""
     known: np.ndarray
     scale: scales.Scale
     title: str
@@ -91,29 +89,32 @@ def make_layer(field: xr.Dataset, choices: Choices, frame: xr.Dataset | None = N
     air = field if frame is None else frame
     standard = choices.standard or field.attrs["aqi_standard"]
     lead = lead_pollutant(field) if choices.pollutant == "aqi" else choices.pollutant
-    name, unit = _NAMES[lead], "" if lead == "aqi" else " µg/m³"
+    name = LABELS[lead]
     if choices.show in ("estimate", "truth"):
         ending = "_true" if choices.show == "truth" else ""
         pooled = np.stack([field[key].to_numpy() for key in (lead, f"{lead}_true") if key in field])
         floor, peak = _plume_range(pooled)
         values = air[lead + ending].to_numpy()
         amount = _over_background(values)
-        hidden = f"Air within {floor:.{1 if floor < 10 else 0}f}{unit} of the background {name} is see-through."
+        margin = f"{name} up to {floor:.{1 if floor < 3 else 0}f} µg/m³ above it"
         if choices.pollutant == "aqi":
             values, name = _index(air, ending, standard), "AQI"
             scale = scales.index_scale(standard, choices.palette)
         else:
-            scale = scales.concentration_scale(lead, standard, choices.palette, _quantile(pooled, 0.995))
+            scale = scales.concentration_scale(lead, standard, choices.palette, *_span(pooled))
+        usual = _quantile(values[0], 0.5)
+        category = f", {scale.names[int(scale.band(np.array(usual)))]}" if scale.names else ""
+        hidden = f"See-through: the background ({name} {usual:.0f}{category}) and {margin}."
         title = f"{'True' if ending else 'Estimated'} {name}"
     else:
         values, reference = (_doubt(source, lead, choices.show) for source in (air, field))
         floor, peak = _quantile(np.abs(reference), 0.9), _quantile(np.abs(reference), 0.999)
         amount, largest = np.abs(values), _quantile(np.abs(reference), 0.998)
-        hidden = f"Air whose {choices.show} is under {floor:.1f}{unit} is see-through."
+        hidden = f"Air whose {choices.show} is under {floor:.1f} µg/m³ is see-through."
         if choices.show == "error":
-            title, scale = f"Error of {name}", scales.error_scale(f"Estimate minus truth,{unit}", largest)
+            title, scale = f"Error of {name}", scales.error_scale("Estimate minus truth, µg/m³", largest)
         else:
-            title, scale = f"Uncertainty of {name}", scales.amount_scale(f"Standard deviation,{unit}", largest)
+            title, scale = f"Uncertainty of {name}", scales.amount_scale("Standard deviation, µg/m³", *_span(reference))
 
     known = np.isfinite(values)
     if choices.show == "estimate" and "known" in air:
@@ -122,7 +123,7 @@ def make_layer(field: xr.Dataset, choices: Choices, frame: xr.Dataset | None = N
     # Plumes thin out by orders of magnitude downwind, so opacity follows the logarithm.
     prominence = np.log(np.fmax(amount / floor, 0.5)) / np.log(max(peak / floor, 2))
     grid = Grid(*(air[axis].to_numpy() for axis in ("x", "y", "height")))
-    return Layer(grid, np.nan_to_num(values), np.minimum(prominence, 1), known, scale, title, hidden)
+    return Layer(grid, np.nan_to_num(values), prominence, known, scale, title, hidden)
 
 
 def holds(frames: xr.Dataset, field: xr.Dataset, choices: Choices) -> bool:
@@ -137,26 +138,30 @@ def holds(frames: xr.Dataset, field: xr.Dataset, choices: Choices) -> bool:
 
 
 def lead_pollutant(field: xr.Dataset) -> str:
-    """The pollutant whose plumes raise the index most. It decides which air is drawn."""
+    """The pollutant whose plumes go furthest towards making the air unhealthy. It decides which air is drawn."""
 
     def rise(name: str) -> float:
-        values = field[name].to_numpy()
-        background = _quantile(values, 0.5)
-        top = background + _quantile(_over_background(values), 0.999)
-        # One scale for all, and a continuous one; in haze the index flattens, but so does that of every rival.
-        return float(np.diff(aqi_index({name: np.array([background, top])}, "india"))[0])
+        return _quantile(_over_background(field[name].to_numpy()), 0.999) / scales.category_edges(name, "us")[2]
 
-    return max(pollutants_in(field), key=rise, default="aqi")
+    return max(pollutants_in(field), key=rise)
+
+
+def side_on_bearing(layer: Layer) -> float:
+    """A southerly bearing, in degrees, from which the plumes are seen from the side and not end on."""
+    north, east = np.gradient(np.clip(layer.prominence, 0, 1).mean(axis=0), layer.grid.y, layer.grid.x)
+
+    def slope(bearing_deg: float) -> float:
+        # A plume changes fastest across itself, which is the way to look.
+        return float(np.square(east * np.sin(np.radians(bearing_deg)) + north * np.cos(np.radians(bearing_deg))).sum())
+
+    return max((158, 202, 112, 248), key=slope)
 
 
 def _index(air: xr.Dataset, ending: str, standard: str) -> np.ndarray:
     if f"aqi{ending}" in air and standard == air.attrs["aqi_standard"]:
         return air[f"aqi{ending}"].to_numpy()
     concentrations = {name: air[name + ending].to_numpy() for name in POLLUTANTS if name + ending in air}
-    return np.broadcast_to(
-        aqi_index(concentrations, standard),
-        air["aqi"].shape if not concentrations else next(iter(concentrations.values())).shape,
-    )
+    return aqi_index(concentrations, standard)
 
 
 def _doubt(air: xr.Dataset, pollutant: str, show: Show) -> np.ndarray:
@@ -177,6 +182,10 @@ def _plume_range(values: np.ndarray) -> tuple[float, float]:
     peak = _quantile(excess, 0.999)
     unevenness = min(4 * _quantile(np.abs(excess), 0.5), _quantile(excess, 0.96))
     return max(unevenness, 0.04 * peak, 0.03 * _quantile(values, 0.5), 0.1), peak
+
+
+def _span(values: np.ndarray) -> tuple[float, float]:
+    return _quantile(values, 0.01), _quantile(values, 0.999)
 
 
 def _quantile(values: np.ndarray, share: float) -> float:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
 from airswarm.simulator.results import Results
 from airswarm.viz.devices import Devices
@@ -20,11 +21,11 @@ MARKS = {
     "phone": Mark("phone", "•", "#0f8a7a"),
     "dock": Mark("dock", "⬢", "#0b6bb3"),
     "link": Mark("radio link", "━", "#14a352"),
-    "found": Mark("found source, 90% region", "▼", "#d4148c"),
+    "found": Mark("found source (90% ring)", "▼", "#d4148c"),
     "true": Mark("true source", "▮", "#1b2430"),
     "no_fly": Mark("no-fly zone", "▢", "#c1121f"),
 }
-UNKNOWN = Mark("unknown: no reading supports it", "▨", "#8f99a6")
+UNKNOWN = Mark("unknown air", "▨", "#8f99a6")
 _SWARM_COLOURS = ("#0b6bb3", "#22a7c9", "#3b3f99", "#4f7f6b", "#7a6bd6")  # cool, to stand apart from AQI colours
 _SD_IN_90 = 2.146  # the radius that holds 90% of a two-dimensional normal distribution
 
@@ -61,5 +62,11 @@ def source_rings(sources: pd.DataFrame) -> np.ndarray:
 
 def stretch_of(box: np.ndarray) -> int:
     """How many times heights are exaggerated, so that a wide and shallow box of air can be seen into."""
-    wanted = 0.26 * np.ptp(box[:2], axis=1).max() / np.ptp(box[2])
+    wanted = 0.21 * np.ptp(box[:2], axis=1).max() / np.ptp(box[2])
     return max(1, int(float(f"{wanted:.1g}")))
+
+
+def round_ticks(low: float, high: float, count: int) -> list[float]:
+    """About `count` round numbers strictly inside, since two axes' labels would collide at a corner."""
+    ticks = MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(low, high)
+    return [float(at) + 0 for at in ticks if low + 1e-3 < at < high - 1e-3]

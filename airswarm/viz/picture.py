@@ -16,6 +16,7 @@ NO_OPENGL = (
     "this machine has no working OpenGL. Install libosmesa6 (Debian, Ubuntu: `sudo apt install libosmesa6`) "
     "or mesa-libOSMesa (Fedora)"
 )
+NO_SCREEN = "there is no screen to open a window on. Pass --png FILE or --movie FILE, or open report.html in a browser"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ def drawing(job: Job, progress: Progress = silent) -> Iterator[Callable[[], str 
                 return None
             errors.seek(0)
             said = errors.read().decode(errors="replace")
-            return said.strip().splitlines()[-1] if "Traceback" in said else NO_OPENGL
+            # Python ends with status 1 and says why; VTK without OpenGL just dies.
+            return said.strip().rpartition("\n")[2] if child.returncode == 1 else NO_OPENGL
 
         try:
             yield finish

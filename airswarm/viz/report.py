@@ -10,7 +10,6 @@ from airswarm.simulator.results import Results, load_results
 from airswarm.viz import page
 from airswarm.viz.choices import Choices
 from airswarm.viz.devices import devices_of
-from airswarm.viz.layers import is_flat
 from airswarm.viz.picture import Job, drawing
 from airswarm.viz.sections.accuracy import accuracy, sources
 from airswarm.viz.sections.answers import answers, subtitle
@@ -49,7 +48,7 @@ def report_html(results: Results, folder: Path | None = None) -> str:
         _title(summary),
         answers(results),
         page.section("The air in 3D", rotatable(results, devices)),
-        page.section("The map" if is_flat(results.field) else "Height slices", slices(results, devices)),
+        slices(results, devices),
         accuracy(results),
         sources(results),
         effort(results, devices),

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
 from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
 from airswarm.viz.choices import Palette
@@ -21,8 +22,8 @@ _DIVERGING = (
     (229, 118, 88),
     (178, 24, 43),
 )
-_SEQUENTIAL = (237, 248, 251), (191, 211, 230), (158, 188, 218), (140, 150, 198), (136, 86, 167), (110, 1, 107)
-_PALEST = 0.6  # the share of white at the foot of a shaded band
+_SEQUENTIAL = (224, 236, 244), (191, 211, 230), (158, 188, 218), (140, 150, 198), (136, 86, 167), (110, 1, 107)
+_LEAN = 0.5  # short of the whole way, so that the edge of each category still shows
 _BEYOND_UG_M3 = 1e6
 
 
@@ -41,17 +42,18 @@ class Scale:
         return np.searchsorted(self.edges, values, side="right")
 
     def rgb(self, values: np.ndarray, shaded: bool = False) -> np.ndarray:
-        """(..., 3) colours. `shaded` deepens each AQI colour across its band, to show structure inside a category."""
+        """(..., 3) colours. `shaded` leans each AQI colour towards the next, to show structure inside a category."""
         band = self.band(values)
-        if not (shaded and self.names):
+        if not shaded:
             return self.colours[band]
-        knots = [0, *self.edges, 1.5 * self.edges[-1]]
-        white = _PALEST * (1 - (np.interp(values, knots, np.arange(len(knots))) - band))[..., None]
-        return self.colours[band] * (1 - white) + 255 * white
+        knots = [0, *self.edges, 2 * self.edges[-1]]
+        share = (np.interp(values, knots, np.arange(len(knots))) - band)[..., None] if self.names else 0
+        return self.colours[band] * (1 - share) + self.deepest()[band] * share
 
-    def palest(self) -> np.ndarray:
-        """(bands, 3) each band's shaded colour at its lower edge."""
-        return self.rgb(np.array([0, *self.edges]), shaded=True) if self.names else self.colours
+    def deepest(self) -> np.ndarray:
+        """(bands, 3) each band's shaded colour at its upper edge."""
+        following = np.vstack([self.colours[1:], np.zeros(3)])
+        return self.colours + (_LEAN if self.names else 0) * (following - self.colours)
 
 
 def index_scale(standard: str, palette: Palette) -> Scale:
@@ -64,17 +66,26 @@ def index_scale(standard: str, palette: Palette) -> Scale:
     return _categories(STANDARDS[standard].title, np.array(uppers) + 0.5, ranges, standard, palette)
 
 
-def concentration_scale(pollutant: str, standard: str, palette: Palette, largest: float) -> Scale:
-    """For one pollutant in µg/m³: its AQI categories, or plain bands up to `largest` if the standard has none."""
-    edges = _category_edges(pollutant, standard)
+def concentration_scale(pollutant: str, standard: str, palette: Palette, low: float, high: float) -> Scale:
+    """For one pollutant from `low` to `high` µg/m³: AQI categories, or plain bands if those would show nothing."""
+    edges, rules = category_edges(pollutant, standard), STANDARDS[standard]
     if not len(edges):
-        return amount_scale("µg/m³", largest)
-    return _categories(f"µg/m³, in bands of the {STANDARDS[standard].title}", edges, _ranges(edges), standard, palette)
+        return amount_scale("µg/m³", low, high)
+    first, last = np.searchsorted(edges, [low, high], side="right")
+    if first == last:
+        return amount_scale(f"µg/m³, all {rules.categories[first].name} by the {rules.title}", low, high)
+    return _categories(f"µg/m³, in bands of the {rules.title}", edges, _ranges(edges), standard, palette)
 
 
-def amount_scale(title: str, largest: float) -> Scale:
-    edges = _round_steps(largest, len(_SEQUENTIAL) - 1)
-    return Scale(title, edges, np.array(_SEQUENTIAL, np.float32), _ranges(edges), [])
+def amount_scale(title: str, low: float, high: float) -> Scale:
+    """Equal bands, or widening ones where the values span more than a factor of ten."""
+    edges = _round_steps(high, len(_SEQUENTIAL) - 1)
+    if high < 10 * low:
+        ticks = np.asarray(MaxNLocator(len(_SEQUENTIAL), steps=[1, 2, 5, 10]).tick_values(low, max(high, low + 0.5)))
+        edges = ticks[1 : min(len(ticks) - 1, len(_SEQUENTIAL))]
+    shades = np.linspace(0, len(_SEQUENTIAL) - 1, len(edges) + 1).round().astype(int)
+    ranges = [f"under {_short(edges[0])}", *_ranges(edges)[1:]]
+    return Scale(title, edges, np.array(_SEQUENTIAL, np.float32)[shades], ranges, [])
 
 
 def error_scale(title: str, largest: float) -> Scale:
@@ -92,7 +103,7 @@ def _categories(title: str, edges: np.ndarray, ranges: list[str], standard: str,
 
 
 @cache
-def _category_edges(pollutant: str, standard: str) -> np.ndarray:
+def category_edges(pollutant: str, standard: str) -> np.ndarray:
     """Where each category begins, by bisection, so that the standard's rounding rules are not written twice."""
     top = aqi_index({pollutant: _BEYOND_UG_M3}, standard)
     wanted = np.arange(1, 1 if np.isnan(top) else category_of(top, standard) + 1)

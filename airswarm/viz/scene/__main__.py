@@ -9,6 +9,7 @@ import numpy as np
 import pyvista as pv
 from PIL import Image
 
+from airswarm.errors import InputError
 from airswarm.simulator.results import Results, load_results
 from airswarm.viz.choices import Choices
 from airswarm.viz.picture import Job
@@ -60,4 +61,7 @@ def main(job: Job) -> None:
 
 
 if __name__ == "__main__":
-    main(pickle.load(sys.stdin.buffer))
+    try:
+        main(pickle.load(sys.stdin.buffer))
+    except InputError as error:
+        sys.exit(str(error))

@@ -12,21 +12,27 @@ from airswarm.viz.scales import UNKNOWN_RGB
 from airswarm.viz.scene.stage import Stage
 
 _VOXELS_ACROSS = 180
-_GROUND_RGB = (208, 214, 222)
+_GROUND_RGB = (200, 207, 217)
+_COVER = {0: 0, 0.12: 0.34, 0.45: 0.72, 1: 0.94}  # opacity by prominence
 
 
 def draw_air(stage: Stage, layer: Layer, slices: tuple[tuple[str, float], ...]) -> None:
     """A flat map is painted on the ground. Otherwise the ground stays plain, so that every colour is air."""
-    ground = slice_rgb(layer, stage.box, "height", 0, 720) if stage.flat else np.full((2, 2, 3), _GROUND_RGB, np.uint8)
+    ground = slice_rgb(layer, stage.box, "height", 0, 900) if stage.flat else _shadow(layer)
     _draw_plane(stage, "ground", "height", 0, ground)
-    for name in [name for name in stage.plotter.actors if name.startswith("slice")]:
-        stage.add(name, None)
+    stage.clear("slice")
     if stage.flat:
         return
     for number, (axis, at_m) in enumerate(slices):
         pixels = slice_rgb(layer, stage.box, axis, at_m, 600)
         _draw_plane(stage, f"slice {number}", axis, max(at_m, 1) if axis == "height" else at_m, pixels)
     stage.plotter.add_actor(_volume(stage, layer), name="volume", reset_camera=False, render=False)
+
+
+def _shadow(layer: Layer) -> np.ndarray:
+    """Plain ground, darker under the plumes, which tells the eye where they stand."""
+    cover = np.clip(layer.prominence, 0, 1).max(axis=0)[::-1, :, None]
+    return (np.array(_GROUND_RGB) * (1 - 0.35 * cover)).astype(np.uint8)
 
 
 def _draw_plane(stage: Stage, name: str, axis: str, at_m: float, pixels: np.ndarray) -> None:
@@ -43,7 +49,11 @@ def _draw_plane(stage: Stage, name: str, axis: str, at_m: float, pixels: np.ndar
 
 
 def _volume(stage: Stage, layer: Layer) -> vtkVolume:
-    """Colour and opacity come from different quantities, so each voxel carries its own red, green, blue and alpha."""
+    """Each pixel shows the most prominent air along its line of sight.
+
+    Blending along the ray instead would hide a plume's core behind its fringe, and mix two categories' colours into a
+    third's. Colour and opacity come from different quantities, so each voxel carries red, green, blue and alpha.
+    """
     low, high = stage.lift(stage.box.T)
     counts = np.maximum((high - low) / stage.size * _VOXELS_ACROSS, 4).astype(int)
     along = [np.linspace(*ends, count) for ends, count in zip(stage.box, counts, strict=True)]
@@ -53,19 +63,20 @@ def _volume(stage: Stage, layer: Layer) -> vtkVolume:
     rgba = np.empty((*values.shape, 4), np.uint8)
     rgba[..., :3] = layer.scale.rgb(values)
     rgba[known < 0.5, :3] = UNKNOWN_RGB
-    rgba[..., 3] = 255 * np.clip(prominence, 0, 1)
+    top = max(prominence.max(), 1)
+    rgba[..., 3] = 255 * np.maximum(prominence / top, 0)
     image = pv.ImageData(dimensions=counts, origin=low, spacing=(high - low) / (counts - 1))
     image.point_data.set_scalars(rgba.reshape(-1, 4), "rgba")
 
     mapper = vtkOpenGLGPUVolumeRayCastMapper(input_data=image, auto_adjust_sample_distances=False, use_jittering=False)
-    mapper.SetSampleDistance(stage.size / _VOXELS_ACROSS)
+    mapper.SetSampleDistance(0.7 * stage.size / _VOXELS_ACROSS)
     opacity = vtkPiecewiseFunction()
-    for share, absorbed in ((0, 0), (0.04, 0.03), (0.3, 0.1), (0.6, 0.4), (1, 0.95)):
-        opacity.AddPoint(255 * share, absorbed)
+    for level, cover in _COVER.items():
+        opacity.AddPoint(255 * level / top, cover)
+    mapper.SetBlendModeToMaximumIntensity()
     volume = vtkVolume(mapper=mapper)
     look = volume.GetProperty()
     look.SetIndependentComponents(False)
     look.SetScalarOpacity(opacity)
-    look.SetScalarOpacityUnitDistance(stage.size / 100)
     look.SetInterpolationTypeToLinear()
     return volume

@@ -17,13 +17,15 @@ _MOST_LABELS = 24
 
 def draw_sites(stage: Stage, results: Results) -> None:
     """Docks and sources."""
-    _place(stage, "docks", results.scene.get("docks", []), _pillar(1.5, 0.5, 6), MARKS["dock"].colour)
-    stacks = pd.DataFrame(results.scene.get("sources", []), columns=XYZ).to_numpy(float)
-    stage.lines("stacks", _drops(stacks), MARKS["true"].colour, 6)
-    found = results.sources.reindex(columns=XYZ).to_numpy(float)
-    pin = pv.Cone(center=(0, 0, 4.6), direction=(0, 0, -1), height=2.8, radius=1.1, resolution=20)
-    _place(stage, "found", found, pin, MARKS["found"].colour)
-    stage.lines("found rings", source_rings(results.sources), MARKS["found"].colour, 3, clear=0.003)
+    for number, dock in enumerate(results.scene.get("docks", [])):
+        stage.label(f"dock {number}", MARKS["dock"].glyph, stage.lift(dock), MARKS["dock"].colour, scale=1.1)
+    stacks = pd.DataFrame(results.scene.get("sources", []), columns=XYZ).to_numpy(float, copy=True)
+    stacks[:, 2] = np.maximum(stacks[:, 2], 0.008 * stage.size / stage.stretch)  # a leak at the ground still shows
+    stage.on_top("stacks", _drops(stacks), MARKS["true"].colour, 5)
+    stage.on_top("found rings", source_rings(results.sources), MARKS["found"].colour, 2)
+    for number, top in enumerate(results.sources.reindex(columns=XYZ).to_numpy(float)):
+        for part, colour, scale in (("edge", "white", 1.75), ("pin", MARKS["found"].colour, 1.2)):
+            stage.label(f"found {number} {part}", MARKS["found"].glyph, stage.lift(top, 0.017), colour, scale=scale)
 
 
 def draw_devices(stage: Stage, results: Results, devices: Devices, t_s: float | None) -> None:
@@ -31,8 +33,8 @@ def draw_devices(stage: Stage, results: Results, devices: Devices, t_s: float | 
     from_s, to_s = devices.window_s if t_s is None else (t_s - max(_TRAIL_S, devices.duration_s / 12), t_s)
     now = devices.at(to_s)
     stations, phones, drones = (now[now["kind"] == kind] for kind in ("station", "phone", "uav"))
-    crowding = min(1, 8 / np.sqrt(max(len(stations), 1)))
-    _place(stage, "stations", stations[XYZ], _pillar(crowding, 2 * crowding, 4), MARKS["station"].colour)
+    side = np.clip(70 / np.sqrt(max(len(stations), 1)), 3, 12)
+    stage.on_top("stations", stations[XYZ].to_numpy(float)[:, None], MARKS["station"].colour, side)
     dots = pv.PolyData(stage.lift(phones[XYZ], 0.003)) if len(phones) else None
     stage.add(
         "phones",
@@ -51,13 +53,12 @@ def draw_devices(stage: Stage, results: Results, devices: Devices, t_s: float | 
     live = drones[:0] if t_s is None else drones
     stage.lines("plumb lines", _drops(live[XYZ].to_numpy(float)), "#8f99a6", 1)
     stage.lines("links", _links(live, results.scene), MARKS["link"].colour, 2.5)
-    for name in [name for name in stage.plotter.actors if name.startswith("battery")]:
-        stage.add(name, None)
+    stage.clear("battery")
     flying = live[live["height_m"] > 1]
     for number, drone in enumerate(flying.to_dict("records") if len(flying) <= _MOST_LABELS else []):
         charge = "" if pd.isna(drone["charge"]) else f" {drone['charge']:.0%}"
         above = stage.lift([drone[axis] for axis in XYZ], 0.028)
-        stage.label(f"battery {number}", f"{drone['device']!s:.24}{charge}", above, INK, scale=0.8)
+        stage.label(f"battery {number}", f" {drone['device']!s:.24}{charge} ", above, INK, scale=0.8, backed=True)
 
 
 def _links(drones: pd.DataFrame, scene: dict[str, Any]) -> list[Any]:

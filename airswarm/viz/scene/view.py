@@ -8,12 +8,13 @@ import pyvista as pv
 from airswarm.simulator.results import Results
 from airswarm.viz.choices import Choices
 from airswarm.viz.devices import devices_of
-from airswarm.viz.layers import Layer, box_of, holds, is_flat, make_layer
+from airswarm.viz.layers import Layer, box_of, holds, is_flat, make_layer, side_on_bearing
 from airswarm.viz.marks import MARKS, UNKNOWN, marks_in, stretch_of
 from airswarm.viz.scene.air import draw_air
+from airswarm.viz.scene.camera import aim_camera, draw_axes
 from airswarm.viz.scene.fleet import draw_devices, draw_sites
 from airswarm.viz.scene.panel import LEGEND_LINES, Panel
-from airswarm.viz.scene.stage import Stage, aim_camera, set_stage
+from airswarm.viz.scene.stage import Stage, set_stage
 
 
 class View:
@@ -26,6 +27,8 @@ class View:
         self._air: tuple[Choices, int | None] | None = None
         self._marks = marks_in(results, self.devices)
         set_stage(self.stage, results.scene)
+        self._bearing_deg = 179 if self.stage.flat else side_on_bearing(make_layer(results.field, Choices()))
+        draw_axes(self.stage, self._bearing_deg)
         draw_sites(self.stage, results)
 
     def draw(self, choices: Choices) -> Panel:
@@ -52,24 +55,23 @@ class View:
 
     def aim(self, panel: Panel, right_lines: float = 0) -> None:
         """Fit the scene between the lettering, leaving `right_lines` free on the right."""
-        top, bottom, right = (5.2, 3.6, 10) if self.stage.flat else (2.6, 1.2, 5.5)
+        top, bottom, right = (5.2, 3.6, 10) if self.stage.flat else (3.2, 0.6, 6.5)
         free = (
             6.5 / panel.width,
             (LEGEND_LINES + bottom) / panel.height,
             1 - (right + right_lines) / panel.width,
             1 - top / panel.height,
         )
-        aim_camera(self.stage, free)
+        aim_camera(self.stage, self._bearing_deg, free)
 
     def _panel(self, choices: Choices, span: str) -> Panel:
         stage, layer = self.stage, self.layer
         width, height = stage.plotter.window_size
-        panel = Panel((width, height), stage.text_px)
+        panel = Panel((width, height), max(2, min(stage.text_px, height // 48, width // 70)))
         moment = "" if choices.minute is None else f" · minute {choices.minute:.0f}"
         panel.heading(layer.title + moment, span)
-        notes = [] if stage.flat else [layer.hidden, f"Heights ×{stage.stretch}." * (stage.stretch > 1)]
         marks = [*self._marks, *[UNKNOWN] * (not layer.known.all())]
         if choices.minute is not None and "links" in stage.plotter.actors:
             marks.append(MARKS["link"])
-        panel.legend(layer.scale, stage.flat or bool(choices.slices), " ".join(notes), marks)
+        panel.legend(layer.scale, stage.flat or bool(choices.slices), "" if stage.flat else layer.hidden, marks)
         return panel

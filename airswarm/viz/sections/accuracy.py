@@ -43,15 +43,13 @@ def accuracy(results: Results) -> page.Section | None:
             "RMSE of the AQI": number(scores.get("aqi_rmse")),
             _INTERVAL: number(scores.get("interval_90"), ".1%"),
         }
-        by_pollutant = {LABELS[key]: [rmse] for key, rmse in part(scores, "pollutants").items()}
-        caption = "Every method gets the same readings and is scored on every voxel of the true field. Lower is better."
-        blocks += [
-            page.columns(
-                page.figure(bars(ranked, "RMSE, µg/m³", method_name(method)), f"{name} error by method", caption),
-                page.table(pd.DataFrame(measures.items(), columns=["Measure", "This map"]), "Other scores")
-                + (page.table(pd.DataFrame(by_pollutant), caption="RMSE of each pollutant, µg/m³.") or ""),  # type: ignore[operator]
-            )
-        ]
+        measures |= {f"RMSE of {LABELS[key]}, µg/m³": number(rmse) for key, rmse in part(scores, "pollutants").items()}
+        caption = "Every method gets the same readings and is scored against the true field. Lower is better."
+        drawn = bars(ranked, "RMSE, µg/m³", method_name(method))
+        others = pd.DataFrame(measures.items(), columns=["Measure", "This map"])
+        blocks.append(
+            page.columns(page.figure(drawn, f"{name} error by method", caption), page.table(others, "Other scores"))
+        )
     return page.section("Accuracy", *blocks)
 
 

@@ -11,13 +11,18 @@ from airswarm.simulator.results import Results
 from airswarm.viz import page
 from airswarm.viz.choices import Choices
 from airswarm.viz.devices import XYZ, Devices
-from airswarm.viz.layers import Layer, box_of, is_flat, make_layer, shows_in
-from airswarm.viz.marks import MARKS, UNKNOWN, marks_in, source_rings, stretch_of, swarm_marks
+from airswarm.viz.layers import Layer, box_of, is_flat, make_layer, shows_in, side_on_bearing
+from airswarm.viz.marks import MARKS, UNKNOWN, marks_in, round_ticks, source_rings, stretch_of, swarm_marks
 from airswarm.viz.raster import resample
 from airswarm.viz.scales import UNKNOWN_RGB
 from airswarm.viz.shapes import building_mesh, isosurface
 
-_SHELLS = {0.62: 1.0, 0.3: 0.4, 0.02: 0.2}  # prominence: opacity, innermost first, as plotly blends in this order
+_SHELLS = {
+    1.0: 1.0,
+    0.62: 0.45,
+    0.3: 0.28,
+    0.03: 0.17,
+}  # prominence: opacity, innermost first, as plotly blends in this order
 _MOST_ACROSS, _MOST_UP = 90, 24
 _MOST_BUILDINGS = 4000
 Trace = dict[str, Any]
@@ -38,7 +43,7 @@ def rotatable(results: Results, devices: Devices) -> page.Block:
         "rotatable.html",
         library=Markup((files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")),
         traces=traces,
-        layout=_layout(box, stretch),
+        layout=_layout(box, stretch, side_on_bearing(estimate)),
         shows=shows,
         scale=estimate.scale,
         marks=[*marks_in(results, devices), *[UNKNOWN] * (not estimate.known.all())],
@@ -87,6 +92,11 @@ def _devices(results: Results, devices: Devices) -> list[Trace]:
     true = pd.DataFrame(results.scene.get("sources", []), columns=[*XYZ, "name", "rate_g_s"])
     found = results.sources.reindex(columns=[*XYZ, "rate_g_s"])
     stations, docks = last[last["kind"] == "station"], pd.DataFrame(results.scene.get("docks", []), columns=XYZ)
+    pins = {
+        "mode": "markers+text",
+        "text": MARKS["found"].glyph,
+        "textfont": {"color": MARKS["found"].colour, "size": 20},
+    }
     tops = true[XYZ].to_numpy(float)
     return [
         *traces,
@@ -96,12 +106,12 @@ def _devices(results: Results, devices: Devices) -> list[Trace]:
         _dots(docks, "dock", "circle", 6),
         _dots(stations, "station", "square", 4, stations["device"]),
         _dots(true, "true", "circle", 2, [f"{row.name}: {page.number(row.rate_g_s)} g/s" for row in true.itertuples()]),
-        _dots(found, "found", "diamond", 5, [f"found: {page.number(rate)} g/s" for rate in found["rate_g_s"]]),
+        _dots(found, "found", "circle", 3, [f"found: {page.number(rate)} g/s" for rate in found["rate_g_s"]]) | pins,
     ]
 
 
 def _mesh(points: np.ndarray, triangles: np.ndarray, **style: Any) -> Trace:
-    lighting = {"ambient": 0.75, "diffuse": 0.4, "specular": 0, "fresnel": 0, "facenormalsepsilon": 0}
+    lighting = {"ambient": 0.85, "diffuse": 0.22, "specular": 0, "fresnel": 0, "facenormalsepsilon": 0}
     corners = dict(zip("ijk", triangles.T.tolist(), strict=True))
     return {"type": "mesh3d", **_xyz(points), **corners, "hoverinfo": "skip", "lighting": lighting, **style}
 
@@ -125,24 +135,28 @@ def _xyz(points: np.ndarray) -> dict[str, list[float | None]]:
     return dict(zip("xyz", np.where(np.isnan(rounded), None, rounded).T.tolist(), strict=True))  # type: ignore[call-overload]
 
 
-def _layout(box: np.ndarray, stretch: int) -> dict[str, Any]:
+def _layout(box: np.ndarray, stretch: int, bearing_deg: float) -> dict[str, Any]:
     sides = np.ptp(box, axis=1) * [1, 1, stretch]
     axes = {
         f"{axis}axis": {
             "title": {"text": title},
             "range": ends.tolist(),
             "showspikes": False,
+            "tickangle": 0,
+            "tickformat": ",d",
+            "tickvals": round_ticks(*ends, 3 if axis == "z" else 4),
             "zeroline": False,
-            "nticks": 4 if axis == "z" else 7,
             "gridcolor": "#d9dee5",
             "showbackground": axis == "z",
             "backgroundcolor": "#d0d6de",
         }
-        for axis, title, ends in zip("xyz", ("metres east", "metres north", "metres up"), box, strict=True)
+        for axis, title, ends in zip("xyz", ("east, m", "north, m", "height, m"), box, strict=True)
     }
     shape = dict(zip("xyz", (sides / sides.max()).tolist(), strict=True))
+    eye = {"x": 1.7 * np.sin(np.radians(bearing_deg)), "y": 1.7 * np.cos(np.radians(bearing_deg)), "z": 1.05}
+    camera = {"eye": eye, "projection": {"type": "orthographic"}}
     return {
-        "scene": {**axes, "aspectmode": "manual", "aspectratio": shape, "dragmode": "turntable"},
+        "scene": {**axes, "camera": camera, "aspectmode": "manual", "aspectratio": shape, "dragmode": "turntable"},
         "margin": dict.fromkeys("lrtb", 0),
         "showlegend": False,
         "font": {"color": "#5d6877", "size": 11, "family": "Arial, sans-serif"},

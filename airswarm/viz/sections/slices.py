@@ -4,7 +4,6 @@ import io
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from airswarm.environment.pollutants import LABELS
@@ -13,7 +12,7 @@ from airswarm.viz import page
 from airswarm.viz.choices import Choices, Show
 from airswarm.viz.devices import XYZ, Devices
 from airswarm.viz.layers import Layer, box_of, is_flat, lead_pollutant, make_layer, pollutants_in, shows_in
-from airswarm.viz.marks import MARKS, UNKNOWN, source_rings
+from airswarm.viz.marks import MARKS, UNKNOWN, round_ticks, source_rings
 from airswarm.viz.raster import slice_rgb
 
 _ORDER: tuple[Show, ...] = ("truth", "estimate", "error", "uncertainty")
@@ -21,7 +20,7 @@ _MOST_HEIGHTS = 4
 _MOST_STATIONS = 400
 
 
-def slices(results: Results, devices: Devices) -> page.Block:
+def slices(results: Results, devices: Devices) -> page.Section | None:
     """Tabs by pollutant, then by height."""
     field, lead = results.field, lead_pollutant(results.field)
     box = box_of(field)
@@ -29,15 +28,19 @@ def slices(results: Results, devices: Devices) -> page.Block:
     overlay = _overlay(results, devices, box)
     heights = _telling_heights(make_layer(field, Choices(pollutant=lead)))
     panes = {}
-    for pollutant in sorted(pollutants_in(field), key=lambda name: name != lead):
-        layers = [make_layer(field, Choices(show, pollutant)) for show in shows]
-        pixels = (360 if pollutant == lead else 180) * (2 if len(shows) < 3 else 1)
+    for pollutant in [*sorted(pollutants_in(field), key=lambda name: name != lead), "aqi"]:
+        shown = [show for show in shows if pollutant != "aqi" or show in ("truth", "estimate")]
+        layers = [make_layer(field, Choices(show, pollutant)) for show in shown]
+        pixels = 720 if is_flat(field) else 400 if pollutant == lead else 240
         scales = list({layer.scale.title: layer.scale for layer in layers}.values())
-        panes[LABELS[pollutant]] = page.tabs(
+        panes[LABELS.get(pollutant, "AQI")] = page.tabs(
             {
                 f"{height:.0f} m": page.template(
                     "slices.html",
-                    maps={layer.title: _png(slice_rgb(layer, box, "height", height, pixels)) for layer in layers},
+                    maps={
+                        show: _jpeg(slice_rgb(layer, box, "height", height, pixels))
+                        for show, layer in zip(shown, layers, strict=True)
+                    },
                     scales=scales,
                     unknown=[UNKNOWN] * (not all(layer.known.all() for layer in layers)),
                     **overlay,
@@ -45,10 +48,9 @@ def slices(results: Results, devices: Devices) -> page.Block:
                 for height in heights
             }
         )
-    note = "Each map is seen from above, north up; its axes are metres from the centre."
-    place = f" The centre is at {field.attrs['origin_lat']:.4f}, {field.attrs['origin_lon']:.4f}."
-    tabs = page.tabs(panes)
-    return tabs and page.text(note + place + (" Choose a pollutant and a height." * (not is_flat(field)))) + tabs  # type: ignore[operator]
+    centre = f"{field.attrs['origin_lat']:.4f}, {field.attrs['origin_lon']:.4f}"
+    note = page.text(f"Seen from above, north up. The axes are metres from {centre}.")
+    return page.section("The map" if is_flat(field) else "Height slices", note, page.tabs(panes))
 
 
 def _telling_heights(layer: Layer) -> np.ndarray:
@@ -68,16 +70,13 @@ def _overlay(results: Results, devices: Devices, box: np.ndarray) -> dict[str, A
     last = devices.at(np.inf)
     stations = last.loc[last["kind"] == "station", XYZ].head(_MOST_STATIONS)
     true = np.reshape([[source["x_m"], source["y_m"]] for source in results.scene.get("sources", [])], (-1, 2))
-    ticks = [
-        [at for at in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*ends) if ends[0] < at < ends[1]]
-        for ends in box[:2]
-    ]
+    ticks = [round_ticks(low, high, 4) for low, high in box[:2]]
     present = {"station": len(stations), "found": len(results.sources), "true": len(true)}
     glyphs = {"true": "+", "found": "▼", "station": "■"}
     return {
         "size": (np.ptp(box[:2], axis=1) * per_m).round(2).tolist(),
-        "x_ticks": {f"{at + 0:,.0f}": drawn([at, 0])[0] for at in ticks[0]},
-        "y_ticks": {f"{at + 0:,.0f}": drawn([0, at])[1] for at in ticks[1]},
+        "x_ticks": {f"{at:,.0f}": drawn([at, 0])[0] for at in ticks[0]},
+        "y_ticks": {f"{at:,.0f}": drawn([0, at])[1] for at in ticks[1]},
         "stations": drawn(stations),
         "true_sources": drawn(true),
         "found": drawn(results.sources.reindex(columns=XYZ)),
@@ -87,7 +86,7 @@ def _overlay(results: Results, devices: Devices, box: np.ndarray) -> dict[str, A
     }
 
 
-def _png(rgb: np.ndarray) -> str:
+def _jpeg(rgb: np.ndarray) -> str:
     content = io.BytesIO()
-    Image.fromarray(rgb).quantize(128, Image.Quantize.FASTOCTREE).save(content, "PNG", compress_level=3)
-    return page.data_url(content.getvalue(), "image/png")
+    Image.fromarray(rgb).save(content, "JPEG", quality=88, subsampling=0)
+    return page.data_url(content.getvalue(), "image/jpeg")

@@ -1,0 +1,73 @@
+"""Where the scene is seen from, and the axes that face that way."""
+
+import numpy as np
+import pyvista as pv
+
+from airswarm.viz.marks import round_ticks
+from airswarm.viz.scene.stage import INK, Stage
+
+_ELEVATION_DEG = 31
+
+
+def aim_camera(stage: Stage, bearing_deg: float, free: tuple[float, float, float, float]) -> None:
+    """Fit the box into the part of the window that no text covers: left, bottom, right and top, as shares of it."""
+    corners = stage.lift(np.stack(np.meshgrid(*stage.box), axis=-1).reshape(-1, 3))
+    centre = corners.mean(axis=0)
+    camera, (width, height) = stage.plotter.camera, stage.plotter.window_size
+    bearing, elevation = np.radians([bearing_deg, 90 if stage.flat else _ELEVATION_DEG])
+    towards = np.array([np.sin(bearing), np.cos(bearing), 0]) * np.cos(elevation) + [0, 0, np.sin(elevation)]
+    camera.focal_point, camera.position = centre, centre + 3.2 * np.ptp(corners, axis=0).max() * towards
+    camera.up, camera.view_angle = (0, 1, 0) if stage.flat else (0, 0, 1), 30
+    camera.SetWindowCenter(0, 0)
+    stage.plotter.camera_set = True
+
+    project = pv.array_from_vtkmatrix(camera.GetCompositeProjectionTransformMatrix(width / height, 0, 1))
+    seen = np.column_stack([corners, np.ones(8)]) @ project.T
+    seen = seen[:, :2] / seen[:, 3:]
+    room = 2 * np.reshape(free, (2, 2)) - 1
+    zoom = max((np.ptp(room, axis=0) / np.ptp(seen, axis=0)).min(), 0.1)
+    camera.view_angle = np.degrees(2 * np.arctan(np.tan(np.radians(15)) / zoom))
+    camera.SetWindowCenter(*(zoom * (seen.min(axis=0) + seen.max(axis=0)) / 2 - room.mean(axis=0)))
+    stage.plotter.reset_camera_clipping_range()
+
+
+def draw_axes(stage: Stage, bearing_deg: float) -> None:
+    """Ticks along the two edges nearest a camera that stands south of the box, and heights on the far walls."""
+    (west, east), (south, north), (_, top) = stage.box
+    near_x, far_x, side = (east, west, 1) if bearing_deg < 180 else (west, east, -1)
+    outward, inward = ("Left", "Right")[::side]
+    faces_north = abs(bearing_deg - 180) < 45
+    x_align, y_align = ("Centered", outward) if faces_north else (inward, "Centered")
+    # Labels beside an edge need less room than those under one, where distances are foreshortened.
+    x_gaps, y_gaps = ((3, 7.5), (2, 14)) if stage.flat else ((4.5, 11), (2, 11))[:: 1 if faces_north else -1]
+    gap, ticks = 0.012 * stage.size, []
+    for x in round_ticks(west, east, 6):
+        ticks.append([(x, south, 0), (x, south - gap, 0)])
+        stage.label(f"x {x}", _metres(x), (x, south - x_gaps[0] * gap, 0), align=x_align)
+    for y in round_ticks(south, north, 6):
+        ticks.append([(near_x, y, 0), (near_x + side * gap, y, 0)])
+        stage.label(f"y {y}", _metres(y), (near_x + side * y_gaps[0] * gap, y, 0), align=y_align)
+    stage.label("x", "east, m", ((west + east) / 2, south - x_gaps[1] * gap, 0), INK, x_align)
+    stage.label("y", "north, m", (near_x + side * y_gaps[1] * gap, (south + north) / 2, 0), INK, y_align)
+    ground = [(west, south, 0), (east, south, 0), (east, north, 0), (west, north, 0), (west, south, 0)]
+    stage.lines("axes", [ground, *ticks], "#8f99a6", 1.5)
+    if stage.flat:
+        return
+    far = [(far_x, south), (far_x, north), (near_x, north)]
+    walls = [[(x, y, 0), (x, y, top)] for x, y in far]
+    (x, y), align = ((far_x - side * gap, south), inward) if faces_north else ((near_x, north + gap), outward)
+    for z in round_ticks(0, top + 0.01, 4):
+        walls.append([(*corner, z) for corner in far])
+        stage.label(f"z {z}", _metres(z), stage.lift((x, y, z)), align=align)
+    stage.label(
+        "z",
+        "height, m" + f"\n(drawn ×{stage.stretch})" * (stage.stretch > 1),
+        stage.lift((x, y, top), 0.06),
+        INK,
+        align,
+    )
+    stage.lines("walls", walls, "#d5dae1", 1)
+
+
+def _metres(value: float) -> str:
+    return f"{value:,.0f}".replace("-", "−")
