@@ -2,6 +2,7 @@
 
 import pkgutil
 import sys
+import warnings
 from importlib import import_module
 
 import typer
@@ -20,6 +21,7 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"airswarm: {message}\n"
     try:
         app()
     except (InputError, OSError) as error:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
+from PIL import Image
 
 from airswarm.errors import InputError
 
@@ -33,6 +35,13 @@ class Results:
     timeline: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
     sources: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
     """The sources that the mapper found."""
+    photos: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    """Sample RGB photos by name, each beside its haze features."""
+
+    def _repr_html_(self) -> str:
+        from airswarm.viz.report import notebook_html
+
+        return notebook_html(self)
 
     def save(self, folder: Path) -> None:
         summary = {"format": FORMAT, **self.summary}
@@ -43,6 +52,9 @@ class Results:
             self.frames.to_netcdf(folder / "frames.nc", engine="h5netcdf")
         for name in _TABLES:
             getattr(self, name).to_parquet(folder / f"{name}.parquet", index=False)
+        for name, photo in self.photos.items():
+            (folder / "photos").mkdir(exist_ok=True)
+            Image.fromarray(photo).save(folder / "photos" / f"{name}.png")
 
 
 def load_results(folder: str | Path) -> Results:
@@ -58,6 +70,7 @@ def load_results(folder: str | Path) -> Results:
             field=xr.load_dataset(folder / "field.nc", engine="h5netcdf"),
             frames=xr.load_dataset(frames, engine="h5netcdf") if frames.exists() else None,
             scene=json.loads((folder / "scene.json").read_text()),
+            photos={path.stem: np.asarray(Image.open(path)) for path in sorted(folder.glob("photos/*.png"))},
             **{name: pd.read_parquet(folder / f"{name}.parquet") for name in _TABLES},
         )
     except InputError:

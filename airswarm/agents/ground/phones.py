@@ -1,0 +1,83 @@
+"""A crowd of phones that walk and drive the roads."""
+
+import mesa
+import numpy as np
+
+from airswarm.agents.ground.body import Body
+from airswarm.agents.ground.settings import PhoneSettings
+from airswarm.agents.ledger import Ledger
+from airswarm.environment.city import City
+from airswarm.streams import stream
+
+CARRIED_AT_M = 1.5
+WALK_M_S, DRIVE_M_S = 1.4, 8.0
+
+
+class Phone(Body):
+    pass
+
+
+class Crowd:
+    """All phones. Random draws are made a row per phone, so a larger crowd keeps the paths of a smaller one."""
+
+    def __init__(self, model: mesa.Model, settings: PhoneSettings, city: City, seed: int) -> None:
+        self.settings, self._seed, self._nodes = settings, seed, city.nodes
+        self.names = [f"phone-{row}" for row in range(settings.count)]
+        self.phones = [Phone(model, name, self, row) for row, name in enumerate(self.names)]
+
+        # Lanes are roads with a direction, sorted so that those leaving a junction lie together.
+        lanes = np.vstack([city.roads, city.roads[:, ::-1]])
+        order = np.argsort(lanes[:, 0], kind="stable")
+        self._lanes = lanes[order]
+        self._opposite = np.argsort(order)[(order + len(city.roads)) % len(lanes)]
+        self._first_exit = np.searchsorted(self._lanes[:, 0], np.arange(len(city.nodes) + 1))
+        self._length_m = np.linalg.norm(np.subtract(*city.nodes[self._lanes.T]), axis=1)
+
+        lane, along, mode, pace, charge, offline = stream(seed, "phones", "start").random((settings.count, 6)).T
+        self._lane = np.searchsorted(np.cumsum(self._length_m), lane * self._length_m.sum())
+        self._along_m = along * self._length_m[self._lane]
+        moving = [mode < settings.walking, mode < settings.walking + settings.driving]
+        self._speed_m_s = np.select(moving, [WALK_M_S, DRIVE_M_S]) * (0.7 + 0.6 * pace)
+        self._offline = offline < settings.offline
+        self._steps = 0
+        self.ledger = Ledger(np.full(settings.count, settings.battery_wh), (1 + 5 * charge) / 6)
+        self.position = np.full((settings.count, 3), CARRIED_AT_M)
+        self._place()
+
+    @property
+    def charged(self) -> np.ndarray:
+        """(phones,) whether each has the charge to take part."""
+        return self.ledger.stored_wh > self.settings.min_charge * self.settings.battery_wh
+
+    @property
+    def online(self) -> np.ndarray:
+        return self.charged & ~self._offline
+
+    def step(self, step_s: float) -> None:
+        self._steps += 1
+        self._along_m += self._speed_m_s * step_s
+        turns = 0
+        while (past := np.flatnonzero(self._along_m > self._length_m[self._lane])).size:
+            self._turn(past, self._draw("turn", turns)[past])
+            turns += 1
+        self._place()
+        # A two-state Markov chain, stepped exactly.
+        offline = self.settings.offline
+        memory = np.exp(-step_s / (self.settings.offline_min * 60 * (1 - offline)))
+        self._offline = self._draw("offline") < offline + (self._offline - offline) * memory
+
+    def _turn(self, rows: np.ndarray, draw: np.ndarray) -> None:
+        """Leave the junction by any other road, or turn back at a dead end."""
+        lane = self._lane[rows]
+        self._along_m[rows] -= self._length_m[lane]
+        junction = self._lanes[lane, 1]
+        first, exits = self._first_exit[junction], np.diff(self._first_exit)[junction]
+        skip = 1 + (draw * (exits - 1)).astype(int)
+        self._lane[rows] = first + (self._opposite[lane] - first + skip) % exits
+
+    def _draw(self, *purpose: str | int) -> np.ndarray:
+        return stream(self._seed, "phones", self._steps, *purpose).random(self.settings.count)
+
+    def _place(self) -> None:
+        start, end = self._nodes[self._lanes[self._lane].T]
+        self.position[:, :2] = start + (end - start) * (self._along_m / self._length_m[self._lane])[:, None]

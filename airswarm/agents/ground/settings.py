@@ -1,0 +1,98 @@
+"""The scenario's `phones` and `stations`."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from airswarm.agents.computer import Computer
+from airswarm.agents.sensors import SensorSettings
+from airswarm.learning.cells import CellSettings
+from airswarm.settings import Settings
+
+MAX_PHONES = 200_000
+MAX_STATIONS = 2_000
+
+
+class PhoneSensor(SensorSettings):
+    """A clip-on sensor, which runs for `warm_up_s` before each reading."""
+
+    interval_s: float = Field(60, ge=1, le=86_400)
+    """Time between readings, rounded to whole ticks."""
+    warm_up_s: float = Field(30, ge=0)
+    """How long it draws power for one reading."""
+
+
+class StationSensor(SensorSettings):
+    """Reference-grade analysers, which dry the air first."""
+
+    interval_s: float = Field(60, ge=1, le=86_400)
+    """Time between readings, rounded to whole ticks."""
+    lag_s: float = Field(0, ge=0, le=3600)
+    """Time constant of the response."""
+    gain_error: float = Field(0.01, ge=0, le=1)
+    """Spread of the fixed gain from unit to unit."""
+    noise_ug_m3: float = Field(0.5, ge=0)
+    """White noise in PM2.5 at zero concentration; the gases have more."""
+    noise_share: float = Field(0.02, ge=0, le=1)
+    """Further white noise, as a share of the value."""
+    humidity_growth: float = Field(0, ge=0, le=1)
+    """Exponent γ by which particles read high in air above 40% humidity."""
+    power_w: float = Field(0, ge=0, le=10_000)
+    """Mains power to count in the energy totals, which by default hold battery energy alone."""
+
+
+class PhoneSettings(Settings):
+    """People who carry a sensor along the roads."""
+
+    count: int = Field(0, ge=0, le=MAX_PHONES)
+    """Number of phones."""
+    share: Literal["summed", "fuzzed", "exact", "none"] = "summed"
+    """What they give the map: noised sums per cell, readings at a blurred position, plain readings, or nothing."""
+    cells: CellSettings = CellSettings()
+    """The sums under `summed`."""
+    fuzz_m: float = Field(290, gt=0, le=100_000)
+    """Mean shift of a position under `fuzzed`: planar Laplace with ε = 2 / fuzz_m per metre and report."""
+    walking: float = Field(0.5, ge=0, le=1)
+    """Share of the people who walk."""
+    driving: float = Field(0.25, ge=0, le=1)
+    """Share who drive. The rest stay where they are."""
+    offline: float = Field(0.1, ge=0, lt=1)
+    """Share of the time that a phone has no connection."""
+    offline_min: float = Field(8, gt=0)
+    """Mean length of such a spell."""
+    battery_wh: float = Field(15, gt=0)
+    """Battery capacity. Phones start between a sixth charged and full."""
+    min_charge: float = Field(0.2, ge=0, le=1)
+    """Under this charge a phone neither measures nor sends."""
+    block: int = Field(150, ge=1, le=MAX_PHONES)
+    """Phones whose data are kept and trained on together in one actor."""
+    instrument: PhoneSensor = PhoneSensor()
+    computer: Computer = Computer()
+
+    @model_validator(mode="after")
+    def _shares_add_up(self) -> Self:
+        if self.walking + self.driving > 1 + 1e-9:
+            raise ValueError("walking and driving add up to more than 1; lower one of them")
+        return self
+
+
+class Site(Settings):
+    """Where a station stands."""
+
+    x_m: float
+    """Metres east of the area's centre."""
+    y_m: float
+    """Metres north of the area's centre."""
+
+
+class StationSettings(Settings):
+    """Fixed monitors, which also report the weather."""
+
+    count: int = Field(6, ge=0, le=MAX_STATIONS)
+    """Stations to spread evenly over the area, besides those in `sites` and in `observations`."""
+    sites: list[Site] = Field(default_factory=list, max_length=MAX_STATIONS)
+    """Stations at chosen places."""
+    height_m: float = Field(4, ge=0, le=1000)
+    """Height of the inlets."""
+    instrument: StationSensor = StationSensor()
+    computer: Computer = Computer()

@@ -1,0 +1,49 @@
+"""Run one scenario."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from airswarm.api.folders import result_folder
+from airswarm.api.tables import write_csv
+from airswarm.progress import Progress, silent
+from airswarm.scenarios.loader import dump_scenario, load_scenario
+from airswarm.scenarios.schema import Scenario
+from airswarm.simulator.hosts import Actors
+from airswarm.simulator.results import Results
+from airswarm.simulator.run import simulate
+from airswarm.viz.report import write_pages
+
+
+def run(
+    scenario: str | Path | Mapping[str, Any] | Scenario,
+    changes: Mapping[str, Any] | Sequence[str] = (),
+    *,
+    seed: int | None = None,
+    actors: Actors = "auto",
+    address: str | None = None,
+    render: bool = True,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Results:
+    """Simulate `scenario`, a YAML file or a built-in name, with `changes` such as `{"uavs.count": 4}`.
+
+    `actors` and `address` say where the agents' models are trained, and do not change the results. With `out`, the
+    results, the report and (if `render`) the picture are written to that folder.
+    """
+    resolved = load_scenario(scenario, changes)
+    if seed is not None:
+        resolved = load_scenario(resolved, {"seed": seed})
+    with nullcontext() if out is None else result_folder(out, overwrite) as folder:
+        results = simulate(resolved, actors, address, progress=progress)
+        if folder is not None:
+            results.save(folder)
+            write_csv(results.sources, folder / "sources.csv")
+            (folder / "scenario.yaml").write_text(dump_scenario(resolved), encoding="utf-8")
+            progress("Drawing", 0)
+            if trouble := write_pages(folder, render):
+                warnings.warn(trouble, stacklevel=2)
+    return results

@@ -1,0 +1,107 @@
+"""A scenario: every part's settings, and the few that belong to the run as a whole."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from airswarm.agents.computer import Computer
+from airswarm.agents.flight.settings import FaultSettings, UavSettings
+from airswarm.agents.ground.settings import PhoneSettings, StationSettings
+from airswarm.agents.radio import RadioSettings
+from airswarm.agents.sensors import SensorSettings
+from airswarm.environment.truth.settings import WorldSettings
+from airswarm.learning.cells import MAX_CELLS
+from airswarm.learning.mapping.settings import MapSettings
+from airswarm.learning.nowcast import PollutantSettings
+from airswarm.learning.privacy.settings import PrivacySettings
+from airswarm.learning.vision.settings import VisionSettings
+from airswarm.settings import Settings
+
+MAX_READINGS = 50_000_000
+
+
+class UavSensor(SensorSettings):
+    """A drone's sensor, of a better grade than a phone's."""
+
+    gain_error: float = Field(0.05, ge=0, le=1)
+    """Spread of the fixed gain from unit to unit."""
+    noise_share: float = Field(0.05, ge=0, le=1)
+    """Further white noise, as a share of the value."""
+    power_w: float = Field(1.5, ge=0, le=1000)
+    """Electrical power while measuring."""
+
+
+class EquippedUavs(UavSettings):
+    """The fleet."""
+
+    instrument: UavSensor = UavSensor()
+    computer: Computer = Computer(gmac_s=10, power_w=8)
+
+
+class LearningSettings(Settings):
+    """The federated tasks. One that is left out, or null, does not run."""
+
+    pollutants: PollutantSettings | None = None
+    vision: VisionSettings | None = None
+
+
+class ScoringSettings(Settings):
+    """How the outcome is judged."""
+
+    coverage_radius_m: float = Field(100, gt=0)
+    """A delivered reading covers the air within this distance horizontally..."""
+    coverage_height_m: float = Field(25, gt=0)
+    """...and this distance vertically."""
+    baselines: tuple[Literal["mean", "idw", "kriging", "ppasi"], ...] = ("mean", "idw", "kriging")
+    """Other mappers to score on the same readings."""
+    checkpoints: int = Field(3, ge=0, le=100)
+    """Quick maps made on the way, for the error over time, the time to detect a source and the viewer's slider."""
+
+
+class Scenario(WorldSettings):
+    """Everything that decides a run."""
+
+    format: Literal[1] = 1
+    """Version of this file's layout."""
+    name: str = Field("scenario", min_length=1, max_length=200)
+    """The report's title."""
+    description: str = ""
+    """One line on what it is for."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """Decides every random draw."""
+    tick_s: float = Field(5, ge=1, le=60)
+    """Step of motion, sensing and radio."""
+    uavs: EquippedUavs = EquippedUavs()
+    phones: PhoneSettings = PhoneSettings()
+    stations: StationSettings = StationSettings()
+    radio: RadioSettings = RadioSettings()
+    faults: tuple[FaultSettings, ...] = ()
+    """Things that go wrong."""
+    learning: LearningSettings = LearningSettings()
+    privacy: PrivacySettings = PrivacySettings()
+    """What protects the devices' updates and sums."""
+    map: MapSettings = MapSettings()
+    scoring: ScoringSettings = ScoringSettings()
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        uavs = [f"uav-{row}" for row in range(self.uavs.total)]
+        if self.radio.server not in ("ground", *uavs):
+            raise ValueError(f"radio.server is {self.radio.server}, but there are {len(uavs)} UAVs, counted from uav-0")
+        for fault in self.faults:
+            if fault.kind == "radio" and fault.target not in (None, *uavs):
+                raise ValueError(f"faults: a radio fault's target is a UAV, from uav-0, but there is no {fault.target}")
+        if self.phones.share == "summed" and (cells := self.phones.cells.across(self.area).prod()) > MAX_CELLS:
+            raise ValueError(f"{cells:,} cells is over the limit of {MAX_CELLS:,}; raise phones.cells.size_m")
+        groups = (self.phones.count, self.phones), (self.stations.count, self.stations), (len(uavs), self.uavs)
+        readings = sum(n * self.duration_min * 60 / self.every_s(part.instrument) for n, part in groups)
+        if readings > MAX_READINGS:
+            raise ValueError(
+                f"{readings:,.0f} readings is over the limit of {MAX_READINGS:,}; "
+                "lower duration_min or the counts, or raise instrument.interval_s"
+            )
+        return self
+
+    def every_s(self, instrument: SensorSettings) -> float:
+        """An instrument's interval in whole ticks."""
+        return max(1, round(instrument.interval_s / self.tick_s)) * self.tick_s

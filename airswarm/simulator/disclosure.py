@@ -1,0 +1,42 @@
+"""What a run protected, from whom, and what it did not."""
+
+from typing import Any
+
+import numpy as np
+
+from airswarm.learning.privacy.statement import ALWAYS_EXPOSED, describe
+from airswarm.simulator.model import Simulation
+
+
+def privacy_summary(simulation: Simulation) -> dict[str, Any]:
+    scenario, devices = simulation.settings, simulation.devices
+    privacy, phones = scenario.privacy, scenario.phones
+    channels = [task.rounds.federation.channel for task in simulation.tasks]
+    protected, exposed = [], []
+    for task, channel in zip(simulation.tasks, channels, strict=True):
+        kept, lost = describe(channel, task.subject)
+        protected += kept
+        exposed += lost
+    if phones.count and phones.share in ("summed", "none"):
+        protected.append("No phone sends a position or a single reading.")
+    elif phones.count and phones.share == "fuzzed":
+        reports = int(np.max(simulation.logbook.written(devices.phone_ids)))
+        protected.append(
+            f"Each position that a phone reports is moved by {phones.fuzz_m:g} m on average (planar Laplace)."
+        )
+        exposed.append(
+            f"Phones' readings are sent in the clear, outside any ε. Up to {reports} reports a phone add up to "
+            f"ε = {reports * 200 / phones.fuzz_m:.3g} per 100 m, so averaging them places a phone that stays put."
+        )
+    elif phones.count:
+        exposed.append("Phones send every reading with its exact position, in the clear and outside any ε.")
+    exposed.append("Readings and positions of drones and stations are public.")
+    noised = any(channel.cost for channel in channels)
+    return {
+        "epsilon": simulation.privacy_ledger.epsilon() if noised else None,
+        "delta": (0.0 if privacy.noise == "laplace" else privacy.delta) if noised else None,
+        "encryption": privacy.encryption if channels else "none",
+        "simulated_crypto": privacy.simulate_crypto and any(channel.encrypted for channel in channels),
+        "protected": protected,
+        "not_protected": [*exposed, *(ALWAYS_EXPOSED if channels else ())],
+    }

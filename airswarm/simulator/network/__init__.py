@@ -1,0 +1,1 @@
+"""Who can reach whom, and what gets through."""

@@ -1,0 +1,120 @@
+"""The way from each device to the server at one moment."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.spatial import KDTree
+
+from airswarm.agents.flight.settings import FaultSettings
+from airswarm.agents.radio import Link, Mast, RadioSettings, air_to_ground_loss_db, free_space_loss_db, rate_bit_s
+from airswarm.environment.area import Area
+from airswarm.simulator.devices import Devices
+
+WIRE_S_PER_BYTE = 1e-9
+WIRED = -1
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """The UAVs' routes. Arrays have a row per UAV, and the server is the node after the last."""
+
+    next_hop: np.ndarray
+    """The node that each sends to; negative where the server is out of reach."""
+    hop_s_per_byte: np.ndarray
+    """Airtime on that hop."""
+    outward: np.ndarray
+    """The rows that reach the server, relays before those that use them."""
+    exit: np.ndarray
+    """The last UAV on each route."""
+    relay_s_per_byte: np.ndarray
+    """Mesh airtime over the whole route."""
+    mast: np.ndarray
+    """The mast that each would use itself, or WIRED."""
+    group: np.ndarray
+    """(UAVs + 1,) equal labels for nodes that can reach each other."""
+    best_s_per_byte: np.ndarray
+    """Airtime on each UAV's best link to anyone."""
+
+
+class Router:
+    def __init__(self, settings: RadioSettings, devices: Devices, area: Area, faults: Sequence[FaultSettings]) -> None:
+        self.settings, self._devices = settings, devices
+        self._outages = [fault for fault in faults if fault.kind == "radio"]
+        self.carrier = None if settings.server == "ground" else int(settings.server.removeprefix("uav-"))
+        self.masts = _masts(settings.masts, area, len(devices.phone_ids))
+        self._nearest = KDTree(self.masts[:, :2])
+
+    def on_air(self, t_s: float) -> np.ndarray:
+        """(devices,) whether each radio works."""
+        working = self._devices.online
+        for fault in self._outages:
+            if fault.at_min <= t_s / 60 < fault.at_min + (fault.for_min or math.inf):
+                working &= False if fault.target is None else self._devices.names != fault.target
+        return working
+
+    def uplink(self, ids: np.ndarray, on_air: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The airtime per byte (infinite without a link) and the mast of devices that send straight to the server."""
+        devices = self._devices
+        position = devices.position[ids]
+        working = on_air[ids]
+        if self.carrier is None:
+            mast = self._nearest.query(position[:, :2])[1]
+            antenna = self.masts[mast]
+            wired = (ids >= len(devices.phone_ids)) & devices.online[ids]
+            wired &= ~np.isin(ids, devices.uav_ids[devices.fleet.airborne])
+        else:
+            mast, antenna = np.zeros(len(ids), int), devices.fleet.position[self.carrier]
+            working = working & on_air[devices.uav_ids[self.carrier]]
+            wired = (ids == devices.uav_ids[self.carrier]) & devices.online[ids]
+        cost = np.where(working, self._cost(self.settings.uplink, position - antenna), np.inf)
+        return np.where(wired, WIRE_S_PER_BYTE, cost), np.where(wired, WIRED, mast)
+
+    def mesh(self, on_air: np.ndarray) -> Mesh:
+        """Routes of least airtime."""
+        fleet, ids = self._devices.fleet, self._devices.uav_ids
+        server = len(ids)
+        cost = np.full((server + 1, server + 1), np.inf)
+        direct, mast = self.uplink(ids, on_air)
+        if self.settings.mesh is not None:
+            aloft = fleet.airborne[:, None] & fleet.airborne
+            between = self._cost(self.settings.mesh, fleet.position[:, None] - fleet.position, aloft)
+            cost[:-1, :-1] = np.where(on_air[ids, None] & on_air[ids], between, np.inf)
+            np.fill_diagonal(cost, np.inf)
+            if self.carrier is not None:
+                direct[mast != WIRED] = np.inf  # a server on a UAV is one more node of the mesh
+        cost[:-1, -1] = cost[-1, :-1] = direct
+        graph = csr_array(np.where(np.isfinite(cost), cost, 0))
+        total, next_hop = dijkstra(graph, indices=server, return_predecessors=True)
+        total, next_hop = total[:-1], next_hop[:-1]
+        outward = np.argsort(total, kind="stable")[: np.isfinite(total).sum()]
+        exits, relay = np.arange(server), np.zeros(server)
+        hop = np.where(next_hop >= 0, cost[exits, np.maximum(next_hop, 0)], np.inf)
+        for row in outward[next_hop[outward] != server]:
+            exits[row], relay[row] = exits[next_hop[row]], relay[next_hop[row]] + hop[row]
+        everyone = len(outward) == server
+        group = np.zeros(server + 1, int) if everyone else connected_components(graph, directed=False)[1]
+        return Mesh(next_hop, hop, outward, exits, relay, mast, group, cost[:-1].min(axis=1))
+
+    def _cost(self, link: Link, offset_m: np.ndarray, clear: np.ndarray | bool = False) -> np.ndarray:
+        """Seconds per byte over paths (..., 3); `clear` ones run above the roofs."""
+        range_m, rise_m = np.hypot(offset_m[..., 0], offset_m[..., 1]), offset_m[..., 2]
+        cluttered = air_to_ground_loss_db(range_m, rise_m, link.frequency_mhz, self.settings.clutter)
+        loss_db = np.where(clear, free_space_loss_db(np.hypot(range_m, rise_m), link.frequency_mhz), cluttered)
+        with np.errstate(divide="ignore"):
+            return 8 / rate_bit_s(link, loss_db)
+
+
+def _masts(masts: int | list[Mast] | None, area: Area, phones: int) -> np.ndarray:
+    """(masts, 3): the listed ones, or rows of masts that share the area evenly."""
+    if isinstance(masts, list):
+        return np.array([[mast.x_m, mast.y_m, mast.height_m] for mast in masts])
+    count = masts or max(1, round(area.width_m * area.length_m / 9e6), math.ceil(phones / 1000))
+    rows = np.array_split(
+        np.arange(count), int(np.clip(round(math.sqrt(count * area.length_m / area.width_m)), 1, count))
+    )
+    shares = [((i + 0.5) / len(row), (j + 0.5) / len(rows)) for j, row in enumerate(rows) for i in range(len(row))]
+    return np.column_stack([(2 * np.array(shares) - 1) * area.half_m, np.full(count, Mast().height_m)])

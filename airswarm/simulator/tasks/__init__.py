@@ -1,0 +1,1 @@
+"""What the devices compute together during a run."""

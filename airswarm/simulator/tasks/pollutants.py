@@ -1,0 +1,126 @@
+"""The `pollutants` task in a run: feeding the devices' logs, and scoring the model on later data."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.learning.federation.supervised import Supervised
+from airswarm.learning.federation.task import Records
+from airswarm.learning.nowcast import KEPT_STEPS, Examples, Nowcast, PollutantSettings
+from airswarm.simulator.rounds import Process, Rounds
+from airswarm.streams import stream
+
+if TYPE_CHECKING:
+    from airswarm.simulator.model import Simulation
+
+SCORED_DEVICES = 1000
+TEST_SHARE, LONGEST_TEST_STEPS = 0.25, 40
+
+
+class PollutantsTask:
+    subject = "the devices' model updates"
+
+    def __init__(
+        self, simulation: "Simulation", settings: PollutantSettings, members: np.ndarray, share: float
+    ) -> None:
+        self._simulation = simulation
+        scenario, clock = simulation.settings, simulation.clock
+        step_s = clock.tick_s * round(max(60, scenario.every_s(scenario.phones.instrument)) / clock.tick_s)
+        self.task = Nowcast(settings, step_s, scenario.seed)
+        self.rounds = Rounds(simulation, "pollutants", self.task, settings, members, share, max_weight=KEPT_STEPS)
+        self._columns = [POLLUTANTS.index(name) for name in settings.targets]
+        self._sums = np.zeros((len(simulation.devices), len(self._columns)))
+        self._counts = np.zeros(len(simulation.devices))
+        # Training ends early, so that the model is scored only on readings made after its last round.
+        self._test_from_s = clock.end_s - min(TEST_SHARE * clock.end_s, LONGEST_TEST_STEPS * step_s)
+        self._file_step()
+        simulation.sensing.listeners.append(self._hear)
+        clock.process(self._keep_logs())
+        clock.process(self.rounds.spread((self.task.horizon_steps + 10) * step_s, self._test_from_s))
+
+    def _hear(self, ids: np.ndarray, position: np.ndarray, values: np.ndarray) -> None:
+        self._sums[ids] += values[:, self._columns]
+        self._counts[ids] += 1
+
+    def _keep_logs(self) -> Process:
+        clock = self._simulation.clock
+        while True:
+            yield clock.ticked
+            if clock.due(self.task.step_s):
+                self._file_step()
+
+    def _file_step(self) -> None:
+        ids = np.flatnonzero(self._counts)
+        step = np.full(len(ids), round(self._simulation.clock.now / self.task.step_s))
+        means = (self._sums[ids] / self._counts[ids, None]).astype(np.float32)
+        self._simulation.hosts.feed("pollutants", {"device": ids, "step": step, "values": means}, keep=KEPT_STEPS)
+        self._sums[:], self._counts[:] = 0, 0
+
+    def scores(self) -> dict[str, Any]:
+        """RMSE in µg/m³ over all targets. This is the simulator's own look at private data; no agent sees it."""
+        task, hosts, members = self.task, self._simulation.hosts, self.rounds.federation.devices
+        sample = np.sort(stream(task.seed, "scored devices").permutation(members)[:SCORED_DEVICES])
+        parts = hosts.map("pollutants", _Examine(task, self._test_from_s / task.step_s), sample, "the scoring")
+        train, test = (Examples(*map(np.concatenate, zip(*(part[i] for part in parts), strict=True))) for i in (0, 1))
+        if not len(test.x):
+            return {"rmse": None, "persistence": None}
+        for row, weights in zip(self.rounds.rows, self.rounds.weights, strict=True):
+            row.update(rmse=_rmse(task.errors(weights, test)), persistence=_rmse(test.change))
+        errors = task.errors(self.rounds.federation.weights, test)
+        scores = {"rmse": _rmse(errors), "persistence": _rmse(test.change)}
+        if task.settings.references:
+            scores["local_only"] = _rmse(np.concatenate([part[2] for part in parts]))
+            [pooled] = hosts.map("pollutants", _TrainPooled(task, train), sample[:1], "the pooled reference")
+            scores["centralised"] = _rmse(task.errors(pooled, test))
+        by_target = zip(task.settings.targets, errors.T, test.change.T, strict=True)
+        return {**scores, "targets": {name: _target_scores(error, change) for name, error, change in by_target}}
+
+
+@dataclass(frozen=True)
+class _Examine:
+    """A block's earlier and later examples, and the later errors of the models that its devices trained alone."""
+
+    task: Nowcast
+    test_from_step: float
+
+    def __call__(self, records: Records, devices: np.ndarray) -> tuple[Examples, Examples, np.ndarray]:
+        task, examples = self.task, self.task.examples(records, devices)
+        train = examples.where(examples.step + task.horizon_steps <= self.test_from_step)
+        test = examples.where(examples.step >= self.test_from_step)
+        errors = np.zeros_like(test.change)
+        if task.settings.references:
+            alone = _train(task, train, devices, epochs=min(task.settings.rounds * task.settings.epochs, 50))
+            for device, weights in zip(devices, alone, strict=True):
+                errors[test.device == device] = task.errors(weights, test.where(test.device == device))
+        return train, test, errors
+
+
+@dataclass(frozen=True)
+class _TrainPooled:
+    """Everyone's examples on one device. A job only so that torch stays out of the simulator's process."""
+
+    task: Nowcast
+    examples: Examples
+
+    def __call__(self, records: Records, devices: np.ndarray) -> np.ndarray:
+        pooled = self.examples._replace(device=np.zeros_like(self.examples.device))
+        return _train(self.task, pooled, np.zeros(1, int), epochs=10, batch=128)[0]
+
+
+def _train(task: Nowcast, examples: Examples, devices: np.ndarray, **changes: int) -> np.ndarray:
+    """(devices, size) weights after plain training from the start."""
+    settings = task.settings.model_copy(update={"algorithm": "fedavg", **changes})
+    return (
+        task.initial()
+        + Supervised(task.model, settings, task.seed).train(task.initial(), examples.records(), devices, 0).deltas
+    )
+
+
+def _rmse(errors: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def _target_scores(error: np.ndarray, change: np.ndarray) -> dict[str, float]:
+    return {"rmse": _rmse(error), "mae": float(np.abs(error).mean()), "persistence": _rmse(change)}
