@@ -1,0 +1,47 @@
+"""Files of readings as one tidy table."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from airswarm.api.folders import result_file
+from airswarm.api.tables import write_csv
+from airswarm.environment.readers.files import Paths, find_files
+from airswarm.environment.readers.options import ReadOptions, read_options
+from airswarm.environment.readers.readings import read_readings
+from airswarm.errors import InputError
+from airswarm.progress import Progress, silent
+
+
+def read(
+    files: Paths,
+    out: str | Path | None = None,
+    *,
+    options: ReadOptions | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    **reading: Any,
+) -> pd.DataFrame:
+    """The tidy table of files, folders and globs; `attrs["notes"]` says how they were understood.
+
+    Each field of `ReadOptions` is also a keyword: `read("aurn.csv", units={"no2": "ppb"}, day_first=True)`.
+    `out` is a .csv or .parquet file.
+    """
+    options = read_options(**(options.model_dump() if options else {}) | reading)
+    paths = [files] if isinstance(files, str | Path) else list(files)  # type: ignore[arg-type]
+    if out is not None:
+        out = Path(out)
+        if out.suffix.lower() not in (".csv", ".parquet") and not out.is_dir():
+            raise InputError(f"--out {out}: end the name in .csv or .parquet.")
+        if out.resolve() in {path.resolve() for path in (*find_files(paths), options.stations) if path}:
+            raise InputError(f"--out {out} is one of the files being read. Choose another name or folder.")
+    with result_file(out, overwrite) if out else nullcontext() as draft:
+        result = read_readings(paths, options, progress)
+        if draft and draft.suffix.lower() == ".parquet":
+            result.table.to_parquet(draft, index=False)
+        elif draft:
+            write_csv(result.table, draft)
+    result.table.attrs["notes"] = result.notes
+    return result.table
