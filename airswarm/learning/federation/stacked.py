@@ -14,7 +14,7 @@ from airswarm.learning.privacy.draws import device_streams
 if TYPE_CHECKING:
     from airswarm.learning.federation.module import TorchModel
 
-STACKED_WEIGHTS = 1 << 19  # trained together: enough to spread torch's cost per call, few enough to stay in cache
+STACKED_WEIGHTS = 1 << 20  # trained together: enough to spread torch's cost per call, few enough to stay in cache
 
 
 def train_stacked(

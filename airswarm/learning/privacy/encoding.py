@@ -2,16 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
-from airswarm.learning.privacy.draws import device_streams
+from airswarm.learning.privacy.draws import device_streams, gaussian_from, laplace_from
 from airswarm.streams import stream
 
-GAUSSIAN_TAIL = 7.0  # σ; one value in 4e11 lies beyond
-LAPLACE_TAIL = 14.0  # scales; one in a million
+GAUSSIAN_TAIL = 7.0  # σ; no draw lies beyond, so a device's part of shared noise is never cut short
+LAPLACE_TAIL = 14.0  # scales; one draw in a million lies beyond, and cutting a finished local release costs no ε
 ROTATED_TAIL = 3.5  # the largest value kept, over the root mean square of a rotated vector of full length
-CACHED_VALUES = 1 << 16  # worked on at a time, so that every pass over them stays in the processor's cache
+CACHED_VALUES = 1 << 17  # worked on at a time, so that every pass over them stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -58,20 +59,15 @@ class Encoding:
         rows = max(1, CACHED_VALUES // self.size)
         generators = device_streams(devices, self.seed, "noise", self.name, round)
         signs = self._signs(round) if self.rotated else None
+        dither_words = -(-self.size // 4)  # 16 random bits a value, and 32 more for its noise
+        words = dither_words + bool(self.noise) * -(-self.size // 2)
         for start in range(0, len(devices), rows):
             steps = self._clipped_steps(vectors[start : start + rows], signs)
-            dither = np.empty((len(steps), -(-self.size // 4)), np.uint64)  # four 16-bit fractions a word
-            noise = np.empty_like(steps)
-            for row, generator in zip(range(len(steps)), generators, strict=False):
-                dither[row] = generator.bit_generator.random_raw(dither.shape[1])
-                if self.noise and self.laplace:
-                    noise[row] = generator.laplace(size=self.size)
-                elif self.noise:
-                    generator.standard_normal(dtype=noise.dtype, out=noise[row])
+            random = np.stack([own.bit_generator.random_raw(words) for own in islice(generators, len(steps))])
             if self.noise:
-                noise *= self.noise / self.step
-                steps += noise
-            steps += np.multiply(dither.view(np.uint16)[:, : self.size], 2.0**-16, out=noise, dtype=noise.dtype)
+                noise = (laplace_from if self.laplace else gaussian_from)(random[:, dither_words:])[:, : self.size]
+                steps += np.multiply(noise, self.noise / self.step, out=noise)
+            steps += np.multiply(random.view(np.uint16)[:, : self.size], 2.0**-16, dtype=np.float32)
             np.floor(steps, out=steps)
             np.clip(steps, -self.zero, self.zero, out=steps)
             np.add(steps, self.zero, out=codes[start : start + rows], casting="unsafe")
