@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from airswarm.environment.truth.weather import Weather
 
 MEAN_STEP_S = 30.0
 MOST_MEAN_STEPS = 240
+STRIP_VOXELS = 60_000  # a large grid is worked out a strip at a time, which bounds the scratch memory
 KEPT_MEAN_BYTES = 64_000_000
 
 
@@ -41,8 +43,10 @@ class Air(ABC):
         if key not in self._means:
             steps = min(max(math.ceil((t1_s - t0_s) / MEAN_STEP_S), 1), MOST_MEAN_STEPS)
             total = np.zeros((6, *grid.shape))
-            for step in range(steps):
-                total += self.at(t0_s + (step + 0.5) / steps * (t1_s - t0_s), grid)
+            rows = max(STRIP_VOXELS // (len(grid.x) * len(grid.z)), 1)
+            for step, first in product(range(steps), range(0, len(grid.y), rows)):
+                strip = Grid(grid.x, grid.y[first : first + rows], grid.z)
+                total[:, :, first : first + rows] += self.at(t0_s + (step + 0.5) / steps * (t1_s - t0_s), strip)
             while sum(kept.nbytes for kept in self._means.values()) > KEPT_MEAN_BYTES:
                 del self._means[next(iter(self._means))]
             self._means[key] = total / steps

@@ -99,7 +99,11 @@ def _read(settings: ObservationSettings) -> tuple[pd.DataFrame, str]:
     if settings.stations is None and settings.position is None and paths[0].is_file() and beside.is_file():
         settings = settings.model_copy(update={"stations": beside})
     files = f"{paths[0]}{' and the other files' if paths[1:] else ''}"
-    table = readers.read_readings(paths, settings).table
+    try:
+        table = readers.read_readings(paths, settings).table
+    except InputError as error:
+        hint = "\nIn a scenario, an option such as --units no2=ppb is written `observations: {units: {no2: ppb}}`."
+        raise InputError(f"observations: {error}{hint if ' --' in str(error) else ''}") from None
     if not set(POLLUTANTS) & set(table):
         raise InputError(f"{files}: no concentration of {', '.join(POLLUTANTS)}. Name one in observations.columns.")
     if table["lat"].isna().all():

@@ -82,8 +82,8 @@ def _unit_field(
     field, density = np.zeros(heights.shape), np.empty(len(x))
     for puff in puffs:
         rung = min(math.log(puff.sigma_y / narrowest_m) / math.log(_RUNG), len(maps) - 1.000001)
-        # The lean of a puff is left out: roads lie everywhere, so it is taken where the puff is thickest.
-        x_m, y_m = puff.x_m + puff.tilt_x * puff.height_m, puff.y_m + puff.tilt_y * puff.height_m
+        # Roads lie everywhere, so a puff's lean changes little. Standing it upright lets all layers share a look-up.
+        x_m, y_m = puff.x_m + puff.tilt_x * puff.mean_z, puff.y_m + puff.tilt_y * puff.mean_z
         density.fill(0.0)
         for level in range(int(rung), int(rung) + 2):
             start, rows, columns = maps[level, 0], maps[level, 1], maps[level, 2]

@@ -102,8 +102,8 @@ class Weather:
         return np.stack([wind.real, wind.imag], axis=-1)
 
     def shear(self, z_m: ArrayLike, stability: Stability) -> np.ndarray:
-        """The complex factor that turns the 10 m wind into that at `z_m`. The power law holds up to 200 m."""
-        z_m = np.maximum(z_m, 0.1)
+        """The complex factor that turns the 10 m wind into that at `z_m`. The power law holds from 2 to 200 m."""
+        z_m = np.maximum(z_m, 2)
         turn = np.exp(-1j * self._veer_rad_m * (np.minimum(z_m, 500) - 10))
         return wind_profile(np.minimum(z_m, 200), stability, self.terrain) * turn
 
