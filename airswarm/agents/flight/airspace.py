@@ -61,7 +61,7 @@ class Airspace:
         return lowest
 
     def nearest(self, points: np.ndarray, top_m: float = np.inf) -> np.ndarray:
-        """(k, 3) the allowed positions nearest to `points`, no higher than `top_m` where the roofs permit."""
+        """The allowed positions nearest to `points` (k, 3 or more), no higher than `top_m` where the roofs permit."""
         points = np.array(points, float)
         outside = ~shapely.intersects_xy(self.free, points[:, 0], points[:, 1])
         if outside.any():
@@ -71,7 +71,7 @@ class Airspace:
         return points
 
     def connect(self, points: np.ndarray) -> np.ndarray:
-        """A path through allowed `points` (k, 3) whose every leg is allowed along its whole length."""
+        """A path through allowed waypoints (k, 4) whose every leg is allowed along its whole length."""
         if len(self._corners):
             points = np.vstack([points[:1], *map(self._round_zones, points[:-1], points[1:])])
             points[:, 2] = np.maximum(points[:, 2], self.lowest_m(points[:, :2]))
@@ -110,7 +110,8 @@ class Airspace:
         while chain[-1] != 1:
             chain.append(towards_end[chain[-1]])
         along_m = np.cumsum(np.linalg.norm(np.diff(nodes[chain], axis=0), axis=1))
-        return np.column_stack([nodes[chain[1:]], start[2] + (end[2] - start[2]) * along_m / along_m[-1]])
+        heights_m = start[2] + (end[2] - start[2]) * along_m / along_m[-1]
+        return np.column_stack([nodes[chain[1:]], heights_m, np.full(len(along_m), end[3])])
 
     def _over_roofs(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """The points after `start` on a straight track to `end` that hops over the buildings in its way."""
@@ -137,5 +138,5 @@ class Airspace:
             knots += [(last + ramp, 0.0)] * bool(last + ramp < 1)
         share, least_m = np.array([*knots, (1.0, 0.0)]).T
         points = start + share[:, None] * step
-        points[:, 2] = np.maximum(points[:, 2], least_m)
+        points[:, 2], points[:, 3] = np.maximum(points[:, 2], least_m), end[3]
         return points

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 import pandas as pd
 
+from airswarm.agents.flight.performance import at_cruise
 from airswarm.agents.planners import PLANNERS
-from airswarm.agents.planners.view import Planner, Team, View
+from airswarm.agents.planners.view import Planner, Prior, Team, View
 from airswarm.environment.area import Area
 from airswarm.errors import InputError
 from airswarm.plugins import load_plugin
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from airswarm.agents.flight.uav import Uav
 
 MAX_WAYPOINTS = 5000
+_SLOWEST_M_S = 0.5
 # UAVs in contact share one table of readings for this long, so that planning stays linear in their number.
 _FRESH_S = 15.0
 _NO_READINGS = pd.DataFrame()
@@ -45,11 +47,17 @@ class _Mind:
 
 class Dispatch:
     def __init__(
-        self, uavs: list["Uav"], knowledge: Knowledge, area: Area, window_s: tuple[float, float], seed: int
+        self,
+        uavs: list["Uav"],
+        knowledge: Knowledge,
+        area: Area,
+        window_s: tuple[float, float],
+        seed: int,
+        prior: Prior | None,
     ) -> None:
         self._uavs, self._knowledge, self._area, self._window_s = uavs, knowledge, area, window_s
         self._minds: dict[int, _Mind] = {}
-        self._asked = 0
+        self._asked, self._prior = 0, prior
         self.planning_s = 0.0
         """Processor time spent in the planners."""
         for name in dict.fromkeys(uav.settings.planner for uav in uavs):
@@ -62,7 +70,7 @@ class Dispatch:
                 self._minds[uav.row] = _Mind(planner(), team, rank, stream(seed, "planner", uav.name))
 
     def ask(self, uav: "Uav", t_s: float, position: np.ndarray, ceiling_m: float) -> np.ndarray:
-        """(k, 3) the waypoints that the UAV's planner wants after `position`."""
+        """(k, 4) the waypoints that the UAV's planner wants after `position`."""
         started_s, mind = time.process_time(), self._minds[uav.row]
         mates = {
             row: self._minds[row] for row in self._knowledge.contacts(uav.row) if self._minds[row].team is mind.team
@@ -100,6 +108,7 @@ class Dispatch:
             floor_m=uav.settings.floor_m,
             ceiling_m=ceiling_m or uav.pilot.airspace.clear_m,
             rng=mind.rng,
+            prior=self._prior,
         )
         waypoints = _checked(mind.planner.route(view), uav.settings.planner)
         self.planning_s += time.process_time() - started_s
@@ -112,10 +121,14 @@ def _checked(route: Any, planner: str) -> np.ndarray:
     except (TypeError, ValueError):
         waypoints = np.full((1, 1), np.nan)
     if not waypoints.size:
-        return np.empty((0, 3))
-    if waypoints.shape[1:] != (3,) or len(waypoints) > MAX_WAYPOINTS or not np.isfinite(waypoints).all():
+        return np.empty((0, 4))
+    if waypoints.shape[1:] == (3,):
+        waypoints = at_cruise(waypoints)
+    sound = waypoints.shape[1:] == (4,) and (np.abs(waypoints) < 1e9).all() and waypoints[:, 3].min() >= _SLOWEST_M_S
+    if not sound or len(waypoints) > MAX_WAYPOINTS:
         raise InputError(
             f"the planner '{planner}' returned {str(route)[:80]}. "
-            f"Return up to {MAX_WAYPOINTS} finite waypoints as (x_m, y_m, height_m), or none to go home."
+            f"Return up to {MAX_WAYPOINTS} waypoints as (x_m, y_m, height_m), each with a speed of "
+            f"{_SLOWEST_M_S} m/s or more if you wish; or none to go home."
         )
     return waypoints

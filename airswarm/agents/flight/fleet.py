@@ -19,6 +19,7 @@ from airswarm.agents.flight.settings import FaultSettings, UavSettings
 from airswarm.agents.flight.traffic import Traffic
 from airswarm.agents.flight.uav import Uav
 from airswarm.agents.ledger import Ledger
+from airswarm.agents.planners.view import Prior
 from airswarm.environment.area import Area
 from airswarm.environment.city import City
 from airswarm.errors import InputError, suggest
@@ -49,6 +50,7 @@ class Fleet:
         map_settings: MapSettings,
         faults: Sequence[FaultSettings] = (),
         visibility_m: Callable[[float], float] = lambda t_s: math.inf,
+        prior: Prior | None = None,
     ) -> None:
         self.env, self.tick_s, self.visibility_m, self._weather = env, tick_s, visibility_m, weather
         self.rng, self.traffic = stream(seed, "traffic"), Traffic(settings.separation_m)
@@ -69,8 +71,9 @@ class Fleet:
             for uav in self.uavs:
                 uav.budget_wh = settings.energy_budget_wh * uav.performance.cruise_w / total_w
         window_s = min(60 * map_settings.window_min, duration_s)
-        self.dispatch = Dispatch(self.uavs, knowledge, area, (duration_s - window_s, duration_s), seed)
-        self._lives = [env.process(uav.live(uav.launch_s(duration_s, window_s))) for uav in self.uavs]
+        self.dispatch = Dispatch(self.uavs, knowledge, area, (duration_s - window_s, duration_s), seed, prior)
+        turns = np.linspace(0, 0.95, len(members)) if len(members) > 1 else np.full(len(members), 0.5)
+        self._lives = [env.process(uav.live(uav.launch_s(duration_s, window_s, turns[uav.row]))) for uav in self.uavs]
         for fault in faults:
             if fault.kind != "radio":
                 env.process(self._fail(fault, _target(fault, self.uavs if fault.kind == "drone" else docks)))

@@ -13,10 +13,18 @@ from airswarm.agents.flight.settings import SwarmSettings
 Wind = Callable[[np.ndarray], np.ndarray]
 """Heights (...,) to the wind there (..., 2), in m/s towards east and north."""
 
+ANY_SPEED = 1000.0
+"""A waypoint is x, y, height and the most ground speed wanted on the way to it; this stands for no wish."""
 _ACCELERATION_M_S2 = 3.0
 _SLOWEST_M_S = 0.4
 # Some airspeed is kept in hand, so that a gust does not push the aircraft off its timetable.
 _TOP_SPEED_SHARE = 0.9
+
+
+def at_cruise(points: np.ndarray) -> np.ndarray:
+    """(k, 4) waypoints for positions (k, 3), to be flown at the aircraft's own best speed."""
+    points = np.atleast_2d(points)
+    return np.column_stack([points, np.full(len(points), ANY_SPEED)])
 
 
 @dataclass(frozen=True)
@@ -26,10 +34,12 @@ class Performance:
     airframe: Aircraft
     curve: PowerCurve
     speed_m_s: float | None = None
+    speed_limit_m_s: float = ANY_SPEED
 
     @classmethod
     def of(cls, swarm: SwarmSettings) -> "Performance":
-        return cls(swarm.airframe, swarm.airframe.curve().loaded(swarm.payload_kg), swarm.speed_m_s)
+        curve = swarm.airframe.curve().loaded(swarm.payload_kg)
+        return cls(swarm.airframe, curve, swarm.speed_m_s, swarm.speed_limit_m_s or ANY_SPEED)
 
     @cached_property
     def _airspeeds(self) -> tuple[np.ndarray, np.ndarray]:
@@ -40,7 +50,7 @@ class Performance:
     def cruise_m_s(self) -> float:
         """Airspeed in calm air."""
         speeds, power_w = self._airspeeds
-        return self.speed_m_s or float(speeds[np.argmin(power_w / speeds)])
+        return min(self.speed_m_s or float(speeds[np.argmin(power_w / speeds)]), self.speed_limit_m_s)
 
     @property
     def cruise_w(self) -> float:
@@ -65,7 +75,9 @@ class Performance:
         step = ends - starts
         length_m = np.hypot(step[:, 0], step[:, 1])
         heading = step[:, :2] / np.maximum(length_m, 1e-9)[:, None]
-        level_s = length_m / self.ground_speed(heading, wind((starts + ends)[:, 2] / 2))
+        level_s = length_m / np.minimum(
+            self.ground_speed(heading, wind((starts + ends)[:, 2] / 2)), self.speed_limit_m_s
+        )
         vertical_s = np.maximum(step[:, 2] / self.airframe.climb_m_s, -step[:, 2] / self.airframe.descent_m_s)
         return np.maximum(np.maximum(level_s, vertical_s), 1e-6)
 
@@ -78,9 +90,10 @@ class Performance:
         return self.curve.power_w(airspeed, velocity[:, 2]).mean(0) * seconds / 3600
 
     def path_seconds(self, path: np.ndarray, wind: Wind) -> np.ndarray:
-        """(k - 1,) duration of each leg of a path (k, 3), with the time lost in turns."""
-        seconds = self.seconds(path[:-1], path[1:], wind)
-        velocity = np.diff(path[:, :2], axis=0) / seconds[:, None]
+        """(k - 1,) duration of each leg of a path (k, 4) of waypoints, with the time lost in turns."""
+        step = np.diff(path[:, :2], axis=0)
+        seconds = np.maximum(self.seconds(path[:-1, :3], path[1:, :3], wind), np.hypot(*step.T) / path[1:, 3])
+        velocity = step / seconds[:, None]
         half_lost_s = np.linalg.norm(np.diff(velocity, axis=0), axis=1) / (4 * _ACCELERATION_M_S2)
         seconds[:-1] += half_lost_s
         seconds[1:] += half_lost_s

@@ -10,6 +10,7 @@ import simpy
 
 from airswarm.agents.flight.fleet import Fleet
 from airswarm.agents.flight.settings import FaultSettings, UavSettings
+from airswarm.agents.planners.view import Prior
 from airswarm.environment.area import Area
 from airswarm.environment.city import City
 from airswarm.environment.dispersion import Terrain, wind_profile
@@ -61,6 +62,7 @@ def rehearse(
     city: City = OPEN_GROUND,
     faults: Sequence[FaultSettings] = (),
     seed: int = 0,
+    prior: Prior | None = None,
 ) -> Iterator[Fleet]:
     """Yield the fleet before it starts, and then after every tick."""
     env = simpy.Environment()
@@ -77,6 +79,7 @@ def rehearse(
         knowledge=_Briefed(env, weather, settings.total),
         map_settings=MapSettings.model_construct(window_min=duration_s / 60),
         faults=faults,
+        prior=prior,
     )
     yield fleet
     while env.now < duration_s:

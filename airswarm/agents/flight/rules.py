@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from airswarm.agents.flight.airspace import Airspace
-from airswarm.agents.flight.performance import Performance, Wind
+from airswarm.agents.flight.performance import Performance, Wind, at_cruise
 
 ELECTRONICS_W = 6.0
 """Allowed for sensors, computer and radio, on top of flight."""
@@ -17,14 +17,19 @@ _HEIGHTS = np.linspace(0, 1, 12)
 class Flight:
     """A timetable of straight legs, from where the UAV is to its pad."""
 
-    points: np.ndarray
-    """(k, 3) positions."""
+    waypoints: np.ndarray
+    """(k, 4) positions, and the speeds that were asked for."""
     times_s: np.ndarray
     """(k,) when it is at each."""
     turn: int
-    """The row of `points` where the work ends and the way home begins."""
+    """The row where the work ends and the way home begins."""
     cut_short: bool = False
     """Whether energy ran out before the last waypoint that was asked for."""
+
+    @property
+    def points(self) -> np.ndarray:
+        """(k, 3) positions."""
+        return self.waypoints[:, :3]
 
     def at(self, times_s: np.ndarray) -> np.ndarray:
         """(t, 3) positions at the given times."""
@@ -33,15 +38,15 @@ class Flight:
     def since(self, t_s: float) -> "Flight":
         """What is left of it at `t_s`."""
         passed = int(np.searchsorted(self.times_s, t_s, side="right"))
-        points = np.vstack([self.at(np.array([t_s])), self.points[passed:]])
-        return Flight(points, np.append(t_s, self.times_s[passed:]), max(self.turn - passed + 1, 0), self.cut_short)
+        rest = np.vstack([at_cruise(self.at(np.array([t_s]))), self.waypoints[passed:]])
+        return Flight(rest, np.append(t_s, self.times_s[passed:]), max(self.turn - passed + 1, 0), self.cut_short)
 
     def delayed(self, wait_s: float, hover: bool) -> "Flight":
         """The same path after a wait at its start, in the air or on the pad."""
         if not hover:
             return replace(self, times_s=self.times_s + wait_s)
         times_s = np.append(self.times_s[0], self.times_s + wait_s)
-        return Flight(np.vstack([self.points[:1], self.points]), times_s, self.turn + 1, self.cut_short)
+        return Flight(np.vstack([self.waypoints[:1], self.waypoints]), times_s, self.turn + 1, self.cut_short)
 
 
 @dataclass(frozen=True)
@@ -81,19 +86,22 @@ class Pilot:
         return allowance.spare_wh(energy_wh.sum() + put_by_wh, seconds.sum())
 
     def fly(self, t_s: float, start: np.ndarray, waypoints: np.ndarray, allowance: Allowance, wind: Wind) -> Flight:
-        """As much of `waypoints` (k, 3) as can be flown from `start` while leaving enough energy to get home."""
-        allowed = self.airspace.nearest(np.vstack([start, waypoints]), self.top_m(wind) or self.airspace.clear_m)
-        allowed[0] = *start[:2], max(start[2], allowed[0, 2])
-        work = np.vstack([start, self.airspace.connect(allowed)])
+        """As much of `waypoints` (k, 4) as can be flown from `start` while leaving enough energy to get home."""
+        allowed = self.airspace.nearest(
+            np.vstack([at_cruise(start), waypoints]), self.top_m(wind) or self.airspace.clear_m
+        )
+        allowed[0, :3] = *start[:2], max(start[2], allowed[0, 2])
+        work = np.vstack([at_cruise(start), self.airspace.connect(allowed)])
         flight = self._and_home(t_s, work, wind)
         if self.spare_wh(flight, allowance, wind) >= 0:
             return flight
-        along_m = np.append(0, np.cumsum(np.linalg.norm(np.diff(work, axis=0), axis=1)))
+        along_m = np.append(0, np.cumsum(np.linalg.norm(np.diff(work[:, :3], axis=0), axis=1)))
         flight, near_m, far_m = self._and_home(t_s, work[:1], wind), along_m[1], along_m[-1]
         while far_m - near_m > 20:
             middle_m = (near_m + far_m) / 2
-            turn = [np.interp(middle_m, along_m, axis) for axis in work.T]
-            shorter = self._and_home(t_s, np.vstack([work[along_m < middle_m], turn]), wind)
+            kept = work[: np.searchsorted(along_m, middle_m) + 1].copy()
+            kept[-1, :3] = [np.interp(middle_m, along_m, axis) for axis in work.T[:3]]
+            shorter = self._and_home(t_s, kept, wind)
             if self.spare_wh(shorter, allowance, wind) >= 0:
                 flight, near_m = shorter, middle_m
             else:
@@ -102,11 +110,11 @@ class Pilot:
 
     def _and_home(self, t_s: float, work: np.ndarray, wind: Wind) -> Flight:
         """The allowed path `work`, then the shortest way to a point over the pad, then straight down."""
-        home = self.pad[None]
+        home = at_cruise(self.pad)
         if np.abs(work[-1, :2] - self.pad[:2]).max() > 1e-6:
             home = np.vstack([self.airspace.connect(np.vstack([work[-1], self.airspace.nearest(home)]))[1:], home])
         points = np.vstack([work, home])
-        moves = np.append(True, np.abs(np.diff(points, axis=0)).max(1) > 1e-6)
+        moves = np.append(True, np.abs(np.diff(points[:, :3], axis=0)).max(1) > 1e-6)
         points = points[moves] if moves.sum() > 1 else points[[0, -1]]
         times_s = t_s + np.append(0, np.cumsum(self.performance.path_seconds(points, wind)))
         return Flight(points, times_s, int(moves[: len(work)].sum()) - 1)

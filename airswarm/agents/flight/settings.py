@@ -39,6 +39,8 @@ class SwarmSettings(Settings):
     """Share of the battery that must be left on landing."""
     speed_m_s: float | None = Field(None, ge=0.5, le=60)
     """Cruising airspeed. If left out, each leg is flown at the speed of least energy per metre in its wind."""
+    speed_limit_m_s: float | None = Field(None, ge=1, le=100)
+    """Highest speed over the ground."""
     range_m: float = Field(6000, ge=10, le=200_000)
     """Greatest distance from the UAV's dock."""
     ceiling_m: float = Field(120, ge=5, le=5000)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _CHECK_S = 20.0
 _SHORTEST_WORK_S = 20.0
-_NOWHERE = np.empty((0, 3))
+_NOWHERE = np.empty((0, 4))
 
 
 class Uav(mesa.Agent):
@@ -60,8 +60,12 @@ class Uav(mesa.Agent):
         allowance, cruise_w = self.allowance, self.performance.cruise_w
         return min(allowance.battery_wh * cruise_w / (cruise_w + ELECTRONICS_W), allowance.budget_wh)
 
-    def launch_s(self, duration_s: float, window_s: float) -> float:
-        """When to take off first, so that the last sortie falls inside the mapped window at the end of the run."""
+    def launch_s(self, duration_s: float, window_s: float, turn: float) -> float:
+        """When to take off first, so that the last sortie falls inside the mapped window at the end of the run.
+
+        Short flights are staggered through the window by `turn`, from 0 to 1, so that later ones can follow up
+        what earlier ones found.
+        """
         if self.settings.launch_min is not None:
             return 60 * self.settings.launch_min
         sortie_s = 3600 * self.usable_wh / self.performance.cruise_w
@@ -69,7 +73,7 @@ class Uav(mesa.Agent):
         turn_s = self._turnaround_s((1 - self.settings.reserve) * self.capacity_wh)
         sorties = max(1, min(math.ceil(air_s / sortie_s - 0.1), int((duration_s + turn_s) / (sortie_s + turn_s))))
         span_s = min(air_s, sorties * sortie_s) + (sorties - 1) * turn_s
-        return max(duration_s - span_s - max(window_s - span_s, 0) / 2, 0)
+        return max(duration_s - span_s - max(window_s - span_s, 0) * (1 - turn), 0)
 
     def live(self, launch_s: float) -> Iterator[simpy.Event]:
         """The SimPy process: take off, land, queue, charge, and again."""
@@ -112,7 +116,7 @@ class Uav(mesa.Agent):
         if self._wanted is None and t_s - self._checked_s < _CHECK_S:
             return
         rest, top_m = self.flight.since(t_s), self.pilot.top_m(wind)
-        work = rest.points[1 : rest.turn + 1]
+        work = rest.waypoints[1 : rest.turn + 1]
         if not self._may_fly(top_m):
             self._wanted, work = None, _NOWHERE
             self.state = "returning"
@@ -156,7 +160,7 @@ class Uav(mesa.Agent):
         """Adopt a flight through `waypoints`, if need be a little higher, lower or later to keep clear of others."""
         fleet, allowance = self._fleet, self.allowance
         lift_m = 1.2 * fleet.traffic.separation_m * fleet.rng.choice([-2, -1, 1, 2])
-        for lifted in (waypoints, waypoints + np.array([0, 0, lift_m])):
+        for lifted in (waypoints, waypoints + np.array([0, 0, lift_m, 0])):
             flight = self.pilot.fly(fleet.env.now, start, lifted, allowance, wind)
             flight = replace(flight, cut_short=cut_short or flight.cut_short)
             if (

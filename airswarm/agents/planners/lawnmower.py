@@ -22,11 +22,10 @@ class Lawnmower:
     def route(self, view: View) -> np.ndarray:
         if view.airborne:
             return np.empty((0, 3))
-        laid_s, sortie, shares = view.notes.get("lanes", (0, None, None))
-        if sortie != view.sortie or view.t_s - laid_s > 600 or len(shares) != len(view.team.pads):
-            shares = lay_lanes(view)
-            view.notes["lanes"] = view.t_s, view.sortie, shares
-        return shares[view.rank]
+        key = f"lanes {view.sortie}"
+        if key not in view.notes:
+            view.notes[key] = lay_lanes(view)
+        return view.notes[key][view.rank]
 
 
 def lay_lanes(view: View) -> list[np.ndarray]:

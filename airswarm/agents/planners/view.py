@@ -24,6 +24,16 @@ class Team:
 
 
 @dataclass(frozen=True, eq=False)
+class Prior:
+    """What an earlier map found, when planning for the field."""
+
+    sources: pd.DataFrame
+    """As the mapper lists them."""
+    surveyed: np.ndarray
+    """(n, 2) where readings were taken."""
+
+
+@dataclass(frozen=True, eq=False)
 class View:
     """What one UAV knows when it needs a route. Positions are metres east, north and above ground."""
 
@@ -62,6 +72,7 @@ class View:
     ceiling_m: float
     """The ceiling, or lower if the wind up there is too strong."""
     rng: np.random.Generator
+    prior: Prior | None = None
 
     @property
     def downwind(self) -> np.ndarray:
@@ -87,4 +98,7 @@ class Planner(Protocol):
     """Each UAV has its own, made with no arguments. One that sets `blind = True` is spared the `readings`."""
 
     def route(self, view: View) -> ArrayLike:
-        """The next waypoints, (k, 3). It is asked again as they run out; none means go home, or stay there."""
+        """The next waypoints, (k, 3). It is asked again as they run out; none means go home, or stay there.
+
+        A fourth column may limit the speed over the ground on the way to each, in m/s.
+        """
