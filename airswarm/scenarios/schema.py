@@ -11,6 +11,7 @@ from airswarm.agents.radio import RadioSettings
 from airswarm.agents.sensors import SensorSettings
 from airswarm.environment.truth.settings import WorldSettings
 from airswarm.learning.cells import MAX_CELLS
+from airswarm.learning.forecast.settings import OutlookSettings
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.nowcast import PollutantSettings
 from airswarm.learning.privacy.settings import PrivacySettings
@@ -43,6 +44,7 @@ class LearningSettings(Settings):
 
     pollutants: PollutantSettings | None = None
     vision: VisionSettings | None = None
+    forecast: OutlookSettings | None = None
 
 
 class ScoringSettings(Settings):

@@ -26,6 +26,8 @@ class Results:
     """The map over the window, on (height, y, x)."""
     frames: xr.Dataset | None = None
     """The same variables at several times, on (time, height, y, x); may be coarser and hold fewer pollutants."""
+    outlook: xr.Dataset | None = None
+    """The map carried hours ahead by `learning.forecast`, on (time, height, y, x)."""
     scene: dict[str, Any] = dataclasses.field(default_factory=dict)
     """Buildings, roads, docks, no-fly zones and true sources, in local metres."""
     readings: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
@@ -50,6 +52,8 @@ class Results:
         self.field.to_netcdf(folder / "field.nc", engine="h5netcdf")
         if self.frames is not None:
             self.frames.to_netcdf(folder / "frames.nc", engine="h5netcdf")
+        if self.outlook is not None:
+            self.outlook.to_netcdf(folder / "outlook.nc", engine="h5netcdf")
         for name in _TABLES:
             getattr(self, name).to_parquet(folder / f"{name}.parquet", index=False)
         for name, photo in self.photos.items():
@@ -64,11 +68,12 @@ def load_results(folder: str | Path) -> Results:
         summary = json.loads((folder / "summary.json").read_text())
         if summary["format"] > FORMAT:
             raise InputError(f"{folder} has result format {summary['format']}; upgrade airswarm to open it.")
-        frames = folder / "frames.nc"
+        frames, outlook = folder / "frames.nc", folder / "outlook.nc"
         return Results(
             summary=summary,
             field=xr.load_dataset(folder / "field.nc", engine="h5netcdf"),
             frames=xr.load_dataset(frames, engine="h5netcdf") if frames.exists() else None,
+            outlook=xr.load_dataset(outlook, engine="h5netcdf") if outlook.exists() else None,
             scene=json.loads((folder / "scene.json").read_text()),
             photos={path.stem: np.asarray(Image.open(path)) for path in sorted(folder.glob("photos/*.png"))},
             **{name: pd.read_parquet(folder / f"{name}.parquet") for name in _TABLES},
@@ -77,5 +82,5 @@ def load_results(folder: str | Path) -> Results:
         raise
     except (OSError, ValueError, KeyError) as error:
         raise InputError(
-            f"{folder} is not a whole result folder ({error}). Give a folder written by `airswarm run` or `airswarm map`."
+            f"{folder} is not a whole result folder ({error}). Give one written by `airswarm run` or `airswarm map`."
         ) from error

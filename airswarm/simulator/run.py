@@ -43,7 +43,7 @@ def simulate(
     world: World | None = None,
     progress: Progress = silent,
 ) -> Results:
-    """Play the scenario, map what was delivered and score it. `world` may be one built for the same settings and seed."""
+    """Play the scenario, map what was delivered and score it. A given `world` must be this scenario's and seed's."""
     started = time.perf_counter()
     world = world or build_world(scenario, scenario.seed)
     simulation = Simulation(scenario, world, actors, address)
@@ -52,9 +52,16 @@ def simulate(
 
     readings, end_s = delivered_readings(simulation), simulation.clock.end_s
     maps = checkpoints(readings, world, scenario, end_s, progress)
+    delivered, outlook = len(readings), None
+    if scenario.learning.forecast is not None:
+        from airswarm.simulator.outlook import Outlook  # torch-geometric is slow to import
+
+        outlook = Outlook(simulation, scenario.learning.forecast, readings, progress)
+        readings = pd.concat([readings, outlook.ground], ignore_index=True)
     # The last map starts afresh, so that the number of checkpoints does not change it.
     maps.append(final := map_at(end_s, readings, world, scenario.map, scenario.seed, progress=progress))
     progress("Scoring", 0)
+    forecast, ahead = outlook.look_ahead(final) if outlook else (None, None)
     timeline = _timeline(simulation, maps)
     last, devices = timeline.iloc[-1], simulation.devices
     summary = {
@@ -81,10 +88,11 @@ def simulate(
         },
         "energy_wh": devices.energy_wh(),
         "fleet": simulation.fleet.summary(),
-        "readings": {"taken": simulation.sensing.taken, "shared": simulation.logbook.count, "delivered": len(readings)},
+        "readings": {"taken": simulation.sensing.taken, "shared": simulation.logbook.count, "delivered": delivered},
         "map": map_scores(final, readings, world, scenario),
         "sources": source_scores(maps, world),
         "learning": simulation.learning,
+        **({"forecast": forecast} if forecast else {}),
         "privacy": privacy_summary(simulation),
         "timing": {
             "simulation_s": played - started,
@@ -98,6 +106,7 @@ def simulate(
         summary=summary,
         field=final.field,
         frames=frames_of(maps, world, scenario.map) if len(maps) > 1 else None,
+        outlook=ahead,
         scene=_scene(simulation),
         readings=readings,
         tracks=simulation.tracks.table(world),

@@ -1,0 +1,1 @@
+"""Forecasts for a network of ground stations, by a graph-convolutional LSTM."""

@@ -1,0 +1,35 @@
+"""Operations on (stations, steps) arrays that look only at the present and the past."""
+
+import numpy as np
+from scipy.signal import lfilter
+from scipy.sparse import csr_array
+
+
+def ago(values: np.ndarray, steps: int) -> np.ndarray:
+    """The values `steps` earlier; the first stands in for those before it."""
+    return np.pad(values, ((0, 0), (steps, 0)), mode="edge")[:, : values.shape[1]]
+
+
+def rise(values: np.ndarray, steps: int = 1) -> np.ndarray:
+    return values - ago(values, steps)
+
+
+def smoothed(values: np.ndarray, span: int) -> np.ndarray:
+    """The exponentially weighted mean over about `span` steps."""
+    memory = [1, 2 / (span + 1) - 1]
+    return (lfilter([1], memory, values) / lfilter([1], memory, np.ones(values.shape[1]))).astype(np.float32)
+
+
+def anomaly(values: np.ndarray, span: int) -> np.ndarray:
+    return values - smoothed(values, span)
+
+
+def mean_over(edges: csr_array, values: np.ndarray, read: np.ndarray, otherwise: np.ndarray | float) -> np.ndarray:
+    """Each station's weighted mean over those of its sources that are marked in `read`."""
+    weight = edges @ read.astype(np.float32)
+    return np.where(weight > 0, edges @ np.where(read, values, 0) / np.maximum(weight, 1e-9), otherwise)
+
+
+def contrast(edges: csr_array, values: np.ndarray, read: np.ndarray) -> np.ndarray:
+    """Each station's weighted sum of how far its sources marked in `read` lie above it."""
+    return edges @ np.where(read, values, 0) - values * (edges @ read.astype(np.float32))

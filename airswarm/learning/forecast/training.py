@@ -1,0 +1,105 @@
+"""Fitting a network on short stretches of the record, with a loss at every step of each."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from airswarm.learning.forecast.design import Design
+from airswarm.learning.forecast.features import Inputs
+from airswarm.learning.forecast.graph import NEIGHBOURS, Graph
+from airswarm.learning.forecast.network import DENSE_UP_TO, Network, adjacency_of
+from airswarm.learning.forecast.panel import Panel, later
+
+STRETCHES, LENGTH, WARM_UP = 16, 12, 2
+"""A batch is this many stretches of this many steps, of which the first few only prime the memory."""
+TAIL = 0.05
+"""The chance of falling out of an interval on each side."""
+_PASSES, _MOST_STEPS = 11, 2400
+_LEARNING_RATE = 6e-3
+_FORGETTING = 1.8  # the weight decay over the whole of training, however many steps that takes
+_RECENT = 480  # steps
+_WIDTH_LOSS = 0.25
+
+
+def changes_to_learn(panel: Panel, inputs: Inputs, design: Design) -> np.ndarray:
+    """(stations, steps, targets, horizons) in units of `Inputs.scale`; NaN at gaps and past the panel's end."""
+    future = np.stack([later(panel.values[name] / design.typical[name], design.leads) for name in design.targets], 2)
+    return (future - inputs.level[..., None]) / inputs.scale[..., None]
+
+
+class Lessons:
+    """One owner's training data, from which batches are drawn."""
+
+    def __init__(self, features: Tensor, scale: np.ndarray, changes: np.ndarray, graph: Graph, seasons: bool) -> None:
+        self.graph, self.features = graph, features
+        known = np.isfinite(changes)
+        self.changes = torch.from_numpy(np.nan_to_num(changes))
+        usual = np.abs(self.changes.numpy()).sum(axis=(0, 1), dtype=float) / np.maximum(known.sum(axis=(0, 1)), 1)
+        self.spread = torch.tensor(np.maximum(1.25 * usual, 1e-3), dtype=torch.float32)
+        # Between equal weights, which learn fastest, and the square of the scale, which is what RMSE counts.
+        self.weights = torch.from_numpy(known * (scale / scale.mean(axis=(0, 1)))[..., None])
+        self.adjacency = adjacency_of(graph, dense=True)
+        self.taught = known.any(axis=(2, 3))
+        self.chance = np.convolve(self.taught.sum(axis=0)[WARM_UP:], np.ones(LENGTH - WARM_UP), "valid")
+        if not seasons:  # with no earlier year to learn the coming season from, the last weeks say most about it
+            self.chance *= 0.15 + np.exp(-np.arange(len(self.chance))[::-1] / _RECENT)
+
+    def steps(self, effort: float) -> int:
+        """The number of batches that suits this much data."""
+        stations = len(self.graph) if len(self.graph) <= DENSE_UP_TO else NEIGHBOURS + 1
+        # Neighbouring stations see the same weather, so a wide network holds less news than its size suggests.
+        length = self.taught.any(axis=0).sum() * np.sqrt(len(self.graph) / stations)
+        return max(1, round(effort * np.clip(_PASSES * length / (STRETCHES * LENGTH), 4, _MOST_STEPS)))
+
+    def loss(self, network: Network, rng: np.random.Generator, dropout: torch.Generator) -> Tensor:
+        stations, adjacency = self._patch(rng)
+        starts = rng.choice(len(self.chance), STRETCHES, p=self.chance / self.chance.sum())
+        cells = stations[:, None, None] * self.features.shape[1] + torch.from_numpy(starts[:, None] + np.arange(LENGTH))
+
+        def batch(values: Tensor, cells: Tensor) -> Tensor:
+            return values.flatten(0, 1).index_select(0, cells.flatten()).unflatten(0, cells.shape)
+
+        outputs = network(batch(self.features, cells).float(), adjacency, stations, WARM_UP, dropout)
+        change, down, up = outputs / self.spread
+        scored = cells[..., WARM_UP:]
+        actual = batch(self.changes, scored) / self.spread
+        miss = (actual - change).detach()
+        widths = TAIL * (down + up) + torch.relu(-miss - down) + torch.relu(miss - up)  # the two pinball losses
+        huber = torch.nn.functional.huber_loss(change, actual, reduction="none")
+        return ((huber + _WIDTH_LOSS * widths) * batch(self.weights, scored)).mean()
+
+    def _patch(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """The stations of a batch: all of a small network, else one and its neighbours, so a step costs the same."""
+        if len(self.graph) <= DENSE_UP_TO:
+            return torch.arange(len(self.graph)), self.adjacency
+        centre = rng.integers(len(self.graph))
+        stations = torch.from_numpy(np.union1d(self.graph.sources[centre][self.graph.weights[centre] > 0], centre))
+        rows = self.adjacency[stations]
+        inside = rows[:, stations]
+        return stations, inside * (rows.sum(dim=1) / inside.sum(dim=1))[:, None]
+
+
+def train(
+    network: Network,
+    lessons: Lessons,
+    steps: int,
+    rng: np.random.Generator,
+    part: tuple[float, float] = (0, 1),
+    tick: Callable[[float], None] = lambda share: None,
+) -> None:
+    """Take `steps` steps over a `part` of the schedule, whose rate falls to zero and so averages the last weights."""
+    if not lessons.chance.any():
+        return
+    decay = _FORGETTING * (part[1] - part[0]) / (_LEARNING_RATE * steps)
+    weights = [weights for weights in network.parameters() if weights.requires_grad]
+    optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=min(decay, 10), fused=True)
+    dropout = torch.Generator().manual_seed(int(rng.integers(2**62)))
+    for step, done in enumerate(np.interp(np.arange(steps) + 0.5, (0, steps), part)):
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * float(min(done / 0.05, 1 - done))
+        optimiser.zero_grad()
+        lessons.loss(network, rng, dropout).backward()
+        torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
+        optimiser.step()
+        tick((step + 1) / steps)

@@ -1,0 +1,124 @@
+"""The stations' GC-LSTM in a run: ground values that correct the aerial map, and the map carried hours ahead."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from airswarm.environment.aqi import aqi_index
+from airswarm.environment.fieldfile import field_dataset
+from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.errors import InputError
+from airswarm.learning.forecast.carrying import carried, course, pattern_memory
+from airswarm.learning.forecast.model import fit
+from airswarm.learning.forecast.panel import HOUR, panel_of
+from airswarm.learning.forecast.settings import ForecastSettings, OutlookSettings
+from airswarm.learning.mapping.estimate import Z_90
+from airswarm.learning.mapping.fit import fit_map
+from airswarm.learning.mapping.volume import grid_bounds
+from airswarm.progress import Progress
+from airswarm.simulator.model import Simulation
+from airswarm.simulator.scoring import ScoredMap, _rmse
+
+
+class Outlook:
+    """Learns from the stations' record before the run. Only `look_ahead`'s scores read the truth."""
+
+    def __init__(
+        self, simulation: Simulation, settings: OutlookSettings, readings: pd.DataFrame, progress: Progress
+    ) -> None:
+        self._world, self._scenario, self._settings = simulation.world, simulation.settings, settings
+        self._window_s, self._readings = simulation.window_s, readings
+        self._start = pd.Timestamp(self._world.start)
+        stations = simulation.devices.stations
+        sites = pd.DataFrame(stations.position, columns=["x_m", "y_m", "height_m"]).assign(device=stations.names)
+        if sites.empty:
+            raise InputError("learning.forecast needs stations. Set stations.count, or give observations.")
+        history = self._world.history(24 * settings.history_days, sites)
+        mapped = self._scenario.map.pollutants or POLLUTANTS
+        self._names = [name for name in POLLUTANTS if name in mapped and name in history and history[name].count()]
+        # The map is a mean over a window that lies between whole hours, so the hour after the last is needed too.
+        reach = max(*settings.horizons_h, int(np.ceil(np.diff(self._window_s)[0] / 3600))) + 1
+        training = ForecastSettings(
+            pollutants=tuple(self._names),
+            horizons=tuple(range(1, reach + 1)),
+            effort=settings.effort,
+            members=settings.members,
+            seed=self._scenario.seed,
+        )
+        try:
+            self._model = fit(panel_of(history, step_h=1), training, progress=progress)
+        except InputError as error:
+            raise InputError(
+                f"learning.forecast needs four days of station readings before {self._start:%Y-%m-%d %H:%M}. "
+                "Choose a later observations.date."
+            ) from error
+        live = readings[(readings["kind"] == "station") & (readings["time"] > history["time"].max())]
+        record = pd.concat([history, live.reindex(columns=history.columns)])
+        self._panel = self._model.aligned(panel_of(record, step_h=1))
+        self._sites = sites.set_index("device", drop=False).loc[self._panel.devices]
+        self.ground = self._ground_readings()
+        """Rows for the mapper: each station's value over the map's window, as forecast before it, with its error."""
+
+    def _time(self, t_s: float) -> pd.Timestamp:
+        return self._start + pd.Timedelta(seconds=t_s)
+
+    def _ground_readings(self) -> pd.DataFrame:
+        from_s, to_s = self._window_s
+        known = self._panel.before(int(self._panel.times().searchsorted(self._time(from_s), side="right")))
+        value, lo, hi = (part[:, 0] for part in course(self._model, known, [self._time((from_s + to_s) / 2)]))
+        columns = {name: value[:, target] for target, name in enumerate(self._names)}
+        errors = {f"{name}_error": (hi - lo)[:, target] / (2 * Z_90) for target, name in enumerate(self._names)}
+        lat, lon = self._world.area.projection.to_lat_lon(self._sites["x_m"], self._sites["y_m"])
+        rows = self._sites.assign(
+            time=self._time(to_s), kind="station", lat=lat, lon=lon, span_s=to_s - from_s, delivered_s=to_s
+        )
+        rows = rows.assign(device=rows["device"] + " forecast", **columns, **errors)
+        return rows.dropna(subset=self._names, how="all").reset_index(drop=True)
+
+    def look_ahead(self, final: ScoredMap) -> tuple[dict[str, Any], xr.Dataset]:
+        """Scores for the summary, and the `final` map at each horizon beside the truth."""
+        world, standard, hours = self._world, self._scenario.map.standard, sorted(set(self._settings.horizons_h))
+        grid, (from_s, to_s) = world.area.grid(), self._window_s
+        middle = self._time((from_s + to_s) / 2)
+        ground = course(self._model, self._panel, [middle + ahead * HOUR for ahead in (0, *hours)]).predicted
+        air = np.stack([world.air.mean(from_s + 3600 * ahead, to_s + 3600 * ahead, grid) for ahead in hours], axis=1)
+        sites = self._sites[["x_m", "y_m"]].to_numpy()
+        maps = {}
+        for target, name in enumerate(self._names):
+            if name in final.field:
+                memory = pattern_memory(self._panel.values[name], hours)
+                maps[name] = carried(final.field[name].to_numpy(), grid, sites, ground[..., target], memory)
+        truth = {name: air[POLLUTANTS.index(name)] for name in maps}
+        variables = {**maps, **{f"{name}_true": values for name, values in truth.items()}}
+        variables |= {"aqi": aqi_index(maps, standard), "aqi_true": aqi_index(truth, standard)}
+        times = [self._time(to_s) + ahead * HOUR for ahead in hours]
+        field = field_dataset(
+            variables, grid, world.area.projection, None, standard, times=times, averaging_min=(to_s - from_s) / 60
+        )
+
+        name = final.pollutant
+        scores: dict[str, Any] = {"pollutant": name, "stations": len(sites), **self._correction(final)}
+        for row, ahead in enumerate(hours if name in maps else ()):
+            scores[f"plus_{ahead}h"] = {
+                "rmse": _rmse(maps[name][row], truth[name][row]),
+                "persistence": _rmse(final.field[name].to_numpy(), truth[name][row]),
+                "aqi_rmse": _rmse(variables["aqi"][row], variables["aqi_true"][row]),
+                "aqi_persistence": _rmse(final.field["aqi"].to_numpy(), variables["aqi_true"][row]),
+            }
+        return scores, field
+
+    def _correction(self, final: ScoredMap) -> dict[str, Any]:
+        """The error of a map from the drones alone, and with the GC-LSTM's ground values as its only help."""
+        aerial = self._readings[self._readings["kind"].isin(["uav", "camera"])]
+        stations = self._readings[self._readings["kind"] == "station"]
+        aerial = pd.concat([aerial, stations.drop(columns=list(POLLUTANTS))], ignore_index=True)  # for their wind
+        grid, job = self._world.area.grid(), final.estimate.job
+        truth = final.field[f"{job.pollutant}_true"].to_numpy()
+        errors = {}
+        for label, rows in (("aerial", aerial), ("corrected", pd.concat([aerial, self.ground], ignore_index=True))):
+            estimate = fit_map(rows, job.pollutant, job.window, job.settings, job.seed, grid_bounds(grid))
+            mapped = estimate.mean(grid.points()).reshape(grid.shape)
+            errors[label] = {"rmse": _rmse(mapped, truth), "ground_rmse": _rmse(mapped[0], truth[0])}
+        return errors
