@@ -21,7 +21,7 @@ def result_folder(out: str | Path, overwrite: bool = False) -> Iterator[Path]:
     out = Path(out).resolve()
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
-    if out.exists() and any(out.iterdir()) and not overwrite:
+    if _taken(out) and not overwrite:
         raise InputError(f"{out} is not empty. Choose another --out, or pass --overwrite to replace its results.")
     draft = _draft_beside(out)
     try:
@@ -30,6 +30,9 @@ def result_folder(out: str | Path, overwrite: bool = False) -> Iterator[Path]:
         raise InputError(f"cannot write to {out}: {error.strerror}. Choose another --out.") from error
     try:
         yield draft
+        if _taken(out) and not overwrite:
+            kept = draft.rename(draft.with_name(draft.name.removeprefix("unfinished-")))
+            raise InputError(f"something else wrote to {out} meanwhile, so these results are kept in {kept}.")
         _publish(draft, out)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
@@ -50,6 +53,10 @@ def result_file(out: str | Path, overwrite: bool = False) -> Iterator[Path]:
         draft.replace(out)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _taken(folder: Path) -> bool:
+    return folder.exists() and any(folder.iterdir())
 
 
 def _draft_beside(out: Path) -> Path:

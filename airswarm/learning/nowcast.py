@@ -30,6 +30,10 @@ class PollutantSettings(TaskSettings):
     """How far ahead."""
     hidden: int = Field(16, ge=1, le=1024)
     """Units in the hidden layer."""
+    epochs: int = Field(3, ge=1, le=1000)
+    """Passes that a device makes over its own data in a round."""
+    learning_rate: float = Field(0.15, gt=0, le=100)
+    """Size of a local step."""
     references: bool = True
     """Also train on pooled data and on each device alone, to compare."""
 

@@ -19,7 +19,7 @@ class Covered(NamedTuple):
 
 
 class Coverage:
-    """The time of the newest reading near each point of a lattice, which is finer than the radius whatever the voxels."""
+    """The time of the newest reading near each point of a lattice, finer than the radius whatever the voxels."""
 
     def __init__(self, area: Area, radius_m: float, height_m: float) -> None:
         self._radius_m, self._height_m = radius_m, height_m

@@ -63,12 +63,10 @@ def _rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
         rows = [("Map", "none: no reading reached the server")]
     else:
         others = "".join(f", {method} {rmse:.1f}" for method, rmse in scores["baselines"].items() if rmse is not None)
+        index = f"{scores['standard']}, {scores['window_min']:g}-minute means"
         rows = [
             ("Map", f"{LABELS[scores['pollutant']]} error in µg/m³: {scores['method']} {scores['rmse']:.1f}{others}"),
-            (
-                "AQI class",
-                f"right in {scores['category_accuracy']:.0%} of the volume ({scores['standard']}, {scores['window_min']:g}-minute means)",
-            ),
+            ("AQI class", f"right in {scores['category_accuracy']:.0%} of the volume ({index})"),
         ]
     if sources["true"]:
         within = f", typically within {sources['location_error_m']:.0f} m" if sources["found"] else ""
@@ -82,7 +80,7 @@ def _rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
             ("Fleet", f"{fleet['sorties']} sorties, lowest charge {fleet['lowest_charge']:.0%}, {fleet['lost']} lost")
         )
     for name, task in summary["learning"].items():
-        text = f"{task['applied']} of {task['rounds']} rounds applied, {task['updates']:,} updates, {task['dropped']:,} dropped"
+        text = "{applied} of {rounds} rounds applied, {updates:,} updates, {dropped:,} dropped".format(**task)
         if task.get("persistence") is not None:
             text += f"; error {task['rmse']:.1f}, persistence {task['persistence']:.1f}"
         rows.append((name.capitalize(), text))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from airswarm.simulator.model import Simulation
 
 SCORED_DEVICES = 1000
+ALONE_EPOCHS, POOLED_EPOCHS = 20, 10
 TEST_SHARE, LONGEST_TEST_STEPS = 0.25, 40
 
 
@@ -91,7 +92,7 @@ class _Examine:
         test = examples.where(examples.step >= self.test_from_step)
         errors = np.zeros_like(test.change)
         if task.settings.references:
-            alone = _train(task, train, devices, epochs=min(task.settings.rounds * task.settings.epochs, 50))
+            alone = _train(task, train, devices, epochs=ALONE_EPOCHS, learning_rate=0.05)
             for device, weights in zip(devices, alone, strict=True):
                 errors[test.device == device] = task.errors(weights, test.where(test.device == device))
         return train, test, errors
@@ -106,10 +107,10 @@ class _TrainPooled:
 
     def __call__(self, records: Records, devices: np.ndarray) -> np.ndarray:
         pooled = self.examples._replace(device=np.zeros_like(self.examples.device))
-        return _train(self.task, pooled, np.zeros(1, int), epochs=10, batch=128)[0]
+        return _train(self.task, pooled, np.zeros(1, int), epochs=POOLED_EPOCHS, batch=128, learning_rate=0.1)[0]
 
 
-def _train(task: Nowcast, examples: Examples, devices: np.ndarray, **changes: int) -> np.ndarray:
+def _train(task: Nowcast, examples: Examples, devices: np.ndarray, **changes: float) -> np.ndarray:
     """(devices, size) weights after plain training from the start."""
     settings = task.settings.model_copy(update={"algorithm": "fedavg", **changes})
     return (
