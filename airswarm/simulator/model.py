@@ -12,6 +12,7 @@ from airswarm.agents.ground.stations import Stations
 from airswarm.environment.haze import visibility_m
 from airswarm.environment.truth.world import World
 from airswarm.learning.privacy.ledger import PrivacyLedger
+from airswarm.learning.vision.settings import VisionSettings
 from airswarm.progress import Progress, silent
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.clock import Clock
@@ -94,8 +95,18 @@ class Simulation(mesa.Model):
         summed = scenario.phones.share == "summed" and scenario.phones.count > 0
         trains = scenario.learning.pollutants is not None and sensing.size > 0
         map_share = 0.0 if not summed else scenario.privacy.map_share if trains else 1.0
+        vision, vision_share = scenario.learning.vision, 0.0
+        if any(uav.settings.camera for uav in self.fleet.uavs):
+            from airswarm.simulator.cameras import Cameras  # torch and OpenCV take seconds to load
+            from airswarm.simulator.tasks.vision import VisionTask
+
+            cameras = Cameras(self, vision or VisionSettings())
+            if vision is not None:
+                self.tasks.append(VisionTask(self, vision, cameras))
+                vision_share = vision.budget_share or 0.0
         if scenario.learning.pollutants is not None and trains:
-            self.tasks.append(PollutantsTask(self, scenario.learning.pollutants, sensing, 1 - map_share))
+            share = 1 - max(map_share, vision_share)  # no device has both a camera and a part in the cell sums
+            self.tasks.append(PollutantsTask(self, scenario.learning.pollutants, sensing, share))
         if summed:
             self.tasks.append(CellsTask(self, map_share))
 
