@@ -52,7 +52,7 @@ class ActorPool:
         if not self._actors:
             self._start()
         import ray
-        from ray.exceptions import ObjectLostError, RayActorError
+        from ray.exceptions import ActorUnschedulableError, ObjectLostError, RayActorError
 
         sent_job = ray.put(ray.cloudpickle.dumps(job))
         running: dict[Any, tuple[Actor, Shares, int]] = {}
@@ -74,8 +74,8 @@ class ActorPool:
             (done,), _ = ray.wait(list(running))
             actor, mine, attempt = running.pop(done)
             try:
-                outcome = ray.get(done)
-            except (RayActorError, ObjectLostError) as error:
+                outcome, self._worked[actor] = ray.get(done)
+            except (RayActorError, ActorUnschedulableError, ObjectLostError) as error:
                 if getattr(error, "actor_init_failed", False):
                     raise InputError(f"a Ray node cannot host agents: {str(error).splitlines()[-1]}") from error
                 self._launch(actor)
@@ -87,7 +87,6 @@ class ActorPool:
                 continue
             if isinstance(outcome, Failure):
                 return outcome
-            self._worked[actor] = actor.node
             results.update(zip((block for block, _ in mine), outcome, strict=True))
         return [results[block] for block, _ in shares]
 
@@ -134,7 +133,7 @@ class ActorPool:
         cpus = {node["NodeID"]: node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]}
         load = Counter(other.node for other in self._actors)
         actor.node = min(cpus, key=lambda node: (node == actor.node, (load[node] + 0.5) / max(cpus[node], 1e-9)))
-        on_node = NodeAffinitySchedulingStrategy(actor.node, soft=True)
+        on_node = NodeAffinitySchedulingStrategy(actor.node, soft=False)  # if soft, Ray places it at random
         # Reserving a CPU would leave the actors beyond the number of CPUs waiting for ever.
         actor.handle = self._worker_class.options(num_cpus=0, scheduling_strategy=on_node).remote(__version__)
         actor.current.clear()

@@ -18,7 +18,9 @@ class Worker:
 
     def work(
         self, topic: str, entries: list[Entry], whole: bool, job: bytes, shares: list[tuple[int, np.ndarray]]
-    ) -> list[Any] | Failure:
-        """Store `entries`, which are `whole` logs or their newest records, and run the pickled `job`."""
+    ) -> tuple[list[Any] | Failure, str]:
+        """Store `entries`, which are `whole` logs or their newest records, and run the pickled `job`. Says on what node."""
+        import ray
+
         self.host.store(topic, entries, replace=whole)
-        return self.host.work(topic, pickle.loads(job), shares)
+        return self.host.work(topic, pickle.loads(job), shares), ray.get_runtime_context().get_node_id()
