@@ -33,9 +33,9 @@ class _Variable:
         _check_place(x, y, corners, area)
         _check_time(t_s, start, duration_s)
 
-        wanted = {"t": (-AHEAD_S, duration_s + AHEAD_S), "z": (0, np.inf), "y": corners[1], "x": corners[0]}
+        spans = np.array([-AHEAD_S, duration_s + AHEAD_S]), np.array([0, np.inf]), corners[1], corners[0]
         self._axes, picks = [], {}
-        for (name, span), nodes in zip(wanted.items(), (t_s, z, y, x), strict=True):
+        for name, span, nodes in zip("tzyx", spans, (t_s, z, y, x), strict=True):
             order = np.argsort(nodes)
             if not (np.diff(nodes[order]) > 0).all():
                 raise InputError(f"the axis '{found[name].name}' has repeated or missing values.")

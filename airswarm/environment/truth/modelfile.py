@@ -39,7 +39,7 @@ def _plain(text: object) -> str:
 
 def find_pollutants(dataset: xr.Dataset) -> dict[str, tuple[xr.DataArray, float]]:
     """Each pollutant's variable, with the µg/m³ in one of its units. A run's truth comes before its estimate."""
-    found = {}
+    found: dict[str, tuple[xr.DataArray, float]] = {}
     by_name = {_plain(name).replace("2p5", "25").removesuffix("conc"): each for name, each in dataset.data_vars.items()}
     by_standard_name = {each.attrs.get("standard_name"): each for each in dataset.data_vars.values()}
     for pollutant in POLLUTANTS:

@@ -37,8 +37,9 @@ def draw_sources(listed: Sequence[SourceSettings], area: Area, seed: int) -> pd.
             stem = settings.name or settings.kind
             name = stem if settings.name and high == 1 and not so_far[stem] else f"{stem}-{so_far[stem]}"
             so_far[stem] += 1
-            rows.append((name, settings.kind, *_draw_one(settings, area, stream(seed, "sources", entry, number))))
-            if (distance_m := math.hypot(*rows[-1][2:4])) > FARTHEST_M * math.sqrt(2):
+            values = _draw_one(settings, area, stream(seed, "sources", entry, number))
+            rows.append((name, settings.kind, *values))
+            if (distance_m := math.hypot(*values[:2])) > FARTHEST_M * math.sqrt(2):
                 raise InputError(
                     f"sources.{entry} lies {distance_m / 1000:,.0f} km from the area's centre at "
                     f"{area.lat:g}, {area.lon:g}. Check its lat and lon, or set area.lat and area.lon."

@@ -84,7 +84,7 @@ def build_world(settings: WorldSettings, seed: int) -> World:
     if settings.observations is not None:
         start = datetime.combine(settings.observations.date or start.date(), start.time())
         observations = load_observations(settings.observations, area, start, duration_s, settings.utc_offset_h)
-    offsets_h = settings.utc_offset_h, observations and observations.utc_offset_h, round(area.lon / 15)
+    offsets_h = settings.utc_offset_h, observations.utc_offset_h if observations else None, round(area.lon / 15)
     sun = Sun(start, next(offset for offset in offsets_h if offset is not None), area.lat, area.lon)
     weather = Weather(settings.weather, area.terrain, sun, seed, observations.weather() if observations else {})
     city = build_city(area, settings.city, seed)
