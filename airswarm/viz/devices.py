@@ -35,7 +35,7 @@ class Devices:
         for _, flown in rows.groupby("device", sort=False):
             steps_s = np.diff(flown["t_s"])
             gaps = np.flatnonzero(steps_s > max(60, 5 * np.median(steps_s))) + 1 if len(steps_s) else steps_s[:0]
-            stretches = np.split(flown[XYZ].to_numpy(float)[:], gaps.astype(int))
+            stretches = np.split(flown[XYZ].to_numpy(float), gaps.astype(int))
             paths += [(flown["swarm"].iloc[0], points[::stride]) for points in stretches if len(points) > stride]
         return paths
 

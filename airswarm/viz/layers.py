@@ -68,8 +68,7 @@ def check_choices(results: Results, choices: Choices) -> None:
         if chosen not in valid:
             raise InputError(f"--{option}: these results have no '{chosen}'. {suggest(chosen, valid)}")
     standard_named(choices.standard or field.attrs["aqi_standard"])
-    last = devices_of(results).duration_s / 60
-    if choices.minute is not None and not 0 <= choices.minute <= last:
+    if choices.minute is not None and not 0 <= choices.minute <= (last := devices_of(results).duration_s / 60):
         raise InputError(f"--minute {choices.minute:g} is outside these results. Give 0 to {last:g}.")
     limits = dict(zip(("x", "y", "height"), box_of(field), strict=True))
     for axis, at_m in choices.slices:
@@ -108,13 +107,15 @@ def make_layer(field: xr.Dataset, choices: Choices, frame: xr.Dataset | None = N
         title = f"{'True' if ending else 'Estimated'} {name}"
     else:
         values, reference = (_doubt(source, lead, choices.show) for source in (air, field))
-        floor, peak = _quantile(np.abs(reference), 0.9), _quantile(np.abs(reference), 0.999)
-        amount, largest = np.abs(values), _quantile(np.abs(reference), 0.998)
-        hidden = f"Air whose {choices.show} is under {floor:.1f} µg/m³ is see-through."
+        amount, peak = np.abs(values), _quantile(np.abs(reference), 0.999)
         if choices.show == "error":
-            title, scale = f"Error of {name}", scales.error_scale("Estimate minus truth, µg/m³", largest)
+            scale = scales.error_scale("Estimate minus truth, µg/m³", peak)
+            floor = scale.edges[scale.edges > 0][0] / 2
         else:
-            title, scale = f"Uncertainty of {name}", scales.amount_scale("Standard deviation, µg/m³", *_span(reference))
+            scale = scales.amount_scale("Standard deviation, µg/m³", *_span(reference))
+            floor = _quantile(reference, 0.75)
+        title = f"{choices.show.capitalize()} of {name}"
+        hidden = f"See-through: air whose {choices.show} is under {floor:.1f} µg/m³."
 
     known = np.isfinite(values)
     if choices.show == "estimate" and "known" in air:

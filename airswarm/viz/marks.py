@@ -25,7 +25,6 @@ MARKS = {
     "true": Mark("true source", "▮", "#1b2430"),
     "no_fly": Mark("no-fly zone", "▢", "#c1121f"),
 }
-UNKNOWN = Mark("unknown air", "▨", "#8f99a6")
 _SWARM_COLOURS = ("#0b6bb3", "#22a7c9", "#3b3f99", "#4f7f6b", "#7a6bd6")  # cool, to stand apart from AQI colours
 _SD_IN_90 = 2.146  # the radius that holds 90% of a two-dimensional normal distribution
 
@@ -49,6 +48,11 @@ def marks_in(results: Results, devices: Devices) -> list[Mark]:
     }
     present = {*devices.table["kind"].unique(), *(name for name, there in others.items() if there)}
     return [*dict.fromkeys(swarm_marks(devices).values()), *(MARKS[name] for name in MARKS if name in present)]
+
+
+def unknown_marks(known: np.ndarray) -> list[Mark]:
+    """The key's entry for air that no reading supports, if there is any."""
+    return [] if known.all() else [Mark(f"unknown: {max(1 - known.mean(), 0.01):.0%} of the map", "▨", "#8f99a6")]
 
 
 def source_rings(sources: pd.DataFrame) -> np.ndarray:

@@ -5,6 +5,7 @@ blocks are accepted, so a report needs no branches for parts that are absent.
 """
 
 import base64
+import io
 import math
 import mimetypes
 from collections.abc import Iterable, Mapping
@@ -12,10 +13,12 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from PIL import Image
 
 from airswarm import __version__
 from airswarm.viz.charts import to_svg
@@ -121,12 +124,23 @@ def figure(drawn: Figure | None, title: str = "", caption: str = "") -> Block:
     """A figure made with `charts.chart`."""
     if drawn is None:
         return None
-    return _block("image", data_url(to_svg(drawn), "image/svg+xml"), title, caption, round(drawn.get_figwidth() * 115))
+    return _block("image", _data_url(to_svg(drawn), "image/svg+xml"), title, caption, round(drawn.get_figwidth() * 115))
 
 
 def image(path: Path, title: str = "", caption: str = "") -> Block:
     """A picture file, copied into the page."""
-    return _block("image", data_url(path.read_bytes(), mimetypes.guess_type(path)[0]), title, caption, None)
+    return _block("image", _data_url(path.read_bytes(), mimetypes.guess_type(path)[0]), title, caption, None)
+
+
+def pixels(rgb: np.ndarray, title: str = "", caption: str = "") -> Block:
+    """A picture from (rows, columns, 3) bytes."""
+    return _block("image", jpeg_url(rgb), title, caption, rgb.shape[1])
+
+
+def jpeg_url(rgb: np.ndarray) -> str:
+    content = io.BytesIO()
+    Image.fromarray(rgb).save(content, "JPEG", quality=88, subsampling=0)
+    return _data_url(content.getvalue(), "image/jpeg")
 
 
 def number(value: Any, spec: str = "") -> str:
@@ -156,5 +170,5 @@ def _present(items: Iterable[Any]) -> list[Any]:
     return [item for item in items if item]
 
 
-def data_url(content: bytes, media_type: str | None) -> str:
+def _data_url(content: bytes, media_type: str | None) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

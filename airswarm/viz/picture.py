@@ -56,9 +56,3 @@ def drawing(job: Job, progress: Progress = silent) -> Iterator[Callable[[], str 
             yield finish
         finally:
             child.kill()
-
-
-def render_picture(folder: Path, png: Path, choices: Choices | None = None) -> str | None:
-    """Draw a result folder. Returns None, or why there is no picture."""
-    with drawing(Job(folder, choices or Choices(), png)) as finish:
-        return finish()

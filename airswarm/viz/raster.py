@@ -27,7 +27,11 @@ def slice_rgb(layer: Layer, box: np.ndarray, axis: str, at_m: float, pixels: int
     ]
     along[AXES.index(axis)] = np.array([at_m])
     values, known = (np.squeeze(resample(array, layer, *along))[::-1] for array in (layer.values, layer.known))
-    rgb = layer.scale.rgb(values, shaded=True)
-    stripes = (np.indices(values.shape).sum(axis=0) // max(2, pixels // 120)) % 3 == 0
+    return hatched(layer.scale.rgb(values, shaded=True), known < 0.5)
+
+
+def hatched(rgb: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """(rows, columns, 3) bytes, faded and striped grey where `unknown`."""
+    stripes = (np.indices(unknown.shape).sum(axis=0) // max(2, max(unknown.shape) // 160)) % 3 == 0
     veiled = np.where(stripes[..., None], UNKNOWN_RGB, 0.3 * rgb + 0.7 * 232)
-    return np.where(known[..., None] < 0.5, veiled, rgb).round().astype(np.uint8)
+    return np.where(unknown[..., None], veiled, rgb).round().astype(np.uint8)

@@ -37,11 +37,10 @@ def write_pages(folder: Path, render: bool = True) -> str | None:
 
 
 def write_report(folder: Path) -> None:
-    (folder / "report.html").write_text(report_html(load_results(folder), folder), encoding="utf-8")
+    (folder / "report.html").write_text(report_html(load_results(folder)), encoding="utf-8")
 
 
-def report_html(results: Results, folder: Path | None = None) -> str:
-    """The page. `folder` is where the photos are, if any."""
+def report_html(results: Results) -> str:
     summary, devices = results.summary, devices_of(results)
     further = {key: value for key, value in summary.items() if isinstance(value, dict)}
     return page.render_page(
@@ -53,7 +52,7 @@ def report_html(results: Results, folder: Path | None = None) -> str:
         sources(results),
         effort(results, devices),
         learning(results),
-        photos(folder),
+        photos(results),
         *(
             page.section(key.replace("_", " ").capitalize(), _listing(value))
             for key, value in further.items()

@@ -7,7 +7,7 @@ from vtkmodules.vtkRenderingCore import vtkVolume
 from vtkmodules.vtkRenderingVolumeOpenGL2 import vtkOpenGLGPUVolumeRayCastMapper
 
 from airswarm.viz.layers import Layer
-from airswarm.viz.raster import AXES, resample, slice_rgb
+from airswarm.viz.raster import AXES, hatched, resample, slice_rgb
 from airswarm.viz.scales import UNKNOWN_RGB
 from airswarm.viz.scene.stage import Stage
 
@@ -18,7 +18,7 @@ _COVER = {0: 0, 0.12: 0.34, 0.45: 0.72, 1: 0.94}  # opacity by prominence
 
 def draw_air(stage: Stage, layer: Layer, slices: tuple[tuple[str, float], ...]) -> None:
     """A flat map is painted on the ground. Otherwise the ground stays plain, so that every colour is air."""
-    ground = slice_rgb(layer, stage.box, "height", 0, 900) if stage.flat else _shadow(layer)
+    ground = slice_rgb(layer, stage.box, "height", 0, 900) if stage.flat else _shadow(stage, layer)
     _draw_plane(stage, "ground", "height", 0, ground)
     stage.clear("slice")
     if stage.flat:
@@ -29,10 +29,14 @@ def draw_air(stage: Stage, layer: Layer, slices: tuple[tuple[str, float], ...]) 
     stage.plotter.add_actor(_volume(stage, layer), name="volume", reset_camera=False, render=False)
 
 
-def _shadow(layer: Layer) -> np.ndarray:
-    """Plain ground, darker under the plumes, which tells the eye where they stand."""
-    cover = np.clip(layer.prominence, 0, 1).max(axis=0)[::-1, :, None]
-    return (np.array(_GROUND_RGB) * (1 - 0.35 * cover)).astype(np.uint8)
+def _shadow(stage: Stage, layer: Layer) -> np.ndarray:
+    """Darker under the plumes, which tells the eye where they stand, and hatched where no air above is known."""
+    x, y = (np.linspace(low, high, 480) for low, high in stage.box[:2])
+    cover, known = (
+        resample(above.max(axis=0, keepdims=True), layer, x, y[::-1], layer.grid.z[:1])[0]
+        for above in (np.clip(layer.prominence, 0, 1), layer.known)
+    )
+    return hatched(np.array(_GROUND_RGB) * (1 - 0.35 * cover[..., None]), known < 0.5)
 
 
 def _draw_plane(stage: Stage, name: str, axis: str, at_m: float, pixels: np.ndarray) -> None:

@@ -52,7 +52,7 @@ def draw_devices(stage: Stage, results: Results, devices: Devices, t_s: float | 
 
     live = drones[:0] if t_s is None else drones
     stage.lines("plumb lines", _drops(live[XYZ].to_numpy(float)), "#8f99a6", 1)
-    stage.lines("links", _links(live, results.scene), MARKS["link"].colour, 2.5)
+    stage.on_top("links", _links(live, results.scene), MARKS["link"].colour, 2)
     stage.clear("battery")
     flying = live[live["height_m"] > 1]
     for number, drone in enumerate(flying.to_dict("records") if len(flying) <= _MOST_LABELS else []):

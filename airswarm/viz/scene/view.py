@@ -9,7 +9,7 @@ from airswarm.simulator.results import Results
 from airswarm.viz.choices import Choices
 from airswarm.viz.devices import devices_of
 from airswarm.viz.layers import Layer, box_of, holds, is_flat, make_layer, side_on_bearing
-from airswarm.viz.marks import MARKS, UNKNOWN, marks_in, stretch_of
+from airswarm.viz.marks import MARKS, marks_in, stretch_of, unknown_marks
 from airswarm.viz.scene.air import draw_air
 from airswarm.viz.scene.camera import aim_camera, draw_axes
 from airswarm.viz.scene.fleet import draw_devices, draw_sites
@@ -70,7 +70,7 @@ class View:
         panel = Panel((width, height), max(2, min(stage.text_px, height // 48, width // 70)))
         moment = "" if choices.minute is None else f" · minute {choices.minute:.0f}"
         panel.heading(layer.title + moment, span)
-        marks = [*self._marks, *[UNKNOWN] * (not layer.known.all())]
+        marks = [*self._marks, *unknown_marks(layer.known)]
         if choices.minute is not None and "links" in stage.plotter.actors:
             marks.append(MARKS["link"])
         panel.legend(layer.scale, stage.flat or bool(choices.slices), "" if stage.flat else layer.hidden, marks)

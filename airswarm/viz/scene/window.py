@@ -1,32 +1,29 @@
 """The interactive window."""
 
 import dataclasses
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pyvista as pv
 
-from airswarm.environment.aqi import STANDARDS
-from airswarm.environment.pollutants import LABELS
 from airswarm.errors import InputError
 from airswarm.simulator.results import Results
-from airswarm.viz.choices import Choices, Palette
-from airswarm.viz.layers import pollutants_in, shows_in
+from airswarm.viz.choices import Choices
 from airswarm.viz.picture import NO_SCREEN
 from airswarm.viz.raster import AXES
+from airswarm.viz.scene.controls import SLIDER, draw_controls
 from airswarm.viz.scene.panel import CONTROL_LINES, Panel
 from airswarm.viz.scene.view import View
 
 _SIZE = 1400, 880
 _PLAY_STEPS = 120
-_SLIDER = "slider"
 
 
 class Window:
     """Every control does one thing: change `choices` and redraw."""
 
     def __init__(self, results: Results, choices: Choices, name: str) -> None:
-        self.choices = dataclasses.replace(choices, standard=choices.standard or results.field.attrs["aqi_standard"])
+        self.choices = choices
         self.plotter = pv.Plotter(window_size=list(_SIZE), lighting="none", title=f"airswarm: {name}", off_screen=False)
         assert self.plotter.iren and self.plotter.render_window
         # With no screen VTK falls back on a window that nobody can see or close.
@@ -61,27 +58,8 @@ class Window:
         self.plotter.render()
 
     def _redraw(self) -> Panel:
-        choices, field = self.choices, self.view.results.field
-        panel = self.view.draw(choices)
-        panel.open_controls()
-        panel.buttons("show", "Show", {show: show for show in shows_in(field)}, choices.show)
-        pollutants = {"aqi": "AQI"} | {name: LABELS[name] for name in pollutants_in(field)}
-        panel.buttons("pollutant", "Pollutant", pollutants, choices.pollutant)
-        panel.buttons("standard", "AQI standard", {name: name for name in STANDARDS}, choices.standard)
-        panel.buttons("palette", "AQI colours", {name: name for name in get_args(Palette)}, choices.palette)
-
-        minute = self._minutes if choices.minute is None else choices.minute
-        modes = {"map": "whole map", "play": "pause" if self._playing else "play"}
-        mode = "play" if self._playing else "map" if choices.minute is None else None
-        panel.buttons("time", f"Minute {minute:.0f} of {self._minutes:.0f}", modes, mode)
-        panel.slider(("time", _SLIDER), minute / (self._minutes or 1))
-        if not self.view.stage.flat:
-            axis, at_m = choices.slices[-1] if choices.slices else (None, 0)
-            heading = f"Slice at {axis} = {at_m:,.0f} m" if axis else "Slice"
-            panel.buttons("slice", heading, {None: "none"} | {name: name for name in AXES}, axis)
-            if axis:
-                panel.slider(("slice", _SLIDER), np.interp(at_m, self.view.stage.box[AXES.index(axis)], [0, 1]))
-        panel.hints("Drag to turn, scroll to zoom.", "h: home   q: quit")
+        panel = self.view.draw(self.choices)
+        draw_controls(panel, self.view.results.field, self.choices, self._minutes, self._playing)
         self.view.letter(panel)
         return panel
 
@@ -103,7 +81,7 @@ class Window:
         for (control, value), (left, top, right, bottom) in self.panel.controls.items():
             if left <= x <= right and top <= y <= bottom:
                 self._events.GetCommand(self._clicks).SetAbortFlag(1)  # or the click would also start a rotation
-                if value == _SLIDER:
+                if value == SLIDER:
                     self._dragged = control
                     self._drag()
                 else:
@@ -121,6 +99,7 @@ class Window:
                 self._change(slices=(*others, self._plane(axis, share)))
 
     def _release(self, *_: Any) -> None:
+        self._drag()
         self._dragged = None
 
     def _tick(self, *_: Any) -> None:

@@ -77,7 +77,7 @@ def sources(results: Results) -> page.Section | None:
         verdict = f"Found {scores.get('found', 0)} of {scores['true']}, "
         verdict += f"with {counted(scores.get('false_alarms', 0), 'false alarm')}."
         if "detection_min" in scores:
-            verdict += f" Detection took {scores['detection_min']:.0f} minutes."
+            verdict += f" The median time to detection was {scores['detection_min']:.0f} minutes."
     caption = "± is one standard deviation. East and north are from the centre of the map."
     return page.section(
         "Sources",

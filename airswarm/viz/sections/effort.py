@@ -22,8 +22,9 @@ def effort(results: Results, devices: Devices) -> page.Section | None:
     energy = {use: wh for use, wh in part(results.summary, "energy_wh").items() if use != "total"}
     readings = part(results.summary, "readings")
     delivered = ""
-    if readings.get("taken"):
-        delivered = f"{readings.get('delivered', 0):,} of {readings['taken']:,} readings reached the map."
+    if "delivered" in readings and "shared" in readings:
+        delivered = f"Devices took {readings['taken']:,} readings and sent {readings['shared']:,} rows for the map, "
+        delivered += f"of which {readings['delivered']:,} arrived."
     return page.section(
         "Coverage and cost",
         page.text(delivered),

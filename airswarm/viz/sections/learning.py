@@ -1,12 +1,12 @@
 """What the devices learned together, and what was kept private."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from airswarm.environment.pollutants import LABELS
 from airswarm.simulator.results import Results
 from airswarm.viz import page
 from airswarm.viz.charts import ACCENT, BASELINE, FAINT, SERIES, chart
@@ -34,6 +34,8 @@ def learning(results: Results) -> page.Section | None:
         table["bytes"] /= 1e6
     charts = []
     for task, rounds in results.rounds.groupby("task", sort=False) if len(results.rounds) else ():
+        if len(rounds) < 2:
+            continue
         charts += [
             page.figure(
                 _curve(rounds, tasks.get(str(task), {})), f"Learning curve: {task}", "Scored on held-out data."
@@ -41,14 +43,21 @@ def learning(results: Results) -> page.Section | None:
             page.figure(_turnout(rounds), f"Who took part: {task}", "Battery, radio and the deadline decide."),
         ]
     caption = (
-        "Persistence predicts no change; centralised pools all data; local only shares nothing. All three are RMSE."
+        "Persistence predicts no change, centralised pools all data, and local only shares nothing; each is an RMSE."
     )
     formats = dict.fromkeys(["Rounds", "Updates", "Dropped"], ",.0f")
     return page.section(
         "Learning",
         page.table(table.rename(columns=_COLUMNS), caption=caption * ("persistence" in table), formats=formats),
         page.columns(*charts),
+        *(_targets(task, part(scores, "targets")) for task, scores in tasks.items()),
     )
+
+
+def _targets(task: str, targets: dict[str, Any]) -> page.Block:
+    names = {"rmse": "RMSE", "mae": "MAE", "persistence": "RMSE of persistence"}
+    table = pd.DataFrame([{"Target": LABELS.get(name, name), **scores} for name, scores in targets.items()])
+    return page.table(table.rename(columns=names), f"Each target of the {task} task")
 
 
 def _curve(rounds: pd.DataFrame, scores: dict[str, Any]) -> Figure | None:
@@ -81,12 +90,10 @@ def _turnout(rounds: pd.DataFrame) -> Figure:
     return figure
 
 
-def photos(folder: Path | None) -> page.Section | None:
-    paths = sorted((folder / "photos").glob("*.png"))[:_MOST_PHOTOS] if folder else []
-    lead = page.text(
-        "Each strip is a drone's photo, followed by the six haze features that its model reads." * bool(paths)
-    )
-    return page.section("Photos", lead, *(page.image(path, caption=path.stem) for path in paths))
+def photos(results: Results) -> page.Section | None:
+    strips = [page.pixels(rgb, caption=name) for name, rgb in list(results.photos.items())[:_MOST_PHOTOS]]
+    lead = page.text("Each strip is a drone's photo, followed by the six haze features that its model reads.")
+    return page.section("Photos", lead, *strips) if strips else None
 
 
 def privacy(results: Results) -> page.Section | None:

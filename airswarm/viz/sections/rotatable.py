@@ -12,7 +12,7 @@ from airswarm.viz import page
 from airswarm.viz.choices import Choices
 from airswarm.viz.devices import XYZ, Devices
 from airswarm.viz.layers import Layer, box_of, is_flat, make_layer, shows_in, side_on_bearing
-from airswarm.viz.marks import MARKS, UNKNOWN, marks_in, round_ticks, source_rings, stretch_of, swarm_marks
+from airswarm.viz.marks import MARKS, marks_in, round_ticks, source_rings, stretch_of, swarm_marks, unknown_marks
 from airswarm.viz.raster import resample
 from airswarm.viz.scales import UNKNOWN_RGB
 from airswarm.viz.shapes import building_mesh, isosurface
@@ -46,7 +46,7 @@ def rotatable(results: Results, devices: Devices) -> page.Block:
         layout=_layout(box, stretch, side_on_bearing(estimate)),
         shows=shows,
         scale=estimate.scale,
-        marks=[*marks_in(results, devices), *[UNKNOWN] * (not estimate.known.all())],
+        marks=[*marks_in(results, devices), *unknown_marks(estimate.known)],
         caption=f"{estimate.hidden} {f'Heights are stretched {stretch} times. ' * (stretch > 1)}Drag to rotate.",
     )
 

@@ -1,10 +1,8 @@
 """Level slices of the truth, the estimate, its error and its uncertainty, side by side."""
 
-import io
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from airswarm.environment.pollutants import LABELS
 from airswarm.simulator.results import Results
@@ -12,7 +10,7 @@ from airswarm.viz import page
 from airswarm.viz.choices import Choices, Show
 from airswarm.viz.devices import XYZ, Devices
 from airswarm.viz.layers import Layer, box_of, is_flat, lead_pollutant, make_layer, pollutants_in, shows_in
-from airswarm.viz.marks import MARKS, UNKNOWN, round_ticks, source_rings
+from airswarm.viz.marks import MARKS, round_ticks, source_rings, unknown_marks
 from airswarm.viz.raster import slice_rgb
 
 _ORDER: tuple[Show, ...] = ("truth", "estimate", "error", "uncertainty")
@@ -38,11 +36,11 @@ def slices(results: Results, devices: Devices) -> page.Section | None:
                 f"{height:.0f} m": page.template(
                     "slices.html",
                     maps={
-                        show: _jpeg(slice_rgb(layer, box, "height", height, pixels))
+                        show: page.jpeg_url(slice_rgb(layer, box, "height", height, pixels))
                         for show, layer in zip(shown, layers, strict=True)
                     },
                     scales=scales,
-                    unknown=[UNKNOWN] * (not all(layer.known.all() for layer in layers)),
+                    unknown=unknown_marks(layers[shown.index("estimate")].known),
                     **overlay,
                 )
                 for height in heights
@@ -84,9 +82,3 @@ def _overlay(results: Results, devices: Devices, box: np.ndarray) -> dict[str, A
         "colours": {name: mark.colour for name, mark in MARKS.items()},
         "marks": [MARKS[name]._replace(glyph=glyphs[name]) for name, there in present.items() if there],
     }
-
-
-def _jpeg(rgb: np.ndarray) -> str:
-    content = io.BytesIO()
-    Image.fromarray(rgb).save(content, "JPEG", quality=88, subsampling=0)
-    return page.data_url(content.getvalue(), "image/jpeg")

@@ -1,0 +1,33 @@
+import dataclasses
+
+import pandas as pd
+
+from airswarm.simulator.results import load_results
+from airswarm.viz.devices import devices_of
+
+
+def test_a_moment_gives_each_device_as_last_seen(run_folder):
+    devices = devices_of(load_results(run_folder))
+    drone = devices.at(610).set_index("device").loc["uav-0"]
+    assert (drone["t_s"], drone["charge"], drone["link"]) == (600, 0.75, "server")
+    assert devices.span(*devices.window_s) == "30-minute mean, 15 Apr 2025, 09:30–10:00"
+
+
+def test_real_devices_are_told_apart_by_how_they_move(made_up_map):
+    results = made_up_map(zone="Asia/Kolkata")
+    times = pd.date_range("2025-04-15 09:00", periods=3, freq="min", tz="Asia/Kolkata")
+    moves = {"mast": ([0, 4, -3], 40), "bike": ([0, 200, 400], 1), "sounding": (0, [5, 50, 100])}
+    readings = [
+        pd.DataFrame({"time": times, "device": d, "x_m": x, "y_m": 0, "height_m": z}) for d, (x, z) in moves.items()
+    ]
+    devices = devices_of(dataclasses.replace(results, readings=pd.concat(readings, ignore_index=True)))
+    kinds = devices.at(3600).set_index("device")["kind"].to_dict()
+    assert kinds == {"mast": "station", "bike": "phone", "sounding": "uav"}
+    assert devices.span(*devices.window_s).startswith("60-minute mean, 15 Apr 2025, 09:00–10:00")
+
+
+def test_a_track_is_broken_between_flights(made_up_map):
+    results = made_up_map()
+    readings = results.readings[results.readings["device"] == "drone"]
+    landed = readings["time"].dt.minute.between(20, 39)
+    assert len(devices_of(dataclasses.replace(results, readings=readings[~landed])).paths(0, 3600)) == 2

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
+from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.simulator.results import load_results
+from airswarm.viz.choices import Choices
+from airswarm.viz.layers import box_of, holds, make_layer, side_on_bearing
+from airswarm.viz.raster import slice_rgb
+from airswarm.viz.scales import amount_scale, category_edges, index_scale
+from airswarm.viz.shapes import isosurface
+
+
+@pytest.fixture(scope="module")
+def results(run_folder):
+    return load_results(run_folder)
+
+
+def at(layer, values, x, y, z):
+    grid = layer.grid
+    return values[np.abs(grid.z - z).argmin(), np.abs(grid.y - y).argmin(), np.abs(grid.x - x).argmin()]
+
+
+def test_band_edges_are_the_published_breakpoints():
+    assert category_edges("pm25", "us") == pytest.approx([9.1, 35.5, 55.5, 125.5, 225.5], abs=1e-3)
+    assert category_edges("pm25", "eu") == pytest.approx([5, 15, 50, 90, 140], abs=1e-3)
+    assert len(category_edges("co", "eu")) == 0
+
+
+@given(st.sampled_from(list(STANDARDS)), st.sampled_from(POLLUTANTS[:5]), st.integers(0, 9000))
+def test_colours_agree_with_the_index(standard, pollutant, tenths):
+    ug_m3 = np.array(tenths / 10 + 0.003)
+    index = aqi_index({pollutant: ug_m3}, standard)
+    assert np.searchsorted(category_edges(pollutant, standard), ug_m3) == category_of(index, standard)
+    assert index_scale(standard, "official").band(index) == category_of(index, standard)
+
+
+@given(st.floats(0, 1e5), st.floats(0, 1e5))
+def test_any_range_gets_a_label_and_colour_for_each_band(low, span):
+    scale = amount_scale("", low, low + span)
+    assert len(scale.colours) == len(scale.ranges) == len(scale.edges) + 1 > 1
+    assert (np.diff(scale.edges) > 0).all()
+
+
+@pytest.mark.parametrize(("background", "category"), [(3, "Good"), (300, "Hazardous")])
+def test_the_plume_shows_and_the_background_does_not_on_clean_and_hazy_days(made_up_run, background, category):
+    layer = make_layer(made_up_run(background).field, Choices())
+    assert at(layer, layer.prominence, -750, -660, 60) > 0.7
+    assert at(layer, layer.prominence, -1400, 0, 10) < 0
+    assert (layer.prominence > 0).mean() < 0.2
+    assert category in layer.hidden
+
+
+def test_even_air_is_all_see_through(results):
+    field = results.field.drop_vars(["pm25_true", "no2_true"])
+    ripple = 0.2 * np.sin(field["x"] / 300)
+    layer = make_layer(field.assign(pm25=field["pm25"] * 0 + 80 + ripple, no2=field["no2"] * 0), Choices())
+    assert (layer.prominence < 0).all()
+
+
+def test_another_standard_and_palette_recolour_the_same_air(results):
+    field = results.field
+    layer = make_layer(field, Choices(standard="india", palette="colour-blind"))
+    assert np.array_equal(layer.values, aqi_index({"pm25": field["pm25"], "no2": field["no2"]}, "india"))
+    assert layer.scale.names[-1] == "Severe"
+    assert tuple(layer.scale.colours[0]) == (158, 255, 145)
+
+
+def test_error_is_the_estimate_minus_the_truth(results):
+    layer = make_layer(results.field, Choices(show="error"))
+    assert np.array_equal(layer.values, results.field["pm25"] - results.field["pm25_true"])
+    assert layer.scale.ranges[layer.scale.band(layer.values.min())].endswith("low")
+
+
+def test_frames_stand_in_only_for_what_they_hold(results):
+    assert holds(results.frames, results.field, Choices(show="error"))
+    assert not holds(results.frames, results.field, Choices(pollutant="no2"))
+    assert not holds(results.frames, results.field, Choices(standard="eu"))
+
+
+def test_a_slice_has_north_up_and_greys_unknown_air(results):
+    rgb = slice_rgb(make_layer(results.field, Choices()), box_of(results.field), "height", 60, 300).astype(int)
+    red, green, _ = rgb[150 + 68, 150 - 80]  # just downwind of the stack at (-900, -700)
+    assert green < 100 < red
+    assert rgb[150 - 68, 150 + 80, 1] > 200
+    vividness = np.ptp(rgb, axis=2)
+    assert vividness[:, 255:].max() < 80 < vividness[:, :245].min()
+
+
+def test_the_camera_looks_across_the_plumes(results):
+    field = results.field
+    turned = field.map(
+        lambda values: values.copy(data=values.to_numpy().swapaxes(1, 2)) if values.ndim == 3 else values
+    )
+    assert side_on_bearing(make_layer(field, Choices())) == 158
+    assert side_on_bearing(make_layer(turned.assign_attrs(field.attrs), Choices())) == 112
+
+
+def test_the_isosurface_of_a_distance_is_a_sphere():
+    z, y, x = np.indices((12, 14, 20))
+    points, triangles = isosurface(-np.sqrt((x - 12) ** 2 + (y - 7) ** 2 + (z - 5) ** 2), -4.2)
+    assert np.linalg.norm(points - [12, 7, 5], axis=1) == pytest.approx(4.2, abs=0.05)
+    assert len(points) - len(triangles) / 2 == 2  # Euler's formula for a closed surface
