@@ -61,7 +61,9 @@ def map_at(
         readings[readings["delivered_s"] <= t_s], grid, projection, window, settings, seed, progress, earlier
     )
     air = world.air.mean(from_s, t_s, grid)
-    truth = {name: air[POLLUTANTS.index(name)] for name in POLLUTANTS if name in mapped.estimates}
+    truth: dict[str, np.ndarray] = {
+        name: air[POLLUTANTS.index(name)] for name in POLLUTANTS if name in mapped.estimates
+    }
     variables = {
         f"{name}_true": values for name, values in {**truth, "aqi": aqi_index(truth, settings.standard)}.items()
     }
