@@ -1,0 +1,66 @@
+"""Running one tool on the job in a process of its own, and tabulating several."""
+
+import json
+import os
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+
+QUIET = {
+    "FLWR_TELEMETRY_ENABLED": "0",
+    "FLWR_DISABLE_UPDATE_CHECK": "1",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+HEADING = (
+    "| Job | Tool | Updates a second | airswarm is faster by | Start-up, s | Memory, MB | Loss after two rounds |\n"
+    "|---|---|--:|--:|--:|--:|--:|"
+)
+
+
+class Measured(NamedTuple):
+    rate: float
+    """Over the median round after the first."""
+    startup_s: float
+    """From launch to the end of the first round, less a later round's time."""
+    memory_mb: float
+    """The peak over all its processes, with shared pages counted once."""
+    loss: float
+
+
+def measure(python, script, variant, clients, rounds, setting):
+    command = [python, Path(__file__).with_name(script), variant, clients, rounds, setting]
+    with TemporaryDirectory() as home, TemporaryFile("w+") as output:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")  # or a peer's Ray asks cloud metadata addresses
+        launched, peak = time.time(), 0
+        environment = {**os.environ, **QUIET, "HOME": home}
+        process = psutil.Popen(list(map(str, command)), env=environment, stdout=output, stderr=subprocess.STDOUT)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                memories = [member.memory_full_info() for member in (process, *process.children(recursive=True))]
+                peak = max(peak, sum(getattr(memory, "pss", memory.uss) for memory in memories))
+            time.sleep(0.5)
+        output.seek(0)
+        text = output.read()
+    if "RESULT " not in text:
+        raise SystemExit(f"{script} failed:\n{text[-3000:]}")
+    result = json.loads(text.split("RESULT ")[1].splitlines()[0])
+    round_s = np.median(np.diff(result["round_ends"]))
+    return Measured(clients / round_s, result["round_ends"][0] - launched - round_s, peak / 1e6, result["loss"])
+
+
+def print_rows(title, results):
+    """`results` maps a tool's name to what was measured; the first is the one the others are set against."""
+    ours = next(iter(results.values()))
+    for name, result in results.items():
+        figures = f"{result.rate:,.0f} | {ours.rate / result.rate:.1f} | {result.startup_s:.1f}"
+        print(f"| {title} | {name} | {figures} | {result.memory_mb:,.0f} | {result.loss:.4f} |", flush=True)
