@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from scipy.spatial import KDTree
 from airswarm.learning.mapping.samples import Samples, Window, samples_of, seconds_from
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.mapping.wind import Wind, reported_wind
+
+if TYPE_CHECKING:
+    from airswarm.learning.mapping.plumes.ensemble import Plumes
 
 Z_90 = 1.6449
 SOURCE_COLUMNS = ["x_m", "y_m", "height_m", "rate_g_s", "x_sd_m", "y_sd_m", "height_sd_m", "rate_sd_g_s"]
@@ -101,6 +104,11 @@ class Estimate(ABC):
         """The sources found, strongest first."""
         return pd.DataFrame(columns=SOURCE_COLUMNS, dtype=float)
 
+    @property
+    def plumes(self) -> "Plumes | None":
+        """The ensemble of plumes, where the method found some."""
+        return None
+
     def known(self, points: np.ndarray) -> np.ndarray:
         """(n,) whether a reading lies within reach: 75 m vertically, and 500 m or the spacing of fixed sites."""
         samples = self.job.samples
@@ -133,6 +141,15 @@ class Blank(Estimate):
 
     def known(self, points: np.ndarray) -> np.ndarray:
         return np.zeros(len(points), bool)
+
+
+def skewed_prediction(mean: np.ndarray, sd: np.ndarray) -> Prediction:
+    """With the interval of a log-normal distribution, since a concentration cannot be negative but can be very high."""
+    mean = mean.clip(0)
+    centre = np.maximum(mean, sd / 2) + 1e-12
+    log_sd = np.sqrt(np.log1p((sd / centre) ** 2))
+    lo, hi = (centre * np.exp(z * log_sd - log_sd**2 / 2) for z in (-Z_90, Z_90))
+    return Prediction(mean, sd, np.where(mean < sd / 2, 0, lo), hi)
 
 
 def timed(points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:

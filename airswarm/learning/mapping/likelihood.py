@@ -9,6 +9,9 @@ from scipy import sparse
 
 from airswarm.learning.mapping.covariance import Covariance, compiled, conditionals
 
+TAILS = 6.0
+"""Degrees of freedom of robust fits: a passing lorry must not move a source."""
+
 
 @dataclass(frozen=True, eq=False)
 class Neighbourhoods:

@@ -25,6 +25,7 @@ class Process:
     blur: np.ndarray
     covariance: Covariance
     values: np.ndarray
+    """(n,), or (n, r) for several sets, which gives means (q, r)."""
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -35,7 +36,7 @@ class Process:
         ranges, sizes, _ = self._seen_from(span_s)
         # A term that is the same everywhere and always adds one number.
         flat = ranges.min(axis=1) >= ENDLESS
-        mean = (sizes[flat] @ self._weights) @ amplitudes[flat]
+        mean = amplitudes[flat].T @ (sizes[flat] @ self._weights)
         ranges, sizes, amplitudes = ranges[~flat], sizes[~flat], amplitudes[~flat]
         for rows in _blocks(np.arange(len(points)), len(self.values)):
             between = _between(points[rows], amplitudes[:, rows], self.where, self.blur, ranges, sizes)

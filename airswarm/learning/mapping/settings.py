@@ -10,7 +10,7 @@ from airswarm.errors import suggest
 from airswarm.settings import Settings
 
 METHODS = {
-    "plume": "airswarm.learning.mapping.kriging:kriging",
+    "plume": "airswarm.learning.mapping.plumes.mapper:plume",
     "kriging": "airswarm.learning.mapping.kriging:kriging",
     "idw": "airswarm.learning.mapping.weighting:idw",
     "ppasi": "airswarm.learning.mapping.weighting:ppasi",

@@ -1,0 +1,60 @@
+"""The broad terms of a survey: the background's profile and drift, and the gains of cheap sensors."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from airswarm.learning.mapping.samples import CAMERA, CHEAP, Samples
+
+_MOST_DEVICES = 24
+_FEWEST_READINGS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    PROFILES: ClassVar[int] = 5
+
+    typical: float
+    seconds: tuple[float, float]
+    """The first and the last reading."""
+    top_m: float
+    devices: np.ndarray
+    """The cheap devices that read often enough to be given a gain of their own."""
+    raw: bool
+    """Whether the table says which sensors are cheap, so that they are taken to read high in damp air."""
+
+    @classmethod
+    def of(cls, samples: Samples, raw: bool) -> Self:
+        counts = np.bincount(samples.device, samples.count * (samples.grade == CHEAP) * (samples.astray == 0))
+        busiest = np.argsort(-counts, kind="stable")[:_MOST_DEVICES]
+        seconds = float(samples.seconds.min()), float(samples.seconds.max())
+        top_m = float(samples.where[:, 2].max())
+        return cls(samples.typical, seconds, top_m, busiest[counts[busiest] >= _FEWEST_READINGS], raw)
+
+    @property
+    def prior(self) -> np.ndarray:
+        """(profiles + exposures, 2) means and standard deviations; a device's is a multiple of the learnt spread."""
+        background = self.typical * np.array([[1, 2], [0, 0.2], [0, 0.3], [0, 0.1], [0, 0.1]])
+        gains = [[0, 0.04], [0.5 * self.raw, 0.4], [0, 0.4], *[[0, 1]] * len(self.devices)]
+        return np.vstack([background, gains])
+
+    def profiles(self, where: np.ndarray) -> np.ndarray:
+        """(n, 5) the shapes that make up the background at points (n, 4). Trends end where the readings do."""
+        z = where[:, 2]
+        first_s, last_s = self.seconds
+        age = (where[:, 3].clip(first_s, last_s) - (first_s + last_s) / 2) / max(last_s - first_s, 3600)
+        aloft = (np.minimum(z, 1.5 * self.top_m) / 250) ** 2
+        return np.column_stack([np.ones(len(z)), np.exp(-z / 40), np.exp(-z / 250) - 1, aloft, age])
+
+    def exposures(self, samples: Samples) -> np.ndarray:
+        """(n, gains) how far each log gain applies: all cheap sensors', humidity's, the cameras', each device's."""
+        cheap = samples.grade == CHEAP
+        # κ-Köhler swelling at κ = 0.25, over that at the 40% to which reference instruments dry the air.
+        swelling = np.log((1 + 0.25 * samples.wetness) / (1 + 0.25 * 40 / 60)).clip(0)
+        own = samples.device[:, None] == self.devices
+        return np.column_stack([cheap, cheap * swelling, samples.grade == CAMERA, own]).astype(float)
+
+    def classes(self, samples: Samples) -> np.ndarray:
+        """(n,) equal for samples that share their gain, and so may be merged."""
+        return np.where(np.isin(samples.device, self.devices), samples.device, -1 - samples.grade)

@@ -1,0 +1,1 @@
+"""The default mapper: a background, plumes from sources that it finds, and a Gaussian process on what is left."""

@@ -1,0 +1,152 @@
+"""Several sets of plumes that all suit the readings. Their mean is the map, and their spread its uncertainty."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from airswarm.errors import InputError
+from airswarm.learning.mapping.estimate import SOURCE_COLUMNS, timed
+from airswarm.learning.mapping.plumes import shape
+from airswarm.learning.mapping.plumes.flow import SLOWEST_M_S, Flow, straightened
+from airswarm.learning.mapping.plumes.model import NOW
+from airswarm.learning.mapping.samples import turn
+from airswarm.learning.mapping.wind import towards
+
+FORMAT = 1
+FILE = "plumes.json"
+_MOMENTS = 10  # at which each member is evaluated for a mean over the window
+_STEADY = np.array([[0.0, 0.0], [0.0, 0.0], [1.0, 1.0]])
+_SMEAR = 0.7
+_AGREED = 0.7  # the share of members that must hold a source for it to be reported
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    air: np.ndarray
+    wiggle: np.ndarray
+    bend: np.ndarray
+    sources: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Plumes:
+    flow: Flow
+    span_s: float
+    best: Member
+    members: list[Member]
+
+    def excess(self, points: np.ndarray, wind: tuple[float, float] | None = None) -> np.ndarray:
+        """(members, n) µg/m³ above the background at points (n, 3).
+
+        It is the window's mean or, given a `wind` (m/s, degrees from), what the same sources would make in it.
+        """
+        where = timed(np.asarray(points, float), None)
+        if wind is None:
+            return self.at(turn(where, self.flow.angle), np.zeros((len(where), 3)), window=True)
+        angle = float(towards(wind[1]))
+        receptors = self.flow.receptors(turn(where, angle), np.zeros((len(where), 3)))
+        totals = []
+        for member, doubts in zip(self.members, self._doubts[1:], strict=True):
+            air, sources = member.air.copy(), member.sources.copy()
+            sources[:, :2] = turn(self.flow.unbend(sources, member.bend), angle)
+            air[shape.TURN] = sources[:, shape.TILT] = sources[:, shape.CURVE] = 0
+            # A steady plume has to be wider to stand for the mean of a meandering one.
+            air[shape.WIDTH] = np.log(np.hypot(np.exp(air[shape.WIDTH]), 500 * self.flow.reported[1].std()))
+            totals.append(shape.each_plume(air, sources, doubts, _STEADY, receptors, NOW).sum(axis=0))
+        return np.array(totals) * self.flow.speed / max(wind[0], SLOWEST_M_S)
+
+    def at(self, where: np.ndarray, blur: np.ndarray, window: bool) -> np.ndarray:
+        """(members, n) at points (n, 4) on the wind's axes: at their own times, or as means over the `window`."""
+        return np.array(
+            [plumes.sum(axis=0) for plumes in self._each(range(1, len(self.members) + 1), where, blur, window)]
+        )
+
+    def by_source(self, where: np.ndarray, blur: np.ndarray, window: bool) -> np.ndarray:
+        """(sources, n) of the best fit."""
+        return next(self._each(range(1), where, blur, window))
+
+    def _each(self, numbers: range, where: np.ndarray, blur: np.ndarray, window: bool) -> Iterator[np.ndarray]:
+        """(sources, n) for each of some fits, of which the best is number 0."""
+        receptors, bends = self.flow.receptors(where, blur), self.flow.bends(where)
+        if window:
+            receptors[3] = 0
+        for rank, number in enumerate(numbers):
+            member = [self.best, *self.members][number]
+            # Members take turns, so that between them they cover the window finely.
+            moments = (np.arange(_MOMENTS) + (rank + 0.5) / len(numbers)) / _MOMENTS * self.span_s
+            path, bent = self.flow.path(member.wiggle), straightened(receptors, bends @ member.bend)
+            runs = self.flow.run_at(moments) if window else NOW
+            yield shape.each_plume(member.air, member.sources, self._doubts[number], path, bent, runs)
+
+    @cached_property
+    def _matched(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """For each of the best fit's sources, its `table` rows in all fits that have it; for each fit, which they are."""
+        tables = [self.table(member) for member in (self.best, *self.members)]
+        stretch = np.array([0.1, 0.04]) * self.flow.size_m  # a source is placed better across the wind than along it
+        places = [turn(table[:, :2], self.flow.angle) / stretch for table in tables]
+        owners = [np.full(len(table), -1) for table in tables]
+        for place, owner in zip(places, owners, strict=True):
+            apart = cdist(places[0], place).clip(0, 2)
+            mine, theirs = linear_sum_assignment(apart**2)
+            owner[theirs] = np.where(apart[mine, theirs] < 2, mine, -1)
+        return [np.vstack(tables)[np.concatenate(owners) == k] for k in range(len(tables[0]))], owners
+
+    @cached_property
+    def _doubts(self) -> list[np.ndarray]:
+        """For each fit, (sources, 3) variances by which to smear them: a few members would leave a few false spikes."""
+        copies, owners = self._matched
+        variances = [turn(rows[:, :3], self.flow.angle).var(axis=0) for rows in copies]
+        unmatched = (np.array([0.04, 0.01, 0.005]) * self.flow.size_m) ** 2
+        return [_SMEAR**2 * np.array([*variances, unmatched])[owner] for owner in owners]
+
+    def table(self, member: Member) -> np.ndarray:
+        """(k, 4) x, y and height in metres, and the rate in g/s."""
+        rate_g_s = np.exp(member.sources[:, shape.STRENGTH] + member.air[shape.DRIFT]) * self.flow.speed / 1e6
+        height_m = np.exp(member.sources[:, shape.LOG_HEIGHT])
+        return np.column_stack([self.flow.unbend(member.sources, member.bend), height_m, rate_g_s])
+
+    def sources(self) -> pd.DataFrame:
+        """The best fit's sources that most members share, as means and standard deviations over those members."""
+        shared = [rows for rows in self._matched[0] if len(rows) - 1 >= _AGREED * len(self.members)]
+        rows = [[*copies.mean(axis=0), *copies.std(axis=0)] for copies in shared]
+        found = pd.DataFrame(rows, columns=SOURCE_COLUMNS, dtype=float)
+        found = found[found["rate_g_s"] > 2 * found["rate_sd_g_s"]]
+        return found.sort_values("rate_g_s", ascending=False, ignore_index=True)
+
+    def save(self, folder: Path) -> None:
+        def plain(part: Flow | Member) -> dict[str, Any]:
+            return {field.name: np.asarray(getattr(part, field.name)).tolist() for field in fields(part)}
+
+        members = [plain(member) for member in (self.best, *self.members)]
+        stored = {"format": FORMAT, "span_s": self.span_s, "flow": plain(self.flow), "members": members}
+        (folder / FILE).write_text(json.dumps(stored), encoding="utf-8")
+
+
+def load_plumes(folder: str | Path) -> Plumes | None:
+    """The plumes of a map folder, or None if the map found none."""
+    path = Path(folder) / FILE
+    if not path.exists():
+        return None
+    try:
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        if stored["format"] > FORMAT:
+            raise ValueError(f"format {stored['format']} needs a newer airswarm")
+        flow = Flow(**{name: np.array(value, float)[()] for name, value in stored["flow"].items()})
+        best, *members = (_member(entry, flow) for entry in stored["members"])
+        return Plumes(flow, float(stored["span_s"]), best, members or [best])
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} cannot be read ({error}). Make the map again with `airswarm map`.") from error
+
+
+def _member(entry: dict[str, Any], flow: Flow) -> Member:
+    """The compiled loops do not check bounds, so shapes are forced here."""
+    shapes = {"air": len(shape.AIR), "wiggle": flow.wiggles.shape[1], "bend": -1, "sources": (-1, shape.PER_SOURCE)}
+    return Member(**{name: np.array(entry[name], float).reshape(size) for name, size in shapes.items()})

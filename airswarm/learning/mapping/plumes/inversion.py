@@ -1,0 +1,145 @@
+"""From readings to an ensemble of plumes: several starts, rounds of moves, then draws around the best fits."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from airswarm.learning.mapping.leftover import PLUME_SHARE, Leftover, fit_leftover
+from airswarm.learning.mapping.likelihood import Neighbourhoods
+from airswarm.learning.mapping.plumes import shape
+from airswarm.learning.mapping.plumes.ensemble import Member, Plumes
+from airswarm.learning.mapping.plumes.model import SPREADS, Guess, Model
+from airswarm.learning.mapping.plumes.refine import Fit, Problem
+from airswarm.learning.mapping.plumes.search import Search
+from airswarm.learning.mapping.samples import turn
+from airswarm.learning.mapping.trend import Trend
+
+
+@dataclass(frozen=True)
+class Budget:
+    samples: int
+    """That the search works on; twice as many enter the map."""
+    starts: int
+    tries: int
+    """Candidates refined for each new source."""
+    rounds: int
+    members: int
+
+
+BUDGETS = {"low": Budget(600, 1, 1, 0, 8), "normal": Budget(1100, 3, 2, 2, 24), "high": Budget(2000, 7, 3, 5, 48)}
+# Changes to the reported direction, and to the log of the usual spread, from which the search starts.
+_STARTS = (0, 0), (0.2, -0.3), (-0.2, -0.3), (0, 0.4), (0, -0.7), (0.35, 0), (-0.35, 0)
+_FIRST_PLUME_SHARE = 0.2
+_TEMPERATURE = 2.0  # the evidence is approximate and the model imperfect, so its verdicts are softened
+
+
+@dataclass(frozen=True, eq=False)
+class Inversion:
+    plumes: Plumes
+    trend: Trend
+    spreads: dict[str, float]
+    cost: float
+    """Minus twice the log evidence of the best fit."""
+
+
+def invert(
+    model: Model,
+    near: Neighbourhoods,
+    excess: np.ndarray,
+    bounds: np.ndarray,
+    span_s: float,
+    budget: Budget,
+    rng: np.random.Generator,
+    earlier: Inversion | None = None,
+) -> Inversion | None:
+    """None if no source is found. `excess` (n,) is a rough idea of the plumes, to weigh samples until there is a fit."""
+    samples, typical = model.samples, model.baseline.typical
+    leftover = Leftover.usual(typical, model.flow.size_m)
+    level = samples.value.clip(typical / 2, None)
+    if earlier is None:
+        residual = samples.value - np.median(samples.value - excess)
+        leftover = fit_leftover(leftover, samples, near, residual, excess, level, steps=3)
+    else:
+        leftover = replace(leftover, parameters=earlier.trend.leftover.parameters.copy())
+    # Errors that ran far along the plumes would explain the plumes themselves away.
+    leftover.parameters[PLUME_SHARE:] = _FIRST_PLUME_SHARE, model.flow.size_m / 80, model.flow.size_m / 120, 20, 300
+    whitener, log_det = near.whitener(leftover.among(samples, near.blur, excess, level))
+    search = Search(Problem(model, whitener, earlier.spreads if earlier else SPREADS), bounds, rng)
+
+    starts = [_fresh_start(model, *start) for start in _STARTS[: budget.starts]]
+    if earlier is not None:
+        starts[-1] = _carried_over(model, earlier.plumes)
+    fits = [search.grow(search.prune(search.refine(start, 12)), budget.tries) for start in starts]
+
+    for done in range(budget.rounds + 1):
+        fit = min(fits, key=lambda fit: fit.cost)
+        if not fit.count:
+            return None
+        if done == 0:
+            leftover.parameters[PLUME_SHARE:] = leftover.prior[PLUME_SHARE:, 0]
+        if done == 0 or done < budget.rounds:
+            plume, level = fit.plumes.sum(axis=0), model.expected(fit.guess, fit.plumes)
+            leftover = fit_leftover(leftover, samples, near, samples.value - level, plume, level, steps=3)
+            whitener, log_det = near.whitener(leftover.among(samples, near.blur, plume, level))
+            problem = Problem(model, whitener, search.problem.spreads)
+            for _ in range(3):
+                fit = problem.refine(fit.guess, 4)
+                problem = replace(problem, spreads=problem.learnt_spreads(fit))
+            rivals = _distinct(search.seen, model, budget.starts)[1:]
+            search = Search(problem, bounds, rng)
+            fits = [search.prune(search.refine(guess, 12)) for guess in (fit.guess, *(guess for _, guess in rivals))]
+            fit = min(fits, key=lambda fit: fit.cost)
+        if done < budget.rounds:
+            fits = [search.shake(fit, budget.tries)]
+
+    fit = search.problem.refine(fit.guess, 20, settled=0.05)
+    guesses = _ensemble(search, fit, budget.members, rng)
+    members = [Member(g.shared[model.air], g.shared[model.wiggle], g.shared[model.bend], g.sources) for g in guesses]
+    plumes = Plumes(model.flow, span_s, members[0], members[1:])
+    shared = np.array([guess.shared for guess in guesses[1:]])
+    trend = Trend(
+        model.baseline, model.flow.angle, shared[:, model.background], shared[:, model.gain], leftover, plumes.at
+    )
+    return Inversion(plumes, trend, search.problem.spreads, fit.cost + log_det) if fit.count else None
+
+
+def _fresh_start(model: Model, turn_by: float, widen_by: float) -> Guess:
+    guess = model.blank()
+    guess.shared[[shape.TURN, shape.WIDTH, shape.DEPTH]] += turn_by, widen_by, widen_by
+    return guess
+
+
+def _carried_over(model: Model, earlier: Plumes) -> Guess:
+    """An earlier fit on the present axes, which have moved with the mean wind."""
+    guess, best = model.blank(), earlier.best
+    guess.shared[model.air] = best.air
+    sources = best.sources.copy()
+    sources[:, :2] = turn(earlier.flow.unbend(sources, best.bend), model.flow.angle)
+    sources[:, shape.STRENGTH] += np.log(earlier.flow.speed / model.flow.speed)
+    return guess.with_sources(sources)
+
+
+def _distinct(seen: list[tuple[float, Guess]], model: Model, count: int) -> list[tuple[float, Guess]]:
+    """The best `count` fits that differ in the number or the places of their sources."""
+    unit = np.array([0.05 * model.flow.size_m, 0.02 * model.flow.size_m, 1])
+    kept: list[tuple[float, Guess]] = []
+
+    def alike(one: Guess, other: Guess) -> bool:
+        if len(one.sources) != len(other.sources):
+            return False
+        apart = np.abs(one.sources[:, None, :3] - other.sources[:, :3]) / unit
+        return bool((apart.max(axis=2) < 1).any(axis=1).all())
+
+    for cost, guess in sorted(seen, key=lambda entry: entry[0]):
+        if len(kept) < count and not any(alike(guess, other) for _, other in kept):
+            kept.append((cost, guess))
+    return kept
+
+
+def _ensemble(search: Search, best: Fit, members: int, rng: np.random.Generator) -> list[Guess]:
+    """The best guess, then `members` draws, shared among the distinct fits in proportion to their evidence."""
+    modes = _distinct([(best.cost, best.guess), *search.seen], search.problem.model, members // 2)
+    costs = np.array([cost for cost, _ in modes])
+    weights = np.exp((costs[0] - costs) / (2 * _TEMPERATURE))
+    chosen = np.searchsorted(np.cumsum(weights) / weights.sum(), (np.arange(members // 2) + 0.5) / (members // 2))
+    return [modes[0][1], *(guess for mode in chosen for guess in search.problem.draw(modes[mode][1], rng))]

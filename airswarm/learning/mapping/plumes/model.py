@@ -1,0 +1,104 @@
+"""What the sensors should read, given the sources, the air, the background and the sensors' own gains."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from airswarm.learning.mapping.baseline import Baseline
+from airswarm.learning.mapping.plumes import shape
+from airswarm.learning.mapping.plumes.flow import Flow, straightened
+from airswarm.learning.mapping.samples import Samples
+
+NOW = np.zeros(1)
+# Groups of parameters whose prior spread is itself learnt from the readings, with the spread to start from.
+SPREADS = {"bend": 0.05, "wiggle": 0.03, "device": 0.07, "tilt": 0.025, "width": 0.08}
+
+
+@dataclass(frozen=True, eq=False)
+class Guess:
+    """One explanation of the readings."""
+
+    shared: np.ndarray
+    """The air, the wiggles, the bends, the background and the gains, in that order."""
+    sources: np.ndarray
+    """(k, PER_SOURCE)"""
+
+    @property
+    def vector(self) -> np.ndarray:
+        return np.concatenate([self.shared, self.sources.ravel()])
+
+    def moved(self, step: np.ndarray) -> Self:
+        vector = self.vector + step
+        return type(self)(vector[: len(self.shared)], vector[len(self.shared) :].reshape(self.sources.shape))
+
+    def with_sources(self, *sources: np.ndarray) -> Self:
+        return replace(self, sources=np.vstack(sources))
+
+
+class Model:
+    def __init__(self, samples: Samples, flow: Flow, baseline: Baseline) -> None:
+        self.samples, self.flow, self.baseline = samples, flow, baseline
+        self.where, self.blur = samples.turned(flow.angle)
+        self._receptors, self._bends = flow.receptors(self.where, self.blur), flow.bends(self.where)
+        self._profiles, self._exposures = baseline.profiles(self.where), baseline.exposures(samples)
+        parts = len(shape.AIR), flow.wiggles.shape[1], self._bends.shape[1]
+        edges = np.cumsum([0, *parts, self._profiles.shape[1], self._exposures.shape[1]])
+        self.air, self.wiggle, self.bend, self.background, self.gain = map(slice, edges[:-1], edges[1:])
+        self._faint = 0.003 * samples.typical
+
+        self._shared_prior = np.vstack(
+            [list(shape.AIR.values()), [0, 0.2], np.tile([0, 1], (parts[1] + parts[2] - 1, 1)), baseline.prior]
+        )
+        self._shared_group = np.full(edges[-1], "", "U8")
+        self._shared_group[self.wiggle.start + 1 : self.wiggle.stop] = "wiggle"
+        self._shared_group[self.bend] = "bend"
+        self._shared_group[edges[-1] - len(baseline.devices) :] = "device"
+        # A source that doubles the usual concentration over a cross-section in proportion to the area is typical.
+        strength = np.log(baseline.typical * 2 * np.pi * (0.02 * flow.size_m) ** 2)
+        place = np.column_stack([flow.box.mean(axis=0), 0.35 * np.ptp(flow.box, axis=0)])
+        self.source_prior = np.vstack([place, [np.log(35), 0.8], [strength, 1.2], [0, 1], [0, 0.5], [0, 1], [0, 1.5]])
+        self._source_group = np.array(["", "", "", "", "tilt", "tilt", "width", "width"])
+
+    def prior(self, count: int, spreads: dict[str, float]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The mean, standard deviation and group of each parameter of a guess with `count` sources."""
+        mean, sd = np.vstack([self._shared_prior, *[self.source_prior] * count]).T
+        group = np.concatenate([self._shared_group, *[self._source_group] * count])
+        for name, spread in spreads.items():
+            sd[group == name] *= spread
+        return mean, sd, group
+
+    def blank(self) -> Guess:
+        return Guess(self._shared_prior[:, 0].copy(), np.empty((0, shape.PER_SOURCE)))
+
+    def plumes(self, guess: Guess) -> np.ndarray:
+        """(k, n) each source's µg/m³ at the samples."""
+        air, sources, path, receptors = self._setting(guess)
+        return shape.each_plume(air, sources, np.zeros((len(sources), 3)), path, receptors, NOW)
+
+    def gains(self, guess: Guess) -> np.ndarray:
+        return np.exp(self._exposures @ guess.shared[self.gain])
+
+    def expected(self, guess: Guess, plumes: np.ndarray) -> np.ndarray:
+        return self.gains(guess) * (self._profiles @ guess.shared[self.background] + plumes.sum(axis=0))
+
+    def slopes(self, guess: Guess, plumes: np.ndarray) -> np.ndarray:
+        """(n, parameters) the derivatives of `expected`."""
+        slopes = np.zeros((len(self.samples), len(guess.shared) + guess.sources.size))
+        by_source = slopes[:, len(guess.shared) :]
+        if len(guess.sources):
+            by_air, by_wiggle = slopes[:, self.air], slopes[:, self.wiggle]
+            shape.add_slopes(
+                *self._setting(guess), plumes > self._faint, self.flow.wiggles, by_air, by_wiggle, by_source
+            )
+            # Bending the streamlines at a receptor is the same as moving every source sideways.
+            slopes[:, self.bend] = by_source[:, shape.Y :: shape.PER_SOURCE].sum(axis=1)[:, None] * self._bends
+        slopes[:, self.background] = self._profiles
+        gains = self.gains(guess)
+        slopes[:, self.gain] = self._exposures * (self.expected(guess, plumes) / gains)[:, None]
+        slopes *= gains[:, None]
+        return slopes
+
+    def _setting(self, guess: Guess) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        receptors = straightened(self._receptors, self._bends @ guess.shared[self.bend])
+        return guess.shared[self.air], guess.sources, self.flow.path(guess.shared[self.wiggle]), receptors

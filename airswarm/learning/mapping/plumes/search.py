@@ -1,0 +1,127 @@
+"""Looking for sources: a matched filter proposes new ones, and moves that raise the evidence are kept."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from airswarm.learning.mapping.plumes.model import Guess
+from airswarm.learning.mapping.plumes.refine import Fit, Problem
+from airswarm.learning.mapping.plumes.shape import LOG_HEIGHT, PER_SOURCE, STRENGTH, TILT, TURN, WIDTH, X, Y
+from airswarm.learning.mapping.samples import turn
+
+MOST_SOURCES = 12
+_HEIGHTS_M = 15, 45, 100
+_LATTICE = 22, 64  # candidates along and across the wind
+_SHORTLIST = 400
+_WORTH_TRYING = 9.0  # the matched filter's squared signal-to-noise ratio
+
+
+class Search:
+    """Remembers every fit that it tries in `seen`, since the runners-up are the alternatives to average over."""
+
+    def __init__(self, problem: Problem, bounds: np.ndarray, rng: np.random.Generator) -> None:
+        self.problem, self._bounds, self._rng = problem, bounds, rng
+        self.seen: list[tuple[float, Guess]] = []
+        self._made_for: Guess | None = None
+
+    def refine(self, guess: Guess, steps: int = 8) -> Fit:
+        fit = self.problem.refine(guess, steps, settled=0.7)
+        self.seen.append((fit.cost, fit.guess))
+        return fit
+
+    def grow(self, fit: Fit, tries: int) -> Fit:
+        """Add sources while that raises the evidence, each time the best of `tries` candidates."""
+        while fit.count < MOST_SOURCES:
+            born = [self.refine(fit.guess.with_sources(fit.guess.sources, new), 6) for new in self._births(fit, tries)]
+            best = min(born, key=lambda trial: trial.cost, default=fit)
+            if best.cost >= fit.cost:
+                break
+            fit = self.prune(self.refine(best.guess, 5))
+            if fit.count < best.count and fit.cost > best.cost - 2:
+                break
+        return fit
+
+    def prune(self, fit: Fit) -> Fit:
+        """Drop sources whose work the others can do."""
+        while fit.count:
+            # How well a source's strength is known, given that all else may shift, tells how much it would be missed.
+            doubt = (fit.inverse_root() ** 2).sum(axis=0)[len(fit.guess.shared) + STRENGTH :: PER_SOURCE]
+            if doubt.max() < 0.03:
+                break
+            trial = self.refine(self._without(fit, int(doubt.argmax())), 6)
+            if trial.cost >= fit.cost:
+                break
+            fit = trial
+        return fit
+
+    def shake(self, fit: Fit, tries: int) -> Fit:
+        """One round of moves on each source: let it die, be born elsewhere, slide along its plume, or split."""
+        for k in self._rng.permutation(fit.count):
+            if k < fit.count:
+                fit = min([fit, *self._moves(fit, k, tries)], key=lambda trial: trial.cost)
+        return self.grow(self.prune(self.refine(fit.guess, 10)), tries)
+
+    def _moves(self, fit: Fit, k: int, tries: int) -> Iterator[Fit]:
+        source, rest = fit.guess.sources[k], self._without(fit, k)
+        bereft = self.refine(rest, 3)
+        yield bereft
+        for new in self._births(bereft, tries - 1):
+            yield self.refine(bereft.guess.with_sources(bereft.guess.sources, new))
+        size_m = self.problem.model.flow.size_m
+        along = np.zeros(PER_SOURCE)
+        along[[X, Y]] = np.array([1, fit.guess.shared[TURN] + source[TILT]]) * size_m * self._rng.normal(0, 0.07)
+        along[LOG_HEIGHT] = (
+            self.problem.model.source_prior[LOG_HEIGHT, 0] - source[LOG_HEIGHT] + self._rng.normal(0, 0.6)
+        )
+        yield self.refine(fit.guess.with_sources(rest.sources, source + along))
+        if fit.count < MOST_SOURCES:
+            apart = np.zeros(PER_SOURCE)
+            apart[[X, Y, LOG_HEIGHT]] = self._rng.normal(0, [0.04 * size_m, 0.012 * size_m, 0.4])
+            half = source - np.log(2) * (np.arange(PER_SOURCE) == STRENGTH)
+            yield self.refine(fit.guess.with_sources(rest.sources, half + apart, half - apart))
+
+    @staticmethod
+    def _without(fit: Fit, k: int) -> Guess:
+        return fit.guess.with_sources(np.delete(fit.guess.sources, k, axis=0))
+
+    def _births(self, fit: Fit, count: int) -> list[np.ndarray]:
+        """The `count` distinct candidates that best match the residual, allowing for what the fit can absorb."""
+        if not count:
+            return []
+        self._update_candidates(fit.guess)
+        match = (fit.residual.astype(np.float32) @ self._shapes).astype(float)
+        rows = np.argsort(-match / np.sqrt(self._sizes + 1))[:_SHORTLIST]
+        shapes = self._shapes[:, rows]
+        absorbed = solve_triangular(fit.root, fit.slopes.T.astype(np.float32) @ shapes, lower=True, check_finite=False)
+        size = (self._sizes[rows] - (absorbed**2).sum(axis=0)).clip(0.1 * self._sizes[rows]) + 1
+        score = match[rows].clip(0) ** 2 / size - np.log(size)
+        births: list[np.ndarray] = []
+        while len(births) < count and score.max() > _WORTH_TRYING - 4:
+            best = int(score.argmax())
+            source = self._candidates[rows[best]].copy()
+            source[STRENGTH] += np.log(match[rows[best]] / np.sqrt(size[best] * (self._sizes[rows[best]] + 1)))
+            births.append(source)
+            alike = shapes[:, best] @ shapes / np.sqrt(self._sizes[rows] * self._sizes[rows[best]] + 1e-12)
+            score[alike > 0.7] = score[best] = -np.inf
+        return births
+
+    def _update_candidates(self, guess: Guess) -> None:
+        """Whiten the plume of every candidate, unless the air is much as it was the last time."""
+        model, old = self.problem.model, self._made_for
+        if old is not None:
+            change = np.abs(guess.shared - old.shared)
+            if change[TURN] < 0.05 and change[WIDTH] < 0.25 and change[model.bend].max() < 0.08:
+                return
+        box = model.flow.box
+        axes = [box[0, i] + (np.arange(n) + self._rng.random()) / n * np.ptp(box[:, i]) for i, n in enumerate(_LATTICE)]
+        lattice = np.stack(np.meshgrid(*axes, np.log(_HEIGHTS_M)), axis=-1).reshape(-1, 3)
+        on_map = turn(lattice[:, :2], -model.flow.angle)
+        margin = 0.04 * model.flow.size_m
+        lattice = lattice[((on_map > self._bounds[0] - margin) & (on_map < self._bounds[1] + margin)).all(axis=1)]
+        self._candidates = np.tile(model.source_prior[:, 0], (len(lattice), 1))
+        self._candidates[:, [X, Y, LOG_HEIGHT]] = lattice
+        plumes = model.plumes(guess.with_sources(self._candidates))
+        self._shapes = self.problem.whitener.astype(np.float32) @ np.ascontiguousarray(plumes.T, np.float32)
+        self._sizes = np.einsum("ij,ij->j", self._shapes, self._shapes).astype(float)
+        self._made_for = guess
