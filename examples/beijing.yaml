@@ -14,7 +14,6 @@ weather: {cloud: 1, mixing_height_m: 400}  # the files hold neither; these are t
 background: {patchiness: 0.1, patch_m: 4000}
 uavs: {count: 8, docks: 4, swap_min: 3}
 phones: {count: 300, share: summed, cells: {size_m: 3250}}
-stations: {count: 0}  # none besides the real ones
 radio: {uplink: lte, mesh: wifi}
 learning:
   pollutants: {rounds: 10}

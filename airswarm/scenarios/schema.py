@@ -95,7 +95,8 @@ class Scenario(WorldSettings):
                 raise ValueError(f"faults: a radio fault's target is a UAV, from uav-0, but there is no {fault.target}")
         if self.phones.share == "summed" and (cells := self.phones.cells.across(self.area).prod()) > MAX_CELLS:
             raise ValueError(f"{cells:,} cells is over the limit of {MAX_CELLS:,}; raise phones.cells.size_m")
-        groups = (self.phones.count, self.phones), (self.stations.count, self.stations), (len(uavs), self.uavs)
+        stations = (self.stations.count or 0) + len(self.stations.sites)
+        groups = (self.phones.count, self.phones), (stations, self.stations), (len(uavs), self.uavs)
         readings = sum(n * self.duration_min * 60 / self.every_s(part.instrument) for n, part in groups)
         if readings > MAX_READINGS:
             raise ValueError(

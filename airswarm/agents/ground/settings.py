@@ -88,8 +88,8 @@ class Site(Settings):
 class StationSettings(Settings):
     """Fixed monitors, which also report the weather."""
 
-    count: int = Field(6, ge=0, le=MAX_STATIONS)
-    """Stations to spread evenly over the area, besides those in `sites` and in `observations`."""
+    count: int | None = Field(None, ge=0, le=MAX_STATIONS)
+    """Stations to spread evenly, besides those in `sites` and `observations`. By default 6 if those give none."""
     sites: list[Site] = Field(default_factory=list, max_length=MAX_STATIONS)
     """Stations at chosen places."""
     height_m: float = Field(4, ge=0, le=1000)

@@ -10,6 +10,8 @@ from airswarm.agents.ledger import Ledger
 from airswarm.environment.area import Area
 from airswarm.streams import stream
 
+USUAL_COUNT = 6
+
 
 class Station(Body):
     pass
@@ -24,7 +26,8 @@ class Stations:
         self.settings, self._seed = settings, seed
         real = observed[["x_m", "y_m"]].to_numpy(float) if len(observed) else np.empty((0, 2))
         xy = np.vstack([real, *([site.x_m, site.y_m] for site in settings.sites)])
-        xy = _spread(xy, settings.count, area, stream(seed, "stations", "sites"))
+        count = settings.count if settings.count is not None else 0 if len(xy) else USUAL_COUNT
+        xy = _spread(xy, count, area, stream(seed, "stations", "sites"))
         self.position = np.column_stack([xy, np.full(len(xy), settings.height_m)])
         self.names = [*observed.get("device", []), *(f"station-{row}" for row in range(len(real), len(xy)))]
         self.stations = [Station(model, name, self, row) for row, name in enumerate(self.names)]
