@@ -51,8 +51,10 @@ def _apply(document: Document, name: str, value: Any, root: Shape, typed: bool) 
             holder.append(None)
         current = holder[step] if isinstance(holder, list) or step in holder else None
         if count < len(parts):
-            if current is None and field and not field.is_required():
-                current = plain(field.get_default(call_default_factory=True))
+            if current is None and field and isinstance(field.default, list | tuple):
+                current = plain(field.default)
+            if isinstance(current, str) and "preset" in shape.fields:
+                current = {"preset": current}
             if not isinstance(current, dict | list):
                 current = [] if shape.is_list and not shape.fields else {}
             document.places.setdefault(key, option)
@@ -61,6 +63,8 @@ def _apply(document: Document, name: str, value: Any, root: Shape, typed: bool) 
     if typed:
         value = _typed_value(value, shape, option)
     change = Document(places={key: option})
+    if isinstance(current, str) and isinstance(value, dict) and "preset" in shape.fields:
+        current = {"preset": current}
     holder[step] = _merged(document, current, checked(change, value, shape, key, Path.cwd(), root), key, option)
 
 

@@ -83,7 +83,7 @@ def _wrong_type(value: Any, shape: Shape) -> str:
     if isinstance(value, int | float) and shape.allows(str, Path) and not shape.choices:
         fix = " Put it in quotes."
     elif isinstance(value, str) and re.match(r"[-+.]?\d", value) and shape.allows(int, float):
-        fix = " Write the bare number, with a decimal point and without quotes or unit."
+        fix = " Write the bare number: no quotes, unit or comma."
     return f"must be {shape.in_words}, not {_shown(value)}.{fix}"
 
 

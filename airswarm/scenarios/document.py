@@ -1,6 +1,8 @@
 """YAML 1.2 to plain data, remembering where each key was written."""
 
 import io
+import re
+import unicodedata
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,7 +51,7 @@ def read_document(path: Path) -> Document:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from error
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Is it the right file?")
-    document = parse_document(decode(data, str(path)), str(path))
+    document = parse_document(decode(data, str(path))[0], str(path))
     if not isinstance(document.data, dict):
         cause = "is empty" if document.data is None else "does not hold `key: value` lines"
         raise InputError(f"{path} {cause}. `airswarm init city` writes a file to start from.")
@@ -59,7 +61,8 @@ def read_document(path: Path) -> Document:
 def parse_document(text: str, source: str, numbered: bool = True) -> Document:
     """`source` names the text in messages, with line numbers if `numbered`."""
     # No-break spaces come with text copied from a web page, and look like any other.
-    builder = _Builder(text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n"), source, numbered)
+    text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    builder = _Builder(re.sub(r"\r\n?", "\n", text), source, numbered)
     try:
         with warnings.catch_warnings(action="ignore"):
             return builder.build()
@@ -73,6 +76,7 @@ def write_yaml(data: Any, flow: bool = False) -> str:
     yaml.default_flow_style = flow
     yaml.width = 1_000_000
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.brace_single_entry_mapping_in_flow_sequence = True
     yaml.representer.ignore_aliases = lambda _: True
     stream = io.StringIO()
     yaml.dump([data] if flow else data, stream)

@@ -94,20 +94,20 @@ def _lines(shape: Shape, given: dict[str, Any], section: BaseModel | None, inden
     for name, field in _ordered(shape).items():
         inner, default, value = shape.child(name), _default(name, field, section), given.get(name)
         meaning = _meaning(field, inner)
-        if len(inner.choices) > 1:
+        if not all(str(choice) in meaning for choice in inner.choices) and len(inner.choices) > 1:
             meaning += f" ({', '.join(map(str, inner.choices))})"
 
         def line(text: str, active: bool, comment: str = meaning) -> str:
             return f"{indent}{'' if active else '# '}{text}".ljust(_COMMENT_COLUMN - 1) + f" # {comment}"
 
-        if _is_section(inner) and (name not in given or value is not None):
-            if value == {} and default is None:
+        if _is_section(inner) and (name not in given or isinstance(value, dict)):
+            on = live and (default is not None or value is not None)
+            if on and not value and inner.allows(type(None)):
                 # Under a heading with no keys, the section would be read as null.
                 key, first = next(iter(_ordered(inner).items()))
-                value = {key: _default(key, first, None)}
+                value = {key: _default(key, first, default)}
             yield from [""] * (not indent)
             yield line(f"{name}:", live)
-            on = live and (default is not None or value is not None)
             yield from _lines(inner, value or {}, default, f"{indent}  ", on)
         elif value and isinstance(value, list | dict) and inner.child(0 if isinstance(value, list) else "").fields:
             yield line(f"{name}:", True)
@@ -134,7 +134,7 @@ def _tables(shape: Shape, section: BaseModel | None, path: str, meaning: str) ->
             if item.fields and not item.fields.keys() <= shape.fields.keys():
                 below.append((item, None, key + suffix, " ".join(str(item.options[-1].__doc__).split())))
         bounds = [
-            f"{sign} {getattr(rule, bound):,.10g}"
+            f"{sign} {getattr(rule, bound):,}"
             for rule in field.metadata
             for bound, sign in _BOUNDS.items()
             if getattr(rule, bound, None) is not None

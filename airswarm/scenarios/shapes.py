@@ -49,7 +49,7 @@ class Shape:
     @property
     def in_words(self) -> str:
         kinds = {
-            " or ".join(map(str, self.choices)): self.choices,
+            ", ".join(map(str, self.choices)): self.choices,
             "true or false": bool in self.options,
             "a number": float in self.options,
             "a whole number": int in self.options and float not in self.options,

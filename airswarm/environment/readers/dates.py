@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airswarm.environment.readers.log import quote
+from airswarm.environment.readers.numbers import MONTHS
 from airswarm.environment.readers.sheet import Sheet, distinct
 from airswarm.environment.readers.vocabulary import TABLE
 from airswarm.errors import InputError
@@ -31,7 +32,7 @@ _CLOCK = (
 )
 _YEAR_LAST = re.compile(r"(?:[a-z]+,? )?(\d\d?)([-/. ]) ?(\d\d?)[-/. ] ?(\d{4}|\d\d)")
 _YEAR_FIRST = re.compile(r"\d{4}[-/. ]+\d\d?[-/. ]+\d\d?|(19|20)\d{6}")
-_MONTH_NAMED = re.compile(r"(?=.*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))\D*\d+\D+\d+(:\d\d:\d\d \d{4})?")
+_MONTH_NAMED = re.compile(rf"(?=.*({'|'.join(MONTHS)}))\D*\d+\D+\d+(:\d\d:\d\d \d{{4}})?")
 
 
 class DayOrMonthError(InputError):
@@ -51,6 +52,13 @@ class Stamps:
 
 def parse_stamps(sheet: Sheet, column: pa.Array, day_first: bool | None, usual: bool | None = None) -> Stamps:
     """Dates, with or without a time. `usual` is the order to use if neither `day_first` nor the dates give one."""
+    stamps = _stamps(sheet, column, day_first, usual)
+    # Clocks that were never set start in 1970, and spreadsheets put a bare time of day in 1899.
+    real = (stamps.times >= np.datetime64("1971")) & (stamps.times < np.datetime64("2200"))
+    return replace(stamps, times=np.where(real, stamps.times, NO_TIME))
+
+
+def _stamps(sheet: Sheet, column: pa.Array, day_first: bool | None, usual: bool | None) -> Stamps:
     if pa.types.is_timestamp(column.type):
         index = pd.DatetimeIndex(column.to_pandas()).as_unit("us")
         local = index.tz_localize(None)
@@ -63,7 +71,7 @@ def parse_stamps(sheet: Sheet, column: pa.Array, day_first: bool | None, usual: 
         times = None
     if times is not None:
         return Stamps(times[codes], np.full(len(codes), np.nan), bool((times != times.astype("M8[D]")).any()))
-    texts = _tidied(texts)
+    texts = pc.replace_substring_regex(_tidied(texts), r"^(\d{8,})\.0$", r"\1")
     if counted := _counted(texts):
         times, offset, spelling = counted
         has_clock = bool((times != times.astype("M8[D]"))[~np.isnat(times)].any())
@@ -84,12 +92,12 @@ def parse_stamps(sheet: Sheet, column: pa.Array, day_first: bool | None, usual: 
 def parse_clocks(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """(rows,) times since midnight, up to 24:00, and any offsets beside them."""
     codes, texts = distinct(column.cast(pa.string()))
-    texts = _tidied(texts)
+    texts = pc.replace_substring_regex(_tidied(texts), r"^(1899-12-3[01]|19[07]0-01-01)[ t]", "")
     figures = _figures(texts)
     known = figures[~np.isnan(figures)]
     if len(known) > len(texts) / 2 and known.max() <= 1 and (known % 1).any():
         return _span(np.round(figures * 86400))[codes], np.full(len(codes), np.nan)
-    if len(known) and known.max() > 24 and not (known % 1).any():
+    if (known > 24).sum() > max(1, len(known) / 2) and not (known % 1).any():
         padded = pc.utf8_lpad(texts, 6 if known.max() > 2400 else 4, "0")
         texts = pc.if_else(pa.array(np.isnan(figures)), texts, padded)
     texts = pc.replace_substring_regex(texts, r"^(\d\d?)\.0$", r"\1")

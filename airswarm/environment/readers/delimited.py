@@ -25,6 +25,9 @@ def parse_delimited(text: str, file: str, stem: str, named: Collection[str], log
     lines = [match[0] for match in itertools.islice(_LINE.finditer(text[:_HEAD_CHARACTERS]), HEAD_ROWS)]
     if not "".join(lines).strip():
         raise InputError(f"{file} is empty. Export it again.")
+    for start_of, kind in ((r"\s*<(!doctype|html|\?xml)", "a web page or XML"), (r'[\s\[]*\{\s*"', "JSON")):
+        if re.match(start_of, text[:200], re.IGNORECASE):
+            raise InputError(f"{file} is {kind}, not a table. Download or export the data as CSV.")
     try:
         separator = _separator(lines, named)
         head, ends = _rows(lines, separator)

@@ -16,8 +16,10 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from airswarm.environment.readers.delimited import parse_delimited
+from airswarm.environment.readers.formulas import guard
 from airswarm.environment.readers.log import Log, listing, quote
 from airswarm.environment.readers.options import ReadOptions
 from airswarm.environment.readers.sheet import HEAD_ROWS, Sheet, clean, find_header, text_columns
@@ -76,7 +78,8 @@ def _is_table(path: Path) -> bool:
     return path.suffix.lower() in _TABLES and not hidden
 
 
-def _check_size(file: str, size: int, limit: int = MAX_BYTES, unit: str = "bytes") -> None:
+def _check_size(file: str, size: int, most_cells: int | None = None) -> None:
+    limit, unit = (most_cells, "cells") if most_cells else (MAX_BYTES, "bytes")
     if size > limit:
         raise InputError(f"{file}: over the limit of {limit:,} {unit}. Read fewer stations or a shorter period.")
 
@@ -101,9 +104,21 @@ def _sheets(stream: IO[bytes], name: Path, file: str, options: ReadOptions, log:
     elif data.startswith((_ZIP, _OLD_EXCEL)):
         yield from _workbook(data, file, name.stem, named, options.sheet)
     else:
-        text = decode(data, file, options.encoding)
+        text = _text(data, file, options.encoding, log)
         del data
         yield parse_delimited(text, file, name.stem, named, log)
+
+
+def _text(data: bytes, file: str, encoding: str | None, log: Log) -> str:
+    if encoding:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff")
+        except UnicodeError:
+            raise InputError(f"{file} is not in {encoding}. Give another --encoding, or leave it out.") from None
+    text, encoding = decode(data, file)
+    if not (encoding.startswith("utf") or text.isascii()):
+        log.say(file, f"Text read as {encoding}; if names look garbled, pass --encoding")
+    return text
 
 
 def _archive(data: bytes, file: str) -> zipfile.ZipFile:
@@ -118,7 +133,7 @@ def _parquet(data: bytes, file: str, stem: str) -> Sheet:
     import pyarrow.parquet
 
     source = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
-    _check_size(file, source.metadata.num_rows * source.metadata.num_columns, MAX_CELLS, "cells")
+    _check_size(file, source.metadata.num_rows * source.metadata.num_columns, MAX_CELLS)
     table = source.read().flatten()
     columns = {}
     for name, chunks in zip(table.column_names, table.columns, strict=True):
@@ -127,7 +142,10 @@ def _parquet(data: bytes, file: str, stem: str) -> Sheet:
         if pa.types.is_floating(kind) or pa.types.is_timestamp(kind):
             columns[name] = column
         elif not (pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind)):
-            columns[name] = column.cast(pa.string())
+            # An apostrophe here is the user's own, so it is guarded as it would be in a CSV file.
+            columns[name] = column = column.cast(pa.string())
+            if pc.starts_with(column, "'").true_count:
+                columns[name] = pa.array([text and guard(text) for text in column.to_pylist()])
     return Sheet(file, stem, list(columns), list(columns.values()), np.arange(len(table)) + 1)
 
 
@@ -137,7 +155,7 @@ def _workbook(data: bytes, file: str, stem: str, named: set[str], only: str | No
     if data.startswith(_ZIP):
         _check_extents(_archive(data, file), file)
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
         if only is not None and only not in book.sheet_names:
             raise InputError(f"{file} has no sheet {quote(only)}. Choose --sheet from: {listing(book.sheet_names)}.")
         tabs = {
@@ -167,7 +185,7 @@ def _check_extents(book: zipfile.ZipFile, file: str) -> None:
             corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', book.open(member).read(4096))
             if corner:
                 width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
-                _check_size(file, width * int(corner[2]), MAX_CELLS // 4, "cells in a sheet")
+                _check_size(file, width * int(corner[2]), MAX_CELLS // 4)
 
 
 def _cell_text(cell: object) -> str:
@@ -177,4 +195,4 @@ def _cell_text(cell: object) -> str:
         seconds = round(cell.total_seconds())
         return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
     # A spreadsheet keeps the time 24:00 as the first day of its calendar.
-    return "24:00" if str(cell).startswith("1900-01-01") else str(cell)
+    return "24:00" if str(cell) in ("1900-01-01", "1900-01-01 00:00:00") else str(cell)

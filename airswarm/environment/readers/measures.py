@@ -97,7 +97,7 @@ def _long(columns: Columns) -> tuple[list[Measure], list[int]]:
             best = [code for code in found if meanings[code].rank == min(meanings[i].rank for i in found)]
             if len({meanings[code].rest for code in best}) > 1 and quantity in POLLUTANTS:
                 raise InputError(
-                    f"{columns.sheet.file}: {listing(quote(names[code]) for code in best)} in {columns.name(parameter)} "
+                    f"{columns.sheet.file}: {listing(quote(names[code]) for code in best)} "
                     f"could each be {quantity}. Choose one, as --columns {quote(f'{quantity}={names[best[0]]}')}."
                 )
             for code in best:

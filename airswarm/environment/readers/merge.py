@@ -1,5 +1,7 @@
 """The rows of many sheets as one table."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 
@@ -7,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from airswarm.environment.readers.log import Log, counted
+from airswarm.environment.readers.log import Log, counted, listing, quote
 from airswarm.environment.readers.vocabulary import QUANTITIES
 from airswarm.errors import InputError
 
@@ -31,9 +33,12 @@ class Part:
 
 
 def merge_parts(parts: list[Part], log: Log) -> pd.DataFrame:
-    """Sorted by time and device. Exact duplicates go, and rows of one time and place that do not disagree become one."""
+    """Sorted by time and device. Exact duplicates go; rows of one time and place become one unless they disagree."""
     zone = _shared_zone(parts)
     names = pd.Index(sorted({name for part in parts for name in part.names}))
+    spellings = pd.Index([re.sub(r"[\s.]", "", unicodedata.normalize("NFKC", name).casefold()) for name in names])
+    if (alike := spellings.duplicated(keep=False)).any():
+        log.say("", f"Kept as separate devices, though spelled alike: {listing(map(quote, names[alike]))}")
     devices = np.concatenate([names.get_indexer(part.names)[part.devices] for part in parts])
     times = np.concatenate([part.times for part in parts])
     order = np.lexsort((devices, times))

@@ -13,6 +13,7 @@ from airswarm.environment.readers.sheet import Sheet, clean, distinct
 from airswarm.environment.readers.vocabulary import TABLE, split_unit
 from airswarm.errors import InputError
 
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MISSING = set(TABLE["missing"]["words"].split())
 _POINTS = ["n", "nne", "ne", "ene", "e", "ese", "se", "sse", "s", "ssw", "sw", "wsw", "w", "wnw", "nw", "nnw"]
 # Letters are sorted, as Chinese says east-north for north-east.
@@ -51,7 +52,7 @@ def to_numbers(
         except pa.ArrowInvalid:
             pass
     codes, texts = distinct(column)
-    texts = pc.utf8_trim_whitespace(texts)
+    texts = pc.utf8_trim(texts, ' \t"')
     mark = decimal or _decimal_mark(sheet, texts, codes, role, sheet.lines if lines is None else lines)
     plain = pc.match_substring_regex(texts, _PLAIN[mark])
     if mark == ",":
@@ -129,6 +130,8 @@ def _spelled(text: str, mark: str, role: str) -> tuple[float, str | None]:
         for word, letter in TABLE["compass"].items():
             text = text.replace(word, letter)
         return _COMPASS.get("".join(sorted(re.sub(r"[\s\-风風]", "", text))), np.nan), None
+    if role == "month" and text[:3] in MONTHS:
+        return MONTHS.index(text[:3]) + 1, None
     text = re.sub(r"^\((.*)\)$|^([\d.,]+)-$", r"-\1\2", text)
     if role in ("lat", "lon") and (angle := _DEGREES.fullmatch(text.replace(",", "."))):
         degrees, minutes, seconds = (_number(part or "0", ".") for part in angle.group(2, 3, 4))

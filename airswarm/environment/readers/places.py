@@ -12,7 +12,7 @@ from airswarm.environment.readers.log import quote
 from airswarm.environment.readers.numbers import to_numbers
 from airswarm.environment.readers.sheet import labels
 from airswarm.environment.readers.units import scales
-from airswarm.environment.readers.vocabulary import TABLE, Rank, key
+from airswarm.environment.readers.vocabulary import TABLE, Rank, key, words
 from airswarm.errors import InputError
 
 _LIMITS = {"lat": (-90, 90), "lon": (-180, 360), "height_m": (-50, 40_000)}
@@ -71,9 +71,7 @@ def read_height(columns: Columns, places: Places, devices: np.ndarray | None) ->
         altitude = places.values.pop("altitude")
         if ground_m is None:
             if devices is not None and _stands_still(devices, [altitude, *places.values.values()]):
-                columns.say(
-                    f"{columns.name(index)} never changes at a site, so it is not taken as a height above ground"
-                )
+                columns.say(f"{columns.name(index)} never changes at a site, so it is not read as a height")
                 return
             raise InputError(
                 f"{columns.sheet.file}: {columns.name(index)} may be above sea level or above ground. Give the "
@@ -94,9 +92,12 @@ def read_devices(columns: Columns, places: Places, times: np.ndarray) -> tuple[n
     keys = [key(name) for name in sheet.names]
     used = [keys.index(name) for name in columns.layout.device.split() if name in keys]
     if "device" in columns.options.columns or not used:
-        used = columns.all("device")[:1]
+        used = (columns.all("device") or _repeating_ids(columns))[:1]
     if used:
         codes, names = labels(sheet.columns[used[0]])
+        # Numeric codes that have been through a column of floats.
+        if all(re.fullmatch(r"\d{2,}\.0|", name) for name in names):
+            names = [name.removesuffix(".0") for name in names]
         for index in used[1:]:
             more_codes, more = labels(sheet.columns[index])
             codes, pairs = pd.factorize(codes.astype(np.int64) * len(more) + more_codes)
@@ -116,6 +117,14 @@ def read_devices(columns: Columns, places: Places, times: np.ndarray) -> tuple[n
             return codes, [f"{name}@{site.real:.10g},{site.imag:.10g}" for site in sites], []
     columns.say(f"device: from the {'title rows' if 'device' in sheet.facts else 'name of the file'}")
     return np.zeros(len(sheet.lines), int), [name], []
+
+
+def _repeating_ids(columns: Columns) -> list[int]:
+    """Columns such as tram_id. One that numbers the rows has no repeats."""
+    sheet = columns.sheet
+    named = [i for i, name in enumerate(sheet.names) if words(name)[-1:] == ["id"]]
+    repeating = [i for i in named if 1 < len(sheet.columns[i].unique()) <= len(sheet.lines) / 2]
+    return repeating if "device" not in columns.options.columns else []
 
 
 def _is_z(columns: Columns, index: int) -> bool:

@@ -181,7 +181,8 @@ def _read_part(columns: Columns, usual_order: bool | None) -> tuple[Part, bool |
     for quantity in (quantity for quantity in QUANTITIES if quantity in values):
         keep |= ~np.isnan(values[quantity])
     if all(measure.rows is None for measure in measures):
-        columns.log.set_aside(sheet.file, sheet.lines[~keep], "no values")
+        blank = np.all([sheet.columns[m.column].is_null().to_numpy(zero_copy_only=False) for m in measures], axis=0)
+        columns.log.set_aside(sheet.file, sheet.lines[blank], "no values")
     for reason, rows in places.faults.items():
         columns.log.set_aside(sheet.file, sheet.lines[rows & keep], reason)
         keep &= ~rows

@@ -131,6 +131,10 @@ def _by_pattern(columns: Columns, stations: Collection[str]) -> Columns | None:
         quantity = meaning.about if meaning.role is None else meaning.role
         if quantity in POLLUTANTS and "".join(meaning.rest) in stations and not columns.all("device", "lat"):
             found[index] = str(quantity), " ".join(re.findall("|".join(meaning.rest), name, re.IGNORECASE)) or name
+        elif quantity in POLLUTANTS and columns.sheet.below and name and understand(name).role is None:
+            # Stations in the header, over a row of quantities.
+            if any(len(columns.all(pollutant)) > 1 for pollutant in POLLUTANTS):
+                found[index] = str(quantity), name
         for quantity, wanted in columns.options.columns.items():
             pattern = re.escape(wanted).replace(r"\*", "(.+)", 1)
             if "*" in wanted and wanted != "*" and (match := re.fullmatch(pattern, name, re.IGNORECASE)):
@@ -167,7 +171,9 @@ def _by_station(columns: Columns) -> Columns | None:
 
 def _holds_numbers(column: pa.Array) -> bool:
     texts = column.drop_null().cast(pa.string())
-    return len(texts) == 0 or pc.any(pc.match_substring_regex(texts, r"^\s*-?[\d.,]+\s*$")).as_py()
+    return (
+        len(texts) == 0 or pc.any(pc.match_substring_regex(texts, r"^\s*[-+]?\d[\d.,\s]*([eE][-+]?\d+)?\s*$")).as_py()
+    )
 
 
 def _stack(columns: Columns, spread: dict[str, list[int]], headings: dict[str, list[str]]) -> Columns:

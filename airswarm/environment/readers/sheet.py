@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.readers.formulas import unguard
 from airswarm.environment.readers.vocabulary import TIME_ROLES, key, split_unit, understand
 
@@ -67,7 +68,7 @@ def clean(text: str) -> str:
     """A cell's text without the padding, quoting and guarding that files add."""
     if text.startswith(' "') and text.endswith('"'):
         text = text[2:-1]
-    return unicodedata.normalize("NFC", unguard(text.strip(" \0\ufeff\u200b\xa0")).strip())
+    return unicodedata.normalize("NFC", unguard(text.replace("\xa0", " ").strip(" \0\ufeff\u200b")).strip())
 
 
 def distinct(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
@@ -85,7 +86,13 @@ def labels(column: pa.Array) -> tuple[np.ndarray, list[str]]:
 def header_score(row: Sequence[str], named: Collection[str]) -> tuple[bool, int, int]:
     """How much a row looks like the header: it names a time, it names known things, it is full."""
     cells = [cell for cell in row if cell.strip()]
-    if any(DATED.search(cell) for cell in cells[:40]):
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells[:5])
+    # Hours and station codes make headers of numbers, but not in the first columns.
+    if (
+        any(DATED.search(cell) for cell in cells[:40] if not cell.isdigit())
+        or numbers == min(5, len(cells)) > 0
+        or DATED.match("".join(cells[:1]))
+    ):
         return False, -1, len(cells)
     texts = [cell for cell in cells[:200] if not _NUMBER.fullmatch(cell)]
     roles = {key(cell) if key(cell) in named else understand(cell).role for cell in texts} - {None}
@@ -95,13 +102,13 @@ def header_score(row: Sequence[str], named: Collection[str]) -> tuple[bool, int,
 def find_header(head: Rows, named: Collection[str]) -> tuple[int, int]:
     """The header's position among the first rows, and that of the first row of data."""
     scores = []
-    numeric = 0
     for row in head:
         scores.append(header_score(row, named))
-        # A run of rows with numbers in them is the data; nothing after it is the header.
-        numeric = numeric + 1 if scores[-1][2] > 2 and any(map(_NUMBER.fullmatch, row)) else 0
-        if numeric > 12 and max(scores)[0]:
-            break
+        # Data under a time and a pollutant: a fuller header further down belongs to another table.
+        if scores[-1][1] < 0 and max(scores)[0]:
+            best = head[scores.index(max(scores))]
+            if any(understand(cell).role in (*POLLUTANTS, "value") for cell in best[:200]):
+                break
     header = scores.index(max(scores))
     if scores[header][1] < 2 and not scores[header][0]:
         header = max(range(len(scores)), key=lambda row: scores[row][2])

@@ -7,12 +7,14 @@ from datetime import timedelta, timezone, tzinfo
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from airswarm.environment.readers.columns import Columns
 from airswarm.environment.readers.dates import NO_TIME, Stamps, parse_clocks, parse_offsets, parse_stamps
-from airswarm.environment.readers.log import quote
+from airswarm.environment.readers.log import counted, quote
 from airswarm.environment.readers.options import time_zone
-from airswarm.environment.readers.vocabulary import TIME_ROLES, Rank
+from airswarm.environment.readers.sheet import DATED
+from airswarm.environment.readers.vocabulary import TIME_ROLES, Rank, key
 from airswarm.errors import InputError
 
 
@@ -47,7 +49,7 @@ def read_times(columns: Columns, usual_order: bool | None = None) -> Times:
         raise _no_time(columns)
     zone, (stamps, used) = next(iter(found.items()))
     offsets = stamps.offsets
-    if (offset := columns.first("offset")) is not None and zone != "utc":
+    if (offset := columns.first("offset")) is not None and "utc" not in (zone, columns.layout.zone):
         offsets = np.where(np.isnan(offsets), parse_offsets(sheet.columns[offset]), offsets)
     if (stated := _stated_offset(columns, used[0])) is not None:
         offsets = np.where(np.isnan(offsets), stated, offsets)
@@ -79,9 +81,10 @@ def _from_group(columns: Columns, group: list[int], usual: bool | None) -> tuple
         hinted = re.search(r"dd?\W(mm?\Wyy)|mm?\Wdd?\Wyy", " ".join([sheet.names[index], *sheet.around(index)]).lower())
         order = next((o for o in (hinted and bool(hinted[1]), columns.layout.day_first, usual) if o is not None), None)
         stamps = parse_stamps(sheet, sheet.columns[index], columns.options.day_first, order)
-        # Seconds since the start, or since midnight, look just like a spreadsheet's whole days.
+        # Seconds since the start, or since midnight, look like a spreadsheet's days but for their long fractions.
         elapsed = stamps.spelling == "spreadsheet days" and role != "date"
-        elapsed = elapsed and (not stamps.has_clock or columns.meanings[index].unit is not None)
+        if elapsed and columns.meanings[index].unit is None:
+            elapsed = not pc.match_substring_regex(sheet.columns[index].cast(pa.string()), r"[.,]\d{4}").true_count
         if not np.isnat(stamps.times).all() and not elapsed:
             if stamps.has_clock:
                 return stamps, [index]
@@ -99,7 +102,8 @@ def _from_group(columns: Columns, group: list[int], usual: bool | None) -> tuple
         used = [*used, index]
         whole_hours = not (clocks[~np.isnat(clocks)] % np.timedelta64(1, "h")).any()
         for role, size_us in (("minute", 6e7), ("second", 1e6)):
-            if whole_hours and having(role):
+            # Beside a column called max, min is the minimum.
+            if whole_hours and having(role) and not {"min", "max"} <= set(map(key, sheet.names)):
                 used.append(having(role)[0])
                 clocks = clocks + np.round(columns.numbers(used[-1]).values * size_us).astype("m8[us]")
         return replace(stamps, times=stamps.times + clocks, offsets=np.fmax(offsets, stamps.offsets)), used
@@ -107,7 +111,7 @@ def _from_group(columns: Columns, group: list[int], usual: bool | None) -> tuple
 
 
 def _calendar(columns: Columns, parts: list[int]) -> np.ndarray:
-    year, month, day = (columns.numbers(index).values for index in parts)
+    year, month, day = (columns.numbers(index, "month" * (index == parts[1])).values for index in parts)
     year = np.where(year < 70, year + 2000, np.where(year < 100, year + 1900, year))
     real = (year >= 1900) & (year < 2200) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     codes, spelled = pd.factorize(np.where(real, year * 10000 + month * 100 + day, 0).astype(int))
@@ -131,6 +135,8 @@ def _stated_offset(columns: Columns, index: int) -> float | None:
 def _no_time(columns: Columns) -> InputError:
     sheet = columns.sheet
     if (index := columns.first("stamp", "date", "time", "end")) is None:
+        if any(map(DATED.search, sheet.names[:3])):
+            return InputError(f"{sheet.file} has no header. Add a first line that names the columns: time,lat,lon,pm25")
         return InputError(f"{sheet.file} has no time column among {columns.names()}. Name it with --columns time=NAME.")
     row = np.argmax(sheet.columns[index].is_valid().to_numpy(zero_copy_only=False))
     return InputError(
@@ -152,7 +158,7 @@ def _set_aside_unread(columns: Columns, times: np.ndarray, used: list[int]) -> N
     if len(np.unique(sheet.lines[inside])) > max(1 if last >= 0 else 0, 0.1 * len(times)):
         cell = " ".join(str(sheet.columns[index][inside[0]].as_py() or "") for index in used)
         raise InputError(
-            f"{sheet.at(inside[0])}: {quote(cell)} is not a date and time, nor are {len(inside) - 1:,} more. "
+            f"{sheet.at(inside[0])}: {quote(cell)} is not a date and time ({counted(len(inside), 'such row')}). "
             "Write times as 2024-03-02 09:00, or name the right column with --columns time=NAME."
         )
     columns.log.set_aside(sheet.file, sheet.lines[rows], "no readable time")

@@ -70,8 +70,8 @@ def _read(columns: Columns, measure: Measure) -> np.ndarray | None:
                 columns.say(f"Left out {quantity}: {measure.source} holds text such as {example}")
                 return None
             raise InputError(
-                f"{sheet.file} line {lines[row]}: {example} in {measure.source} is not a number, nor are most. Name the "
-                f"right column with --columns {quantity}=NAME, or leave it out with --columns {quantity}="
+                f"{sheet.file} line {lines[row]}: {example} in {measure.source} is not a number, nor are most. "
+                f"Name the right column with --columns {quantity}=NAME, or leave it out with --columns {quantity}="
             )
         set_aside(numbers.unreadable, f"not a number, such as {example}")
     coded = (values <= -99) | (values >= 9999)
@@ -147,6 +147,8 @@ def _convert(
                     f"Give one of {', '.join(sizes)} with --units {quantity}=UNIT."
                 )
             own, remark, assumed = _unsaid_unit(columns, quantity, list(stated))
+            # No air is at tens of thousands of any other unit.
+            own = "Pa" if assumed and own == "hPa" and np.nanmedian(values) > 20_000 else own
         stated[str(own)] = stated.get(str(own), False) | pending
     for unit, rows in stated.items():
         if sizes[unit] != 1 or zero(unit):

@@ -65,6 +65,7 @@ def words(text: str) -> list[str]:
     return re.findall(r"[a-z]+\d*|\d+(?:h|hr|hour)\b|\d+|[^\W\da-z_]+", text.replace("_", " "))
 
 
+@lru_cache(maxsize=8192)
 def key(text: str) -> str:
     return "".join(words(text))
 
@@ -79,12 +80,15 @@ _ALONE = {name: quantity for quantity, entry in TABLE["quantities"].items() for 
 _WORDS = {kind: set(_keys(names)) for kind, names in TABLE["words"].items()}
 _UNITS = {unit: re.compile(pattern) for unit, pattern in TABLE["units"]["anywhere"].items()}
 _LAST_UNITS = {name: unit for unit, names in TABLE["units"]["last"].items() for name in names.split()}
-_LAYOUTS = [(set(_keys(entry["has"])), Layout(**entry)) for entry in TABLE["layouts"]]
+_LAYOUTS = [Layout(**entry) for entry in TABLE["layouts"]]
 
 
 def layout_of(names: Iterable[str]) -> Layout:
     present = {key(name) for name in names}
-    return next((layout for needed, layout in _LAYOUTS if needed <= present), Layout())
+    for layout in _LAYOUTS:
+        if all(present.intersection(map(key, either.split("|"))) for either in layout.has.split()):
+            return layout
+    return Layout()
 
 
 def split_unit(text: str) -> tuple[list[str], str | None]:
@@ -112,11 +116,18 @@ def understand(name: str) -> Meaning:
     zone = next((zone for zone in ("utc", "local") if _WORDS[zone] & set(parts)), "")
     bare = split_unit(re.sub(r"[(\[].*?[)\]]", " ", unicodedata.normalize("NFKC", name)))[0]
     whole = key(name)
-    if known := _ROLES.get("".join(parts) if whole not in _ROLES else whole):
+    known = _ROLES.get(whole if whole in _ROLES else "".join(parts))
+    # Site C is a station's name, not a column of sites in °C.
+    if known and known[0] == "device" and unit and whole not in _ROLES:
+        return Meaning()
+    if known:
         return Meaning(*known, unit, zone)
     if quantity := _ALONE.get("".join(parts)):
         return Meaning(quantity, Rank.PLAIN, unit)
     if measured := _quantity_in(parts, unit):
+        # The C of PM2.5 C is a channel or a site.
+        if measured.role in POLLUTANTS and unit and words(name)[-1] in _LAST_UNITS and "/" not in name:
+            return _quantity_in(words(name), None) or measured
         return measured
     zoneless = "".join(word for word in bare if word not in _WORDS["utc"] | _WORDS["local"])
     zoneless = re.sub("^(utc|gmt|local)|(utc|gmt|local)$", "", zoneless)
@@ -127,6 +138,8 @@ def understand(name: str) -> Meaning:
         role, rank = known
         sea = role == "height_m" and re.search("msl|asl|sea", whole)
         return Meaning("altitude" if sea else role, rank, unit, zone)
+    if _WORDS["device"] & set(parts) and parts[-1] in _WORDS["label"]:
+        return Meaning("device", len(_ROLES))
     return Meaning(_ALONE.get("".join(bare)), Rank.QUALIFIED, unit)
 
 
@@ -142,7 +155,10 @@ def _quantity_in(parts: list[str], unit: str | None) -> Meaning | None:
                 found.append(_NAMES[run])
                 break
             if end == start + 1 or run in _WORDS["excluding"]:
-                rest.append(run)
+                # Names run together as concMass24Hour or concNum1Hour.
+                stem = run.rstrip("0123456789")
+                joined = stem != run and len(stem) > 2 and stem in _WORDS["plain"] | _WORDS["excluding"]
+                rest += [stem, run[len(stem) :]] if joined else [run]
                 break
         start = end
     if not found:
