@@ -12,5 +12,5 @@ uavs: {count: 0}
 phones: {count: 1000, share: summed, block: 250, cells: {size_m: 500}}
 stations: {count: 3}
 learning:
-  pollutants: {rounds: 10, cohort: 0.5}
+  pollutants: {rounds: 10}
 privacy: {epsilon: 4, encryption: paillier}
