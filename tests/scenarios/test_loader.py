@@ -160,5 +160,5 @@ def test_names_and_folders(tmp_path, monkeypatch):
     Path("city").mkdir()
     Path("city/scenario.yaml").write_text("name: earlier run\n")
     assert (load_scenario("city").name, load_scenario("city/").name) == ("city", "earlier run")
-    with pytest.raises(InputError, match="neither a file nor a built-in scenario. Did you mean 'city'"):
+    with pytest.raises(InputError, match=r"neither a file nor a built-in scenario. Did you mean 'city'"):
         load_scenario("citty")

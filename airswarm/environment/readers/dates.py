@@ -1,7 +1,6 @@
 """One column of dates, or of times of day. Times are datetime64[us] on the wall clock, offsets are minutes."""
 
 import re
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,20 +8,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airswarm.environment.readers.log import quote
-from airswarm.environment.readers.numbers import MONTHS
+from airswarm.environment.readers.days import NO_TIME, parse_days
 from airswarm.environment.readers.sheet import Sheet, distinct
 from airswarm.environment.readers.vocabulary import TABLE
-from airswarm.errors import InputError
 
-NO_TIME = np.datetime64("NaT", "us")
+_Parts = tuple[np.ndarray, pa.Array, np.ndarray, np.ndarray]
+"""For each text the code of its date; those dates; and each text's time of day and offset."""
+_IN_FIGURES = r"\d+[-/.]\d+[-/.]\d+"
 _HALF = r"(?:\s*[ap]\.?m\.?)"
 _ZONE = r"\s*\(?(?P<zone>(?:utc|gmt)?\s*[+-]\d\d?(?::?\d\d)?|[a-z]{1,4})?\)?(?:\s*\(.*\))?"
 _COLON_CLOCK = rf"\d\d?:\d\d?(?::\d\d?(?:[.,:]\d+)?)?{_HALF}?"
 _OTHER_CLOCK = rf"(?:\d\d?[.h-]\d\d(?:[.-]\d\d)?|\d{{6}}|\d{{4}}|\d\d?h?){_HALF}?"
 _STAMPS = (
     rf"^(?P<date>.*?\d)(?:t|[\s,_:-]+|\s+at\s+)(?P<clock>{_COLON_CLOCK})(?:\s+-\s+{_COLON_CLOCK})?{_ZONE}$",
-    rf"^(?P<date>\d+[-/.]\d+[-/.]\d+|\d{{8}})(?:t|[\s,_:]+)(?P<clock>{_OTHER_CLOCK}){_ZONE}$",
+    rf"^(?P<date>{_IN_FIGURES}|\d{{8}})(?:t|[\s,_:]+)(?P<clock>{_OTHER_CLOCK}){_ZONE}$",
     r"^(?P<date>(?:19|20)\d\d[01]\d[0-3]\d)(?P<clock>[0-2]\d(?:[0-5]\d){0,2})(?P<zone>)$",
     r"^(?P<date>.*?)(?P<clock>)\s*(?P<zone>utc|gmt|z)?$",
 )
@@ -30,13 +29,6 @@ _CLOCK = (
     r"^(?P<hour>\d\d?)(?:[:.h-]?(?P<minute>\d\d?)(?:[:.-]?(?P<second>\d\d?)(?:[.,:](?P<part>\d+))?)?)?h?"
     rf"\s*(?P<half>[ap])?(?:\.?m\.?)?(?:\s+-\s+{_COLON_CLOCK})?{_ZONE}$"
 )
-_YEAR_LAST = re.compile(r"(?:[a-z]+,? )?(\d\d?)([-/. ]) ?(\d\d?)[-/. ] ?(\d{4}|\d\d)")
-_YEAR_FIRST = re.compile(r"\d{4}[-/. ]+\d\d?[-/. ]+\d\d?|(19|20)\d{6}")
-_MONTH_NAMED = re.compile(rf"(?=.*({'|'.join(MONTHS)}))\D*\d+\D+\d+(:\d\d:\d\d \d{{4}})?")
-
-
-class DayOrMonthError(InputError):
-    """Other files with the same header may yet settle it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,22 +63,41 @@ def _stamps(sheet: Sheet, column: pa.Array, day_first: bool | None, usual: bool 
         times = None
     if times is not None:
         return Stamps(times[codes], np.full(len(codes), np.nan), bool((times != times.astype("M8[D]")).any()))
-    texts = pc.replace_substring_regex(_tidied(texts), r"^(\d{8,})\.0$", r"\1")
-    if counted := _counted(texts):
-        times, offset, spelling = counted
-        has_clock = bool((times != times.astype("M8[D]"))[~np.isnat(times)].any())
-        return Stamps(times[codes], np.full(len(codes), offset), has_clock, spelling=spelling)
+    texts = _tidied(texts)
+    if (parts := _at_the_space(texts)) is None:
+        texts = pc.replace_substring_regex(texts, r"^(\d{8,})\.0$", r"\1")
+        if counted := _counted(texts):
+            times, offset, spelling = counted
+            has_clock = bool((times != times.astype("M8[D]"))[~np.isnat(times)].any())
+            return Stamps(times[codes], np.full(len(codes), offset), has_clock, spelling=spelling)
+        parts = _by_patterns(texts)
+    date_codes, dates, clocks, offsets = parts
+    days, order = parse_days(sheet, dates.to_pylist(), date_codes[codes], day_first, usual)
+    times = days[date_codes] + clocks
+    return Stamps(times[codes], offsets[codes], bool(clocks[~np.isnat(times)].any()), order)
+
+
+def _at_the_space(texts: pa.Array) -> _Parts | None:
+    """The quick way, for long logs in which every cell is a date in figures, a space or T, and a time."""
+    if len(texts) < 1000 or not (first := re.match(rf"{_IN_FIGURES}([t ])\d+:", texts[0].as_py())):
+        return None
+    halves = pc.split_pattern(texts, first[1], max_splits=1)
+    if pc.min(pc.list_value_length(halves)).as_py() < 2:
+        return None
+    date_codes, dates = distinct(pc.list_element(halves, 0))
+    clocks, offsets = parse_clocks(pc.list_element(halves, 1))
+    whole = pc.match_substring_regex(dates, f"^{_IN_FIGURES}$").false_count == 0 and not np.isnat(clocks).any()
+    return (date_codes, dates, clocks, offsets) if whole else None
+
+
+def _by_patterns(texts: pa.Array) -> _Parts:
     parts = pc.extract_regex(texts, _STAMPS[0])
     for pattern in _STAMPS[1:]:
         if parts.null_count:
             parts = pc.coalesce(parts, pc.extract_regex(texts, pattern))
-    date_codes, dates = distinct(pc.struct_field(parts, "date"))
-    days, order = _days(sheet, dates.to_pylist(), date_codes[codes], day_first, usual)
-    clocks = pc.struct_field(parts, "clock").fill_null("")
-    blank = pc.equal(clocks, "").to_numpy(zero_copy_only=False)
-    times = days[date_codes] + np.where(blank, np.timedelta64(0, "us"), parse_clocks(clocks)[0])
-    has_clock = bool((times != days[date_codes])[~np.isnat(times)].any())
-    return Stamps(times[codes], parse_offsets(pc.struct_field(parts, "zone"))[codes], has_clock, order)
+    clocks = pc.struct_field(parts, "clock")
+    spans = parse_clocks(pc.if_else(pc.equal(clocks, ""), "0:00", clocks))[0]
+    return *distinct(pc.struct_field(parts, "date")), spans, parse_offsets(pc.struct_field(parts, "zone"))
 
 
 def parse_clocks(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -169,63 +180,3 @@ def _counted(texts: pa.Array) -> tuple[np.ndarray, float, str] | None:
             seconds = np.where(plausible, np.round(seconds, 0 if origin else 6), np.nan)
             return np.datetime64(0, "us") + _span(seconds), offset, spelling
     return None
-
-
-def _days(
-    sheet: Sheet, dates: list[str], codes: np.ndarray, day_first: bool | None, usual: bool | None
-) -> tuple[np.ndarray, bool | None]:
-    """Each distinct date as a day, and the order of day and month that was used."""
-    dates = [date.strip(" .") for date in dates]
-    year_last = {index: found for index, date in enumerate(dates) if (found := _YEAR_LAST.fullmatch(date))}
-    year_first = [index for index, date in enumerate(dates) if _YEAR_FIRST.fullmatch(date)]
-    named = [index for index, date in enumerate(dates) if _MONTH_NAMED.fullmatch(date[:80])]
-    order = _order(sheet, year_last, codes, day_first, usual) if year_last else None
-    spelled = {index: re.sub(r"\D+", "-", dates[index]) for index in year_first}
-    for index, found in year_last.items():
-        day, month = found.group(1, 3) if order else found.group(3, 1)
-        century = "" if len(found[4]) == 4 else "20" if found[4] < "70" else "19"
-        spelled[index] = f"{century}{found[4]}-{month}-{day}"
-    days = np.full(len(dates), NO_TIME)
-    days[list(spelled)] = pd.to_datetime(list(spelled.values()), format="ISO8601", errors="coerce").as_unit("us")
-    with warnings.catch_warnings(action="ignore"):
-        texts = [dates[index] for index in named]
-        days[named] = pd.to_datetime(texts, format="mixed", dayfirst=True, errors="coerce").as_unit("us")
-    swappable = year_first and (pd.DatetimeIndex(days[year_first]).day <= 12).all()
-    if swappable and year_last and all(max(int(found[1]), int(found[3])) > 12 for found in year_last.values()):
-        raise InputError(
-            f"{sheet.at(np.argmax(codes == min(year_last)))}: dates after the 12th are text and the others are not, "
-            "as when a spreadsheet has swapped day and month. Read the file as it was before it was opened there."
-        )
-    return days, order
-
-
-def _order(
-    sheet: Sheet, dates: dict[int, re.Match[str]], codes: np.ndarray, day_first: bool | None, usual: bool | None
-) -> bool:
-    def cell(index: int) -> str:
-        return f"{sheet.at(np.argmax(codes == index))}: {quote(dates[index][0])}"
-
-    first = next(iter(dates))
-    leading, years = ({found[group] for found in dates.values()} for group in (1, 4))
-    if len(leading) == 1 and len(years) > 2 and len(dates[first][4]) == 2 and day_first is None:
-        raise InputError(f"{cell(first)} may start with the year. Write years in full, or pass --day-first.")
-    proofs = {
-        order: index
-        for order, group in ((True, 1), (False, 3))
-        for index, found in reversed(dates.items())
-        if 12 < int(found[group]) <= 31
-    }
-    if len(proofs) == 2:
-        raise InputError(f"{cell(proofs[True])} has the day first, but {cell(proofs[False])} the month. Use one order.")
-    if day_first is not None and (not day_first) in proofs:
-        option = "--day-first" if day_first else "--month-first"
-        raise InputError(f"{cell(proofs[not day_first])} cannot be read with {option}. Leave that option out.")
-    # Dates with points have the day first wherever they are written.
-    dotted = True if all(found[2] == "." for found in dates.values()) else None
-    order = next((order for order in (*proofs, day_first, usual, dotted) if order is not None), None)
-    unclear = [index for index, found in dates.items() if int(found[1]) != int(found[3])]
-    if order is None and unclear:
-        raise DayOrMonthError(
-            f"{cell(unclear[0])} may have the day or the month first. Pass --day-first or --month-first."
-        )
-    return bool(order)

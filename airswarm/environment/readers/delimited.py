@@ -104,7 +104,9 @@ def _columns(
         columns = [pa.concat_arrays(pair).take(order) for pair in pairs]
         short[is_odd] = [1 < len(row) < min(width, named_width) for row in rows]
     lines = first_line + np.arange(len(short))
-    if b'"' in data and data.count(b"\n") + (not data.endswith(b"\n")) > len(lines):
+    if b'"' in data and np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + (not data.endswith(b"\n")) > len(
+        lines
+    ):
         breaks = sum(pc.count_substring(column, "\n").fill_null(0).to_numpy() for column in columns)
         lines += np.cumsum(breaks) - breaks
         for row in np.flatnonzero(breaks):

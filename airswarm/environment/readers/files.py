@@ -155,11 +155,11 @@ def _workbook(data: bytes, file: str, stem: str, named: set[str], only: str | No
     if data.startswith(_ZIP):
         _check_extents(_archive(data, file), file)
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if only is not None and only not in book.sheet_names:
             raise InputError(f"{file} has no sheet {quote(only)}. Choose --sheet from: {listing(book.sheet_names)}.")
         tabs = {
-            tab: book.get_sheet_by_name(tab).to_python(skip_empty_area=False)
+            tab: book.get_sheet_by_name(tab, load_merged_cells=False).to_python(skip_empty_area=False)
             for tab in ([only] if only else book.sheet_names)
         }
     except CalamineError as error:

@@ -46,7 +46,7 @@ def to_numbers(
     if pa.types.is_floating(column.type):
         return _plain(column)
     # Columns of many distinct numbers are the costly ones, and nearly always clean.
-    if decimal != "," and _is_varied(column) and _marks(_sample(sheet)) != {","}:
+    if decimal != "," and _is_varied(column) and not _prefers_commas(sheet):
         try:
             return _plain(column.cast(pa.float64()))
         except pa.ArrowInvalid:
@@ -75,7 +75,8 @@ def to_numbers(
         )
     unreadable |= np.isinf(values)
     values[unreadable] = np.nan
-    return Numbers(values[codes], missing[codes], unreadable[codes], next(iter(units), None))
+    missing, unreadable = (mask[codes] if mask.any() else np.zeros(len(codes), bool) for mask in (missing, unreadable))
+    return Numbers(values[codes], missing, unreadable, next(iter(units), None))
 
 
 def _plain(column: pa.Array) -> Numbers:
@@ -86,12 +87,11 @@ def _plain(column: pa.Array) -> Numbers:
 
 
 def _is_varied(column: pa.Array) -> bool:
-    return len(column) > 2000 and len(column[:2000].unique()) > 1000
+    return len(column) > 1000 and len(column[:500].unique()) > 300
 
 
-def _sample(sheet: Sheet) -> pa.Array:
-    texts = [column[:200] for column in sheet.columns if pa.types.is_string(column.type)]
-    return pc.utf8_trim_whitespace(pa.concat_arrays([pa.array([], pa.string()), *texts]))
+def _prefers_commas(sheet: Sheet) -> bool:
+    return sheet.has_commas and _marks(sheet.sample) == {","}
 
 
 def _marks(texts: pa.Array) -> set[str]:
@@ -106,13 +106,15 @@ def _decimal_mark(sheet: Sheet, texts: pa.Array, codes: np.ndarray, role: str, l
     has_commas = pc.any(pc.match_substring(texts, ",")).as_py()
     if role in ("lat", "lon"):
         return "," if has_commas else "."
+    if not has_commas and not _prefers_commas(sheet):
+        return "."
     own = _marks(texts)
     if len(own) == 1:
         return own.pop()
     either = pc.match_substring_regex(texts, "|".join(_EITHER.values())).to_numpy(zero_copy_only=False)
     if not either.any():
         return "."
-    others = own or _marks(_sample(sheet))
+    others = own or _marks(sheet.sample)
     if not has_commas and others != {","}:
         return "."
     if has_commas and len(others) == 1:

@@ -100,13 +100,12 @@ def read_devices(columns: Columns, places: Places, times: np.ndarray) -> tuple[n
             names = [name.removesuffix(".0") for name in names]
         for index in used[1:]:
             more_codes, more = labels(sheet.columns[index])
-            codes, pairs = pd.factorize(codes.astype(np.int64) * len(more) + more_codes)
+            codes, pairs = pd.factorize(codes * len(more) + more_codes)
             names = [f"{names[pair // len(more)]}-{more[pair % len(more)]}" for pair in pairs]
         columns.say(f"device: {' + '.join(map(columns.name, used))}")
         if "" in names:
-            columns.say(
-                f"Rows without a device (the first is {sheet.at(np.argmax(codes == names.index('')))}) get the file's name"
-            )
+            line = sheet.lines[np.argmax(codes == names.index(""))]
+            columns.say(f"Rows without a device get the file's name (the first is line {line})")
         return codes, [name or sheet.stem for name in names], used
     name = sheet.facts.get("device", sheet.stem)
     if "lat" in places.values:

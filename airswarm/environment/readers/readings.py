@@ -8,7 +8,7 @@ import pandas as pd
 
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.readers.columns import Columns, assign_columns, in_tidy_names, position_of
-from airswarm.environment.readers.dates import DayOrMonthError
+from airswarm.environment.readers.days import DayOrMonthError
 from airswarm.environment.readers.files import Paths, find_files, load_sheets
 from airswarm.environment.readers.log import Log, counted, listing, quote
 from airswarm.environment.readers.measures import find_measures

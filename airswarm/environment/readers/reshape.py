@@ -127,14 +127,13 @@ def _by_step(columns: Columns) -> Columns | None:
 def _by_pattern(columns: Columns, stations: Collection[str]) -> Columns | None:
     """Columns such as Dongsi_PM2.5, which --columns describes with a star or which name a known station."""
     found: dict[int, tuple[str, str]] = {}
+    stations_over_quantities = columns.sheet.below and any(len(columns.all(name)) > 1 for name in POLLUTANTS)
     for index, (name, meaning) in enumerate(zip(columns.sheet.names, columns.meanings, strict=True)):
         quantity = meaning.about if meaning.role is None else meaning.role
         if quantity in POLLUTANTS and "".join(meaning.rest) in stations and not columns.all("device", "lat"):
             found[index] = str(quantity), " ".join(re.findall("|".join(meaning.rest), name, re.IGNORECASE)) or name
-        elif quantity in POLLUTANTS and columns.sheet.below and name and understand(name).role is None:
-            # Stations in the header, over a row of quantities.
-            if any(len(columns.all(pollutant)) > 1 for pollutant in POLLUTANTS):
-                found[index] = str(quantity), name
+        elif quantity in POLLUTANTS and stations_over_quantities and name and understand(name).role is None:
+            found[index] = str(quantity), name
         for quantity, wanted in columns.options.columns.items():
             pattern = re.escape(wanted).replace(r"\*", "(.+)", 1)
             if "*" in wanted and wanted != "*" and (match := re.fullmatch(pattern, name, re.IGNORECASE)):

@@ -51,6 +51,16 @@ class Sheet:
         return f"{self.file} line {self.lines[row]}"
 
     @cached_property
+    def sample(self) -> pa.Array:
+        """The text of the first rows' cells."""
+        texts = [column[:HEAD_ROWS] for column in self.columns if pa.types.is_string(column.type)]
+        return pc.utf8_trim_whitespace(pa.concat_arrays([pa.array([], pa.string()), *texts]))
+
+    @cached_property
+    def has_commas(self) -> bool:
+        return pc.match_substring(self.sample, ",").true_count > 0
+
+    @cached_property
     def facts(self) -> dict[str, str]:
         """What the title rows state, by role: `Latitude,,56.47` or `Station: Dongsi`."""
         pairs = []
@@ -74,7 +84,7 @@ def clean(text: str) -> str:
 def distinct(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
     """(rows,) codes, and the texts they stand for. Work done on the texts is done once per distinct cell."""
     encoded = pc.dictionary_encode(column, null_encoding="encode")
-    return encoded.indices.to_numpy(), encoded.dictionary.cast(pa.string()).fill_null("")
+    return encoded.indices.to_numpy().astype(np.intp), encoded.dictionary.cast(pa.string()).fill_null("")
 
 
 def labels(column: pa.Array) -> tuple[np.ndarray, list[str]]:
@@ -86,13 +96,9 @@ def labels(column: pa.Array) -> tuple[np.ndarray, list[str]]:
 def header_score(row: Sequence[str], named: Collection[str]) -> tuple[bool, int, int]:
     """How much a row looks like the header: it names a time, it names known things, it is full."""
     cells = [cell for cell in row if cell.strip()]
-    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells[:5])
+    dated = any(DATED.search(cell) for place, cell in enumerate(cells[:40]) if not (place and cell.isdigit()))
     # Hours and station codes make headers of numbers, but not in the first columns.
-    if (
-        any(DATED.search(cell) for cell in cells[:40] if not cell.isdigit())
-        or numbers == min(5, len(cells)) > 0
-        or DATED.match("".join(cells[:1]))
-    ):
+    if dated or (cells and all(map(_NUMBER.fullmatch, cells[:5]))):
         return False, -1, len(cells)
     texts = [cell for cell in cells[:200] if not _NUMBER.fullmatch(cell)]
     roles = {key(cell) if key(cell) in named else understand(cell).role for cell in texts} - {None}

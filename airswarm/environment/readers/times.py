@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airswarm.environment.readers.columns import Columns
-from airswarm.environment.readers.dates import NO_TIME, Stamps, parse_clocks, parse_offsets, parse_stamps
+from airswarm.environment.readers.dates import Stamps, parse_clocks, parse_offsets, parse_stamps
+from airswarm.environment.readers.days import NO_TIME
 from airswarm.environment.readers.log import counted, quote
 from airswarm.environment.readers.options import time_zone
 from airswarm.environment.readers.sheet import DATED

@@ -11,7 +11,7 @@ SITES = "time,station,pm25\n2024-01-01,007,1\n2024-01-01,Dongsi,2\n2024-01-01,Lo
 
 @pytest.mark.parametrize("name", ["altitude", "Alt (m)", "GPS altitude", "height (MSL)", "elevation"])
 def test_an_altitude_needs_the_ground_level(read, name):
-    with pytest.raises(InputError, match="above sea level or above ground.*--ground-m"):
+    with pytest.raises(InputError, match=r"above sea level or above ground.*--ground-m"):
         read(FLIGHT.format(name))
     assert read(FLIGHT.format(name), ground_m=100).table["height_m"].tolist() == [50, 70]
     assert read(FLIGHT.format(name), columns={"height_m": name}).table["height_m"].tolist() == [150, 170]
@@ -23,7 +23,7 @@ def test_a_height_above_ground_is_taken_as_it_is(read, name):
 
 
 def test_a_ground_level_above_the_flight_is_refused(read):
-    with pytest.raises(InputError, match="height_m -850 is impossible.*--ground-m"):
+    with pytest.raises(InputError, match=r"height_m -850 is impossible.*--ground-m"):
         read(FLIGHT.format("altitude"), ground_m=1000)
 
 
@@ -34,7 +34,7 @@ def test_spellings_of_coordinates(read, lat, lon):
 
 
 def test_swapped_coordinates_are_refused(read):
-    with pytest.raises(InputError, match="line 2: lat 120 is impossible.*swapped"):
+    with pytest.raises(InputError, match=r"line 2: lat 120 is impossible.*swapped"):
         read("time,lat,lon,pm25\n2024-01-01,120,30,1\n")
 
 
@@ -71,7 +71,7 @@ def test_a_list_of_stations_in_the_folder_is_used(write, tmp_path):
 
 
 def test_a_station_in_two_places_is_refused(read, write):
-    with pytest.raises(InputError, match="line 2 and list.csv line 3 put 'Dongsi' in different places"):
+    with pytest.raises(InputError, match=r"line 2 and list.csv line 3 put 'Dongsi' in different places"):
         read(SITES, stations=write("station,lat,lon\nDongsi,31,121\nDongsi,32,121\n", "list.csv"))
 
 

@@ -135,3 +135,10 @@ def test_an_hour_that_the_clocks_skip_is_set_aside(read):
 def test_a_row_of_totals_changes_no_hour(read):
     text = "year,month,day,hour,pm25\n2024,1,1,13,1\n2024,1,1,14,2\nTotal,2,2,27,3\n"
     assert times(read(text)) == ["2024-01-01T13:00:00", "2024-01-01T14:00:00"]
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%dT%H:%M:%S%z", "%m/%d/%Y %I:%M %p", "%d.%m.%y %H:%M"])
+def test_long_logs_are_read_like_short_ones(read, spelling):
+    moments = pd.date_range("2024-01-01", periods=1500, freq="37min", tz="+05:30" if "%z" in spelling else None)
+    text = "time,pm25\n" + "".join(f"{moment},1\n" for moment in moments.strftime(spelling))
+    assert times(read(text)) == times(read(f"{text}Total,1500\n")) == [moment.isoformat() for moment in moments]

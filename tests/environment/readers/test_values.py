@@ -90,10 +90,10 @@ def test_each_row_may_have_its_own_unit(read):
 
 def test_two_candidates_for_one_pollutant_need_a_choice(read):
     text = column("pm25_a,pm25_b,pm10_a,pm10_b", ["1,2,3,4"])
-    with pytest.raises(InputError, match="'pm25_a', 'pm25_b' could each be pm25.*--columns"):
+    with pytest.raises(InputError, match=r"'pm25_a', 'pm25_b' could each be pm25.*--columns"):
         read(text)
     assert read(text, columns="pm25=PM25_B").table.loc[0, ["pm25", "pm10"]].tolist() == [2, 4]
-    with pytest.raises(InputError, match="no file has a column 'pm25_bb'. Did you mean 'pm25_b'"):
+    with pytest.raises(InputError, match=r"no file has a column 'pm25_bb'. Did you mean 'pm25_b'"):
         read(text, columns="pm25=pm25_bb")
 
 
@@ -152,7 +152,7 @@ def test_number_styles(read, cells, expected):
 
 def test_a_mark_that_could_be_either_is_not_guessed(read):
     text = column("pm25", ["12", "1,234"], ";")
-    with pytest.raises(InputError, match="line 3: '1,234'.*--decimal"):
+    with pytest.raises(InputError, match=r"line 3: '1,234'.*--decimal"):
         read(text)
     assert read(text, decimal=",").table["pm25"][1] == 1.234
     assert read(text, decimal=".").table["pm25"][1] == 1234
