@@ -202,9 +202,9 @@ def _time_and_place(panel: Panel, design: Design) -> Named:
     if panel.step_h < 24:
         clocks |= {"day": times.hour / 24, "half day": times.hour / 12}
     if design.seasons or panel.step_h >= 24:
-        clocks["week"] = (times.dayofweek + times.hour / 24) / 7
+        clocks["week"] = (times.day_of_week + times.hour / 24) / 7
     if design.seasons:
-        clocks["year"] = times.dayofyear / 365.25
+        clocks["year"] = times.day_of_year / 365.25
     for name, turns in clocks.items():
         yield f"{name} sine", 1.4 * np.sin(2 * np.pi * turns.to_numpy())[None]
         yield f"{name} cosine", 1.4 * np.cos(2 * np.pi * turns.to_numpy())[None]

@@ -164,8 +164,8 @@ def fit_federated(
         "protected": protected,
         "not_protected": [
             *exposed,
-            "All agencies are played in one process, with noise from the seed: this models privacy and does not give it.",
-            "Station positions, forecasts and scores are public, and each forecast reveals its station's last readings.",
+            "All agencies are played in one process, with seeded noise: this models privacy and does not give it.",
+            "Positions, forecasts and scores are public, and each forecast reveals its station's last readings.",
         ],
     }
     return replace(model, networks=[network]), account

@@ -16,7 +16,7 @@ from airswarm.learning.forecast.graph import Graph
 DENSE_UP_TO = 40
 """Stations for which a dense product is faster than a sparse one."""
 _WIDTH, _MIXED, _MEMORY = 64, 32, 32
-_DROPOUT, _INPUT_DROPOUT = 0.2, 0.05
+_DROPOUT, _INPUT_DROPOUT = 0.35, 0.1
 
 
 def adjacency_of(graph: Graph, dense: bool | None = None) -> Tensor:

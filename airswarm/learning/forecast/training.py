@@ -16,10 +16,11 @@ STRETCHES, LENGTH, WARM_UP = 16, 12, 2
 """A batch is this many stretches of this many steps, of which the first few only prime the memory."""
 TAIL = 0.05
 """The chance of falling out of an interval on each side."""
-_PASSES, _MOST_STEPS = 11, 2400
+_PASSES, _MOST_STEPS = 22, 2000
 _LEARNING_RATE = 6e-3
-_FORGETTING = 1.8  # the weight decay over the whole of training, however many steps that takes
-_RECENT = 480  # steps
+_FORGETTING = 2.5  # the weight decay over the whole of training, however many steps that takes
+_RECENT, _AMPLE = 480, 2000  # steps
+_HUBER = 1.0
 _WIDTH_LOSS = 0.25
 
 
@@ -51,7 +52,8 @@ class Lessons:
         stations = len(self.graph) if len(self.graph) <= DENSE_UP_TO else NEIGHBOURS + 1
         # Neighbouring stations see the same weather, so a wide network holds less news than its size suggests.
         length = self.taught.any(axis=0).sum() * np.sqrt(len(self.graph) / stations)
-        return max(1, round(effort * np.clip(_PASSES * length / (STRETCHES * LENGTH), 4, _MOST_STEPS)))
+        passes = _PASSES * np.sqrt(min(length / _AMPLE, 1))  # a short record is soon learnt by heart
+        return max(1, round(effort * np.clip(passes * length / (STRETCHES * LENGTH), 4, _MOST_STEPS)))
 
     def loss(self, network: Network, rng: np.random.Generator, dropout: torch.Generator) -> Tensor:
         stations, adjacency = self._patch(rng)
@@ -67,7 +69,7 @@ class Lessons:
         actual = batch(self.changes, scored) / self.spread
         miss = (actual - change).detach()
         widths = TAIL * (down + up) + torch.relu(-miss - down) + torch.relu(miss - up)  # the two pinball losses
-        huber = torch.nn.functional.huber_loss(change, actual, reduction="none")
+        huber = torch.nn.functional.huber_loss(change, actual, reduction="none", delta=_HUBER)
         return ((huber + _WIDTH_LOSS * widths) * batch(self.weights, scored)).mean()
 
     def _patch(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
