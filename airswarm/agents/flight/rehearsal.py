@@ -34,7 +34,7 @@ class SteadyWind:
 
 
 @dataclass(frozen=True)
-class _Briefed:
+class Briefed:
     """Everyone is in contact and knows the wind; nobody has a reading."""
 
     env: simpy.Environment
@@ -76,7 +76,7 @@ def rehearse(
         duration_s=duration_s,
         tick_s=TICK_S,
         seed=seed,
-        knowledge=_Briefed(env, weather, settings.total),
+        knowledge=Briefed(env, weather, settings.total),
         map_settings=MapSettings.model_construct(window_min=duration_s / 60),
         faults=faults,
         prior=prior,

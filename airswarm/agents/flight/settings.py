@@ -29,7 +29,7 @@ class SwarmSettings(Settings):
     """Number of UAVs. Swarms that give no count share the rest of `uavs.count` evenly."""
     aircraft: AircraftName | Aircraft = "mavic2"
     """A preset's name, or your own aircraft's figures."""
-    planner: str = "lawnmower"
+    planner: str = "informative"
     """informative, lawnmower, greedy, profile, random, or your own as module:Class."""
     battery_wh: float | None = Field(None, ge=1, le=50_000)
     """Replaces the aircraft's battery capacity; its mass stays."""

@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import correlate
 
-from airswarm.agents.planners.hunches import DRAWS, MAX_SOURCES, TYPICAL_G_S, air_of, plume, sample_sources, spreads_m2
+from airswarm.agents.planners.hunches import (
+    DRAWS,
+    MAX_SOURCES,
+    TYPICAL_G_S,
+    Evidence,
+    air_of,
+    plume,
+    sample_sources,
+    spreads_m2,
+)
 from airswarm.agents.planners.view import Prior, View
 from airswarm.learning.mapping.samples import column, seconds_from, turn, usable
 from airswarm.learning.mapping.wind import reported_wind, towards
@@ -19,7 +28,7 @@ _EXPECTED_SOURCES = 3.0
 _FORGET_S = 2400.0
 # Ground is searched for typical sources, which show from afar, and for weak ones, which also stand for the background.
 _RATES_G_S = (TYPICAL_G_S, TYPICAL_G_S / 8)
-_WORTH = np.array([0.6, 0.03])
+_WORTH = np.array([1.8, 0.1])
 _DISTANCES_M = np.geomspace(5, 1500, 16)
 
 
@@ -141,15 +150,10 @@ def believe(view: View) -> Belief:
         headings = winds[:-1] / np.maximum(np.hypot(winds[:-1, ::2], winds[:-1, 1::2]), 1e-6).repeat(2, axis=1)
         probes = np.column_stack([points, headings, step_m**2 / 8])
         kept, weight = _thin(observed, step_m, view.rng)
-        draws, chance = sample_sources(
-            np.ascontiguousarray(held.draws[:, -1]) if held else np.empty((0, 4)),
-            probes[kept],
-            np.column_stack([observed[kept], weight]),
-            background,
-            air_of(speed, view.area.terrain),
-            view.area.half_m + 200,
-            view.rng,
+        evidence = Evidence(
+            probes[kept], observed[kept], weight, background, air_of(speed, view.area.terrain), view.area.half_m + 200
         )
+        draws, chance = sample_sources(held.draws[:, -1] if held else np.empty((0, 4)), evidence, view.rng)
     air = air_of(speed, view.area.terrain)
     belief = Belief(view.t_s, draws, chance, air, background, angle, mean_angle, flown, read_s, view.area.half_m)
     view.notes["belief"] = belief

@@ -6,9 +6,11 @@ the direction that the wind has lately blown towards and its longer mean (two un
 """
 
 import math
+from typing import NamedTuple
 
 import numba
 import numpy as np
+from scipy.special import expit
 
 from airswarm.environment.dispersion import BRIGGS, STABILITIES, WIND_EXPONENTS, Terrain
 
@@ -19,7 +21,8 @@ PATCHINESS, PLUME_ERROR = 0.22, 0.5
 """Standard deviations of the log of a reading, in clean air and well inside a plume."""
 _RATE_SPREAD = 0.8
 _TALLEST_M = 130.0
-_SOURCE_COST = 5.0
+_SOURCE_COST = 4.0
+_BIRTHS, _GUESSES = 4, 12
 _WIND_ERROR_RAD = 0.08
 
 
@@ -61,119 +64,118 @@ def plume(source: np.ndarray, probes: np.ndarray, air: np.ndarray) -> np.ndarray
     return found
 
 
+class Evidence(NamedTuple):
+    probes: np.ndarray
+    """(n, 8)"""
+    observed: np.ndarray
+    """(n,) the log of each reading over `background`."""
+    weight: np.ndarray
+    background: float
+    air: np.ndarray
+    half_m: np.ndarray
+    """(2,) the largest x and y of a source."""
+
+
+def sample_sources(start: np.ndarray, evidence: Evidence, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Draws (s, DRAWS, 4) of each source that the readings call for, and the chance (s,) that it is real.
+
+    The chain starts from the sources `start` (k, 4).
+    """
+    sources = [source.copy() for source in start]
+    excess = [plume(source, evidence.probes, evidence.air) / evidence.background for source in sources]
+
+    def rest(slot: int) -> np.ndarray:
+        return sum(excess[:slot] + excess[slot + 1 :], np.zeros(len(evidence.probes)))
+
+    def walk(slot: int, steps: int) -> float:
+        cost, excess[slot] = _walk(sources[slot], rest(slot), evidence, _dice(rng, steps), 1.0)
+        return cost
+
+    # Sources come and go only here, so that each one's draws below are of the same thing. The last turns are empty
+    # places; in the others, a source that is stuck in a poor spot may lose its place to a fresh guess.
+    for slot in [*range(len(sources)), *[MAX_SOURCES] * _BIRTHS]:
+        held = walk(slot, 30) if slot < len(sources) else -_SOURCE_COST
+        guess = _guess(rest(slot), evidence, rng)
+        cost, added = _walk(guess, rest(slot), evidence, _dice(rng, 80), 0.3)
+        if slot < len(sources) and cost < held - 3:
+            sources[slot], excess[slot] = guess, added
+        elif len(sources) < MAX_SOURCES <= slot and cost < held:
+            sources.append(guess)
+            excess.append(added)
+    for slot in reversed(range(len(sources))):
+        if walk(slot, 30) > 2 - _SOURCE_COST:
+            del sources[slot], excess[slot]
+    draws, costs = np.zeros((len(sources), DRAWS, 4)), np.zeros((len(sources), DRAWS))
+    for draw, slot in np.ndindex(DRAWS, len(sources)):
+        costs[slot, draw], draws[slot, draw] = walk(slot, 12), sources[slot]
+    return draws, expit(-(costs.mean(1) + _SOURCE_COST) / 2)
+
+
+def _dice(rng: np.random.Generator, steps: int) -> np.ndarray:
+    """(steps, 12) uniform numbers, then normal ones."""
+    return np.hstack([rng.random((steps, 8)), rng.standard_normal((steps, 4))])
+
+
+def _guess(rest: np.ndarray, evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
+    """The best of several sources upwind of one reading that the plumes `rest` (n,) leave unexplained."""
+    surprise = np.maximum(evidence.observed - np.log1p(rest), 1e-3)
+    row = rng.choice(len(rest), p=surprise**5 / (surprise**5).sum())
+    probe, along_m = evidence.probes[row], 25 * 50 ** rng.random(_GUESSES)
+    across_m, up_m = rng.normal(0, 0.14 * along_m + 10, (2, _GUESSES))
+    xy = probe[:2] - along_m[:, None] * probe[3:5] + across_m[:, None] * [-probe[4], probe[3]]
+    guesses = np.column_stack([xy, np.abs(probe[2] + up_m) % _TALLEST_M, np.zeros(_GUESSES)])
+    wanted = evidence.background * np.expm1(surprise[row]) * (1 + rest[row])
+    for guess in guesses:
+        guess[3] = np.clip(np.log(wanted / (plume(guess, probe[None], evidence.air)[0] + 1e-9)), -1, 3.5)
+    return min(guesses, key=lambda guess: _cost(guess, rest, evidence)[0])
+
+
 @numba.njit(cache=True, fastmath=True)
 def _misfit(observed: float, excess: float) -> float:
     """Student's t, on the log of a reading over its background, given the predicted excess over background."""
     variance = PATCHINESS**2 + (PLUME_ERROR * excess / (1 + excess)) ** 2
-    return 2.5 * math.log1p((observed - math.log1p(excess)) ** 2 / (4 * variance)) + 0.5 * math.log(variance)
+    return 2.5 * math.log(1 + (observed - math.log(1 + excess)) ** 2 / (4 * variance)) + 0.5 * math.log(variance)
 
 
 @numba.njit(cache=True, fastmath=True)
-def _worsening(data: np.ndarray, total: np.ndarray, change: np.ndarray) -> float:
-    """The loss of log likelihood if the predicted excess moves from `total` by `change`."""
-    loss = 0.0
-    for row in range(len(total)):
-        if abs(change[row]) > 0.004 * (1 + total[row]):
-            after = max(total[row] + change[row], 0.0)
-            loss += data[row, 1] * (_misfit(data[row, 0], after) - _misfit(data[row, 0], total[row]))
-    return loss
+def _cost(source: np.ndarray, rest: np.ndarray, evidence: Evidence) -> tuple[float, np.ndarray]:
+    """The loss of log probability in adding `source` to the plumes `rest` (n,), and its own excess (n,)."""
+    excess = plume(source, evidence.probes, evidence.air)
+    cost = 0.5 * ((source[3] - math.log(TYPICAL_G_S)) / _RATE_SPREAD) ** 2
+    if abs(source[0]) > evidence.half_m[0] or abs(source[1]) > evidence.half_m[1] or not 0 < source[2] < _TALLEST_M:
+        cost += 1e6
+    for row in range(len(rest)):
+        excess[row] /= evidence.background
+        if excess[row] > 0.01 * (1 + rest[row]):
+            observed = evidence.observed[row]
+            cost += evidence.weight[row] * (_misfit(observed, rest[row] + excess[row]) - _misfit(observed, rest[row]))
+    return cost, excess
 
 
-@numba.njit(cache=True)
-def _implausibility(source: np.ndarray, half_m: np.ndarray) -> float:
-    if abs(source[0]) > half_m[0] or abs(source[1]) > half_m[1] or not 0 < source[2] < _TALLEST_M:
-        return 1e9
-    return 0.5 * ((source[3] - math.log(TYPICAL_G_S)) / _RATE_SPREAD) ** 2
-
-
-@numba.njit(cache=True)
-def _pick(weights: np.ndarray, rng: np.random.Generator) -> int:
-    running = np.cumsum(weights)
-    return min(int(np.searchsorted(running, rng.random() * running[-1])), len(weights) - 1)
-
-
-@numba.njit(cache=True)
-def _newborn(
-    probes: np.ndarray, unexplained: np.ndarray, air: np.ndarray, background: float, rng: np.random.Generator
-) -> np.ndarray:
-    """A source upwind of a high reading, just strong enough to explain it."""
-    row = _pick(np.log1p(unexplained) ** 4 + 1e-12, rng)
-    probe, along = probes[row], 30 * 50 ** rng.random()
-    across, up = 0.12 * along * rng.normal(), 0.14 * along * rng.normal()
-    source = np.zeros(4)
-    source[0] = probe[0] - along * probe[3] - across * probe[4]
-    source[1] = probe[1] - along * probe[4] + across * probe[3]
-    source[2] = abs(probe[2] + up) % _TALLEST_M
-    source[3] = math.log((unexplained[row] * background + 1e-3) / (plume(source, probes[row : row + 1], air)[0] + 1e-9))
-    return source
-
-
-@numba.njit(cache=True)
-def _moved(
-    source: np.ndarray, excess: np.ndarray, probes: np.ndarray, air: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, float]:
-    """A proposal near `source`, and the log of its Jacobian."""
+@numba.njit(cache=True, fastmath=True)
+def _walk(
+    source: np.ndarray, rest: np.ndarray, evidence: Evidence, dice: np.ndarray, heat: float
+) -> tuple[float, np.ndarray]:
+    """Move `source` in place by a Metropolis step for each row of `dice`. Returns its last `_cost`."""
+    cost, excess = _cost(source, rest, evidence)
     moved = source.copy()
-    if rng.random() < 0.4:
-        # One crossing cannot tell a weak, near source from a strong, far one: slide along that ridge.
-        pivot = probes[_pick(excess, rng)].reshape(1, -1)
-        stretch = 0.35 * rng.normal()
-        moved[:2] = pivot[0, :2] + (source[:2] - pivot[0, :2]) * math.exp(stretch)
-        moved[2] += 15 * rng.random() * rng.normal()
-        moved[3] += math.log((plume(source, pivot, air)[0] + 1e-6) / (plume(moved, pivot, air)[0] + 1e-6))
-        return moved, 2 * stretch
-    size = 20 ** rng.random()
-    for axis, step in enumerate((3 * size, 3 * size, 2 * size, 0.25)):
-        if rng.random() < 0.6:
-            moved[axis] += step * rng.normal()
-    return moved, 0.0
-
-
-@numba.njit(cache=True)
-def sample_sources(
-    start: np.ndarray,
-    probes: np.ndarray,
-    data: np.ndarray,
-    background: float,
-    air: np.ndarray,
-    half_m: np.ndarray,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Draws (s, DRAWS, 4) of each source that the readings call for, and the chance (s,) that it is real.
-
-    The chain starts from the sources `start` (k, 4). `data` is (n, 2): the log of each probe's reading over
-    `background`, and its weight.
-    """
-    sources, excess = np.zeros((MAX_SOURCES, 4)), np.zeros((MAX_SOURCES, len(probes)))
-    count = len(start)
-    sources[:count] = start
-    for slot in range(count):
-        excess[slot] = plume(sources[slot], probes, air) / background
-    total, seen = excess.sum(axis=0), np.expm1(data[:, 0])
-    draws = np.zeros((MAX_SOURCES, DRAWS, 4))
-    # Sources come and go only in the first sweeps, so that each slot's draws are of one source.
-    for sweep in range(-12, DRAWS):
-        for _ in range(8 if sweep < -3 else 0):
-            born = _newborn(probes, np.maximum(seen - total, 0), air, background, rng)
-            cost = _implausibility(born, half_m) + _SOURCE_COST
-            if count < MAX_SOURCES and cost < 20:
-                added = plume(born, probes, air) / background
-                if cost + _worsening(data, total, added) < 0:
-                    sources[count], excess[count], total, count = born, added, total + added, count + 1
-        for slot in range(count - 1, -1, -1):
-            for _ in range(8):
-                moved, bonus = _moved(sources[slot], excess[slot], probes, air, rng)
-                room = (
-                    bonus + rng.exponential() - _implausibility(moved, half_m) + _implausibility(sources[slot], half_m)
-                )
-                if room > -1e6:
-                    change = plume(moved, probes, air) / background - excess[slot]
-                    if _worsening(data, total, change) < room:
-                        sources[slot], excess[slot], total = moved, excess[slot] + change, np.maximum(total + change, 0)
-            if sweep >= 0:
-                draws[slot, sweep] = sources[slot]
-            elif _worsening(data, total, -excess[slot]) < _implausibility(sources[slot], half_m) + _SOURCE_COST - 2:
-                total, count = np.maximum(total - excess[slot], 0), count - 1
-                sources[slot], excess[slot] = sources[count], excess[count]
-    evidence = np.array([_worsening(data, total, -excess[slot]) for slot in range(count)])
-    return draws[:count], 1 / (1 + np.exp(np.minimum((_SOURCE_COST + 2 - evidence) / 2, 50)))
+    for throw in dice:
+        jacobian, size = 0.0, 20 ** throw[1]
+        for axis, step in enumerate((3 * size, 3 * size, 2 * size, 0.25)):
+            moved[axis] = source[axis] + step * throw[8 + axis] * (throw[4 + axis] < 0.6)
+        if throw[0] < 0.4:
+            # One crossing cannot tell a weak, near source from a strong, far one: slide along that ridge.
+            row, share = 0, throw[3] * excess.sum()
+            while share > excess[row] and row + 1 < len(excess):
+                row, share = row + 1, share - excess[row]
+            pivot, jacobian = evidence.probes[row : row + 1], 0.7 * throw[8]
+            for axis in range(2):
+                moved[axis] = pivot[0, axis] + (source[axis] - pivot[0, axis]) * math.exp(jacobian / 2)
+            before, after = excess[row] * evidence.background, plume(moved, pivot, evidence.air)[0]
+            moved[3] += max(min(math.log((before + 1e-6) / (after + 1e-6)), 3.0), -3.0)
+        moved_cost, moved_excess = _cost(moved, rest, evidence)
+        if moved_cost - cost < heat * (jacobian - math.log(1 - throw[2])):
+            cost, excess = moved_cost, moved_excess
+            for axis in range(4):
+                source[axis] = moved[axis]
+    return cost, excess

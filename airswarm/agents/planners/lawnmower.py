@@ -1,6 +1,7 @@
 """Parallel lanes across the wind, as close together as the team's energy allows, at varied heights."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -10,7 +11,7 @@ from airswarm.agents.planners.view import View
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _STEP_M = 50.0
 # Turns, roofs and the pilot's margin take the rest.
-_USABLE = 0.94
+_USABLE = 0.96
 _HEIGHT_SHARES = (0.1, 0.75)
 
 
@@ -24,7 +25,9 @@ class Lawnmower:
             return np.empty((0, 3))
         key = f"lanes {view.sortie}"
         if key not in view.notes:
-            view.notes[key] = lay_lanes(view)
+            # Later rounds keep the first one's wind, so that their lanes fall between its lanes.
+            wind_speed, wind_dir = view.notes.setdefault("lane wind", (view.wind_speed, view.wind_dir))
+            view.notes[key] = lay_lanes(replace(view, wind_speed=wind_speed, wind_dir=wind_dir))
         return view.notes[key][view.rank]
 
 
@@ -46,9 +49,12 @@ def lay_lanes(view: View) -> list[np.ndarray]:
             shares, missed = _share_out(_track(ground, spacing_m, blocks, view), energies_wh, view)
             if not missed or spacing_m > widest_m:
                 break
-            spacing_m *= 1.03 + missed / 3
+            spacing_m *= 1.02 + missed / 4
         layouts.append((missed, spacing_m, blocks, shares))
-    return min(layouts, key=lambda layout: layout[:3])[3]
+    _, spacing_m, _, shares = min(layouts, key=lambda layout: layout[:3])
+    # Energy that is left over goes on flying the stretch again, backwards and between its lanes.
+    between = np.append(-view.downwind * spacing_m / 4, 0)
+    return [np.vstack([share, share[::-1] + between]) for share in shares]
 
 
 def _track(ground: shapely.Polygon, spacing_m: float, blocks: int, view: View) -> np.ndarray:
@@ -58,7 +64,7 @@ def _track(ground: shapely.Polygon, spacing_m: float, blocks: int, view: View) -
     first_m, right_m, last_m, left_m = turned.bounds
     # A lane sees what lies upwind of it, so the first lies near the downwind edge. Later sorties fly in between.
     along_m = np.arange(
-        last_m - min(spacing_m, last_m - first_m) * ((0.3 + _GOLDEN * view.sortie) % 1), first_m, -spacing_m
+        last_m - min(spacing_m, last_m - first_m) * ((0.3 + _halving(view.sortie)) % 1), first_m, -spacing_m
     )
     low, high = _HEIGHT_SHARES
     heights_m = view.floor_m + (view.ceiling_m - view.floor_m) * (
@@ -76,6 +82,11 @@ def _track(ground: shapely.Polygon, spacing_m: float, blocks: int, view: View) -
             ends = (ends_m[row] + [inset_m, -inset_m])[:: -1 if number % 2 else 1]
             corners += [(*(axes @ [along_m[row], end_m]), heights_m[row]) for end_m in ends]
     return np.array(corners)
+
+
+def _halving(number: int) -> float:
+    """0, 1/2, 1/4, 3/4, 1/8...: each falls in the middle of a widest gap."""
+    return int(f"{number:b}"[::-1], 2) / 2 ** max(number.bit_length(), 1)
 
 
 def _share_out(track: np.ndarray, energies_wh: np.ndarray, view: View) -> tuple[list[np.ndarray], float]:
