@@ -34,6 +34,7 @@ class Member:
     wiggle: np.ndarray
     bend: np.ndarray
     sources: np.ndarray
+    theory: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,8 +27,8 @@ class Budget:
 
 
 BUDGETS = {"low": Budget(600, 1, 1, 0, 8), "normal": Budget(1100, 3, 2, 2, 24), "high": Budget(2000, 7, 3, 5, 48)}
-# Changes to the reported direction, and to the log of the usual spread, from which the search starts.
-_STARTS = (0, 0), (0.2, -0.3), (-0.2, -0.3), (0, 0.4), (0, -0.7), (0.35, 0), (-0.35, 0)
+# Where the search starts: a theory, and changes to the reported direction and to the log of the usual spread.
+_STARTS = (0, 0, 0), (1, 0.15, -0.2), (2, -0.15, -0.2), (0, 0, 0.4), (0, 0, -0.7), (2, 0.35, 0), (1, -0.35, 0)
 _FIRST_PLUME_SHARE = 0.2
 _TEMPERATURE = 2.0  # the evidence is approximate and the model imperfect, so its verdicts are softened
 
@@ -92,9 +92,10 @@ def invert(
         if done < budget.rounds:
             fits = [search.shake(fit, budget.tries)]
 
+    fit = search.reconsider(fit)
     fit = search.problem.refine(fit.guess, 20, settled=0.05)
     guesses = _ensemble(search, fit, budget.members, rng)
-    members = [Member(g.shared[model.air], g.shared[model.wiggle], g.shared[model.bend], g.sources) for g in guesses]
+    members = [Member(g.shared[model.air], g.shared[model.wiggle], g.shared[model.bend], g.sources, g.theory) for g in guesses]
     plumes = Plumes(model.flow, span_s, members[0], members[1:])
     shared = np.array([guess.shared for guess in guesses[1:]])
     trend = Trend(
@@ -103,15 +104,15 @@ def invert(
     return Inversion(plumes, trend, search.problem.spreads, fit.cost + log_det) if fit.count else None
 
 
-def _fresh_start(model: Model, turn_by: float, widen_by: float) -> Guess:
-    guess = model.blank()
+def _fresh_start(model: Model, theory: int, turn_by: float, widen_by: float) -> Guess:
+    guess = model.blank(theory)
     guess.shared[[shape.TURN, shape.WIDTH, shape.DEPTH]] += turn_by, widen_by, widen_by
     return guess
 
 
 def _carried_over(model: Model, earlier: Plumes) -> Guess:
     """An earlier fit on the present axes, which have moved with the mean wind."""
-    guess, best = model.blank(), earlier.best
+    guess, best = model.blank(earlier.best.theory), earlier.best
     guess.shared[model.air] = best.air
     sources = best.sources.copy()
     sources[:, :2] = turn(earlier.flow.unbend(sources, best.bend), model.flow.angle)
@@ -125,7 +126,7 @@ def _distinct(seen: list[tuple[float, Guess]], model: Model, count: int) -> list
     kept: list[tuple[float, Guess]] = []
 
     def alike(one: Guess, other: Guess) -> bool:
-        if len(one.sources) != len(other.sources):
+        if len(one.sources) != len(other.sources) or one.theory != other.theory:
             return False
         apart = np.abs(one.sources[:, None, :3] - other.sources[:, :3]) / unit
         return bool((apart.max(axis=2) < 1).any(axis=1).all())

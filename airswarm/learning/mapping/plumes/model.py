@@ -8,11 +8,12 @@ import numpy as np
 from airswarm.learning.mapping.baseline import Baseline
 from airswarm.learning.mapping.plumes import shape
 from airswarm.learning.mapping.plumes.flow import Flow, straightened
+from airswarm.learning.mapping.plumes.theories import THEORIES
 from airswarm.learning.mapping.samples import Samples
 
 NOW = np.zeros(1)
 # Groups of parameters whose prior spread is itself learnt from the readings, with the spread to start from.
-SPREADS = {"bend": 0.05, "wiggle": 0.03, "device": 0.07, "tilt": 0.025, "width": 0.08}
+SPREADS = {"bend": 0.05, "wiggle": 0.03, "device": 0.07, "tilt": 0.015, "width": 0.05}
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Guess:
     """The air, the wiggles, the bends, the background and the gains, in that order."""
     sources: np.ndarray
     """(k, PER_SOURCE)"""
+    theory: int
 
     @property
     def vector(self) -> np.ndarray:
@@ -30,7 +32,14 @@ class Guess:
 
     def moved(self, step: np.ndarray) -> Self:
         vector = self.vector + step
-        return type(self)(vector[: len(self.shared)], vector[len(self.shared) :].reshape(self.sources.shape))
+        shared, sources = np.split(vector, [len(self.shared)])
+        return type(self)(shared, sources.reshape(self.sources.shape), self.theory)
+
+    def under(self, theory: int) -> Self:
+        """With another theory's usual law of spread."""
+        shared, law = self.shared.copy(), slice(shape.WIDTH_MEMORY, len(shape.AIR))
+        shared[law] = THEORIES[theory, law, 0]
+        return replace(self, shared=shared, theory=theory)
 
     def with_sources(self, *sources: np.ndarray) -> Self:
         return replace(self, sources=np.vstack(sources))
@@ -48,7 +57,7 @@ class Model:
         self._faint = 0.003 * samples.typical
 
         self._shared_prior = np.vstack(
-            [list(shape.AIR.values()), [0, 0.2], np.tile([0, 1], (parts[1] + parts[2] - 1, 1)), baseline.prior]
+            [THEORIES[0], [0, 0.2], np.tile([0, 1], (parts[1] + parts[2] - 1, 1)), baseline.prior]
         )
         self._shared_group = np.full(edges[-1], "", "U8")
         self._shared_group[self.wiggle.start + 1 : self.wiggle.stop] = "wiggle"
@@ -60,16 +69,18 @@ class Model:
         self.source_prior = np.vstack([place, [np.log(35), 0.8], [strength, 1.2], [0, 1], [0, 0.5], [0, 1], [0, 1.5]])
         self._source_group = np.array(["", "", "", "", "tilt", "tilt", "width", "width"])
 
-    def prior(self, count: int, spreads: dict[str, float]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The mean, standard deviation and group of each parameter of a guess with `count` sources."""
+    def prior(self, guess: Guess, spreads: dict[str, float]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The mean, standard deviation and group of each parameter of a guess."""
+        count = len(guess.sources)
         mean, sd = np.vstack([self._shared_prior, *[self.source_prior] * count]).T
+        mean[self.air], sd[self.air] = THEORIES[guess.theory].T
         group = np.concatenate([self._shared_group, *[self._source_group] * count])
         for name, spread in spreads.items():
             sd[group == name] *= spread
         return mean, sd, group
 
-    def blank(self) -> Guess:
-        return Guess(self._shared_prior[:, 0].copy(), np.empty((0, shape.PER_SOURCE)))
+    def blank(self, theory: int) -> Guess:
+        return Guess(self._shared_prior[:, 0], np.empty((0, shape.PER_SOURCE)), 0).under(theory)
 
     def plumes(self, guess: Guess) -> np.ndarray:
         """(k, n) each source's µg/m³ at the samples."""

@@ -48,7 +48,7 @@ class Problem:
     ) -> Fit:
         """Levenberg-Marquardt until a step gains less than `settled`. `jitter` shifts the data and the prior's mean."""
         model = self.model
-        mean, sd, _ = model.prior(len(guess.sources), self.spreads)
+        mean, sd, _ = model.prior(guess, self.spreads)
         data_shift, prior_shift = jitter or (0, 0)
 
         def judge(trial: Guess) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
@@ -85,7 +85,7 @@ class Problem:
 
     def learnt_spreads(self, fit: Fit) -> dict[str, float]:
         """One step of MacKay's rule, which holds each group near its starting spread until readings say otherwise."""
-        mean, sd, group = self.model.prior(fit.count, self.spreads)
+        mean, sd, group = self.model.prior(fit.guess, self.spreads)
         determined = 1 - (fit.inverse_root() ** 2).sum(axis=0)
         squares = ((fit.guess.vector - mean) / sd) ** 2
         return {

@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 from airswarm.learning.mapping.plumes.model import Guess
 from airswarm.learning.mapping.plumes.refine import Fit, Problem
 from airswarm.learning.mapping.plumes.shape import LOG_HEIGHT, PER_SOURCE, STRENGTH, TILT, TURN, WIDTH, X, Y
+from airswarm.learning.mapping.plumes.theories import THEORIES
 from airswarm.learning.mapping.samples import turn
 
 MOST_SOURCES = 12
@@ -57,10 +58,16 @@ class Search:
 
     def shake(self, fit: Fit, tries: int) -> Fit:
         """One round of moves on each source: let it die, be born elsewhere, slide along its plume, or split."""
+        fit = self.reconsider(fit)
         for k in self._rng.permutation(fit.count):
             if k < fit.count:
                 fit = min([fit, *self._moves(fit, k, tries)], key=lambda trial: trial.cost)
         return self.grow(self.prune(self.refine(fit.guess, 10)), tries)
+
+    def reconsider(self, fit: Fit) -> Fit:
+        """Try the same sources under the other theories."""
+        others = [self.refine(fit.guess.under(other), 16) for other in range(len(THEORIES)) if other != fit.guess.theory]
+        return min([fit, *others], key=lambda trial: trial.cost)
 
     def _moves(self, fit: Fit, k: int, tries: int) -> Iterator[Fit]:
         source, rest = fit.guess.sources[k], self._without(fit, k)

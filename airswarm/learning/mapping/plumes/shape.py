@@ -11,31 +11,31 @@ from airswarm.learning.mapping.covariance import compiled, decay, inlined
 
 PATH_STEP_M = 25.0
 
-# What all plumes share, with the mean and standard deviation of its prior.
-AIR = {
-    "turn": (0, 0.2),  # slope of the centre line against the reported wind
-    "veer": (0, 0.08),  # more of it for each 100 m of height
-    "log_width": (np.log(65), 0.5),  # σy 500 m downwind; Briggs gives 20 to 150 m
-    "log_width_memory": (np.log(800), 1.8),  # the distance at which σy goes from growing as x to growing as √x
-    "log_depth": (np.log(45), 0.7),  # σz 500 m downwind
-    "log_depth_memory": (np.log(800), 1.8),
-    "log_convection": (np.log(10_000), 1.2),  # the distance beyond which σz grows faster again
-    "log_first_width": (np.log(18), 0.6),
-    "log_first_depth": (np.log(10), 0.6),
-    "log_lid": (np.log(800), 0.7),
-    "log_shear": (-0.2, 0.4),  # 0 is a wind that grows as the fourth root of height
-    "log_drift": (0, 0.15),  # the true speed over the reported one
-    "lean": (0, 1),  # logit of how far the air's path follows the receptor's height and not the plume's
-    "width_by_height": (0, 0.6),
-    "depth_by_height": (0, 0.6),
-}
-(TURN, VEER, WIDTH, WIDTH_MEMORY, DEPTH, DEPTH_MEMORY, CONVECTION, FIRST_WIDTH) = range(8)
-(FIRST_DEPTH, LID, SHEAR, DRIFT, LEAN, WIDTH_BY_HEIGHT, DEPTH_BY_HEIGHT) = range(8, 15)
+# The air: what all plumes share. Lengths, SHEAR and DRIFT are logarithms.
+AIR = range(15)
+(
+    TURN,  # slope of the centre line against the reported wind
+    VEER,  # more of it for each 100 m of height
+    WIDTH,  # σy 500 m downwind
+    DEPTH,  # σz 500 m downwind
+    CONVECTION,  # the distance beyond which σz grows faster again
+    LID,  # the mixing height
+    SHEAR,  # 0 is a wind that grows as the fourth root of height
+    DRIFT,  # the true speed over the reported one
+    LEAN,  # logit of how far the air's path follows the receptor's height and not the plume's
+    WIDTH_BY_HEIGHT,
+    DEPTH_BY_HEIGHT,
+    WIDTH_MEMORY,  # the distance at which σy goes from growing as x to growing as √x
+    DEPTH_MEMORY,
+    FIRST_WIDTH,  # σy at the source
+    FIRST_DEPTH,
+) = AIR
 
 # A source. STRENGTH is the log of its rate over the wind speed, in µg/m. The last four are its own quirks.
 X, Y, LOG_HEIGHT, STRENGTH, TILT, CURVE, WIDER, DEEPER = range(8)
 PER_SOURCE = 8
 _NUDGE = 1e-5
+_EDGE = 2.56  # makes the upwind end fade as that of a plume from a Gaussian source does
 
 
 @inlined
@@ -65,7 +65,7 @@ def _plume(air: np.ndarray, source: np.ndarray, path: np.ndarray, receptors: np.
 
     for i in range(count):
         s = xs[i] - x
-        downwind[i] = s = (s + np.sqrt(s * s + first_width2 + blur_x[i])) / 2
+        downwind[i] = s = (s + np.sqrt(s * s + _EDGE * (first_width2 + blur_x[i]))) / 2
         risen = np.sqrt(height * height + 0.3 * min(_grown(s, depth2, depth_memory), 250_000.0) + 4)
         level[i] = risen + lean * (zs[i] - risen)
         carried[i] = max(1 + shear * (np.sqrt(np.sqrt(risen / 10)) - 1), 0.3)
@@ -91,7 +91,7 @@ def _plume(air: np.ndarray, source: np.ndarray, path: np.ndarray, receptors: np.
     for i in range(count):
         s = downwind[i] * (1 + by_height_y * level[i]) ** 2
         across = 1 / ((first_width2 + _grown(s, width2, width_memory)) * slope[i] + blur_y[i])
-        edge2 = first_width2 + blur_x[i]
+        edge2 = _EDGE * (first_width2 + blur_x[i])
         behind = max(np.sqrt(edge2) - (xs[i] - x), 0.0)
         exponent = aside[i] * aside[i] * across / 2 + 0.69 * behind * behind / edge2
         aside[i] = strength * crowding[i] / carried[i] * np.sqrt(across / (2 * np.pi)) * decay(exponent)
