@@ -33,8 +33,8 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
         columns.append(pa.array(texts, pa.string()).take(pa.array(codes, mask=codes < 0)))
     names = [guard(str(name)) for name in frame.columns]
     header = io.StringIO()
-    quoting = csv.QUOTE_ALL if any(map(_NEEDS_QUOTES.search, names)) else csv.QUOTE_MINIMAL
-    csv.writer(header, lineterminator="\n", quoting=quoting).writerow(names)
+    risky = any(map(_NEEDS_QUOTES.search, names))
+    csv.writer(header, lineterminator="\n", quoting=csv.QUOTE_ALL if risky else csv.QUOTE_MINIMAL).writerow(names)
     style = pyarrow.csv.WriteOptions(include_header=False, quoting_style="needed" if quoted else "none")
     with Path(path).open("wb") as file:
         file.write(header.getvalue().encode())

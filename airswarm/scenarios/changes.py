@@ -47,9 +47,9 @@ def _apply(document: Document, name: str, value: Any, root: Shape, typed: bool) 
         step = _step(holder, shape, part, f"{option}:", key, root)
         field = shape.fields.get(part)
         key, shape = (*key, step), shape.child(step)
-        if isinstance(holder, list) and step == len(holder):
+        if step == len(holder):
             holder.append(None)
-        current = holder[step] if isinstance(holder, list) or step in holder else None
+        current = holder.get(step) if isinstance(holder, dict) else holder[step]
         if count < len(parts):
             if current is None and field and isinstance(field.default, list | tuple):
                 current = plain(field.default)

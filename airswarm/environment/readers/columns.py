@@ -1,5 +1,6 @@
 """Which column of a sheet plays which part."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from airswarm.environment.pollutants import MOLAR_MASS_G, POLLUTANTS
 from airswarm.environment.readers.log import Log, listing, quote
 from airswarm.environment.readers.numbers import Numbers, to_numbers
 from airswarm.environment.readers.options import ReadOptions
-from airswarm.environment.readers.sheet import Sheet
+from airswarm.environment.readers.sheet import DATED, Sheet
 from airswarm.environment.readers.units import LENGTHS, scales
 from airswarm.environment.readers.vocabulary import (
     QUANTITIES,
@@ -96,8 +97,12 @@ class Columns:
 
 
 def assign_columns(sheet: Sheet, options: ReadOptions, log: Log) -> Columns:
-    layout = layout_of(sheet.names)
+    layout = layout_of(sheet.names, sheet.stem)
     meanings = [_meaning(sheet, index, layout, options) for index in range(len(sheet.names))]
+    if not any(meaning.role in ("stamp", "date", "year") for meaning in meanings):
+        dated = (i for i, meaning in enumerate(meanings) if _holds_dates(sheet, i, meaning))
+        if (index := next(dated, None)) is not None:
+            meanings[index] = Meaning("stamp", zone=meanings[index].zone)
     for role, wanted in options.columns.items():
         index = position_of(wanted, sheet.names)
         if index is not None or not wanted:
@@ -106,6 +111,16 @@ def assign_columns(sheet: Sheet, options: ReadOptions, log: Log) -> Columns:
         if index is not None:
             meanings[index] = replace(_meaning(sheet, index, layout, options), role=role, rank=Rank.CHOSEN)
     return Columns(sheet, meanings, layout, options, log)
+
+
+def _holds_dates(sheet: Sheet, index: int, meaning: Meaning) -> bool:
+    """Whether a column is the time, though its name is blank or in a language that the vocabulary lacks."""
+    if meaning.role not in (None, "other", "device") or any(map(DATED.search, sheet.names[:3])):
+        return False
+    cells = sheet.columns[index][:20].drop_null().cast(pa.string()).to_pylist()
+    if any(understand(name).role in ("time", "end") for name in sheet.names) and sheet.names[index]:
+        return False
+    return bool(cells) and all(re.match(r"\s*\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?![.\d])", cell) for cell in cells)
 
 
 def position_of(wanted: str, names: list[str]) -> int | None:

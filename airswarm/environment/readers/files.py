@@ -75,7 +75,7 @@ def load_sheets(path: Path, options: ReadOptions, log: Log, label: str | None = 
 
 def _is_table(path: Path) -> bool:
     hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
-    return path.suffix.lower() in _TABLES and not hidden
+    return path.suffix.lower() in _TABLES and not hidden and not re.match("(?i)read_?me|licen[cs]e", path.name)
 
 
 def _check_size(file: str, size: int, most_cells: int | None = None) -> None:

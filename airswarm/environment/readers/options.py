@@ -1,6 +1,5 @@
 """What the user can tell the reader when a file does not say."""
 
-import codecs
 import re
 from datetime import timedelta, timezone, tzinfo
 from pathlib import Path
@@ -77,9 +76,10 @@ class ReadOptions(Settings):
     @classmethod
     def _known_encoding(cls, value: str | None) -> str | None:
         try:
-            return value and codecs.lookup("a".encode(value) and value).name
+            "a".encode(value or "utf-8")
         except LookupError:
             raise ValueError(f"'{value}' is not an encoding; try utf-8, cp1252, gbk or utf-16") from None
+        return value
 
 
 _EXAMPLES = {"position": "30.27,120.15", "valid": "pm25=0:500", "decimal": ","}

@@ -92,7 +92,7 @@ def read_devices(columns: Columns, places: Places, times: np.ndarray) -> tuple[n
     keys = [key(name) for name in sheet.names]
     used = [keys.index(name) for name in columns.layout.device.split() if name in keys]
     if "device" in columns.options.columns or not used:
-        used = (columns.all("device") or _repeating_ids(columns))[:1]
+        used = (columns.all("device") or _other_ids(columns, times))[:1]
     if used:
         codes, names = labels(sheet.columns[used[0]])
         # Numeric codes that have been through a column of floats.
@@ -118,12 +118,16 @@ def read_devices(columns: Columns, places: Places, times: np.ndarray) -> tuple[n
     return np.zeros(len(sheet.lines), int), [name], []
 
 
-def _repeating_ids(columns: Columns) -> list[int]:
-    """Columns such as tram_id. One that numbers the rows has no repeats."""
+def _other_ids(columns: Columns, times: np.ndarray) -> list[int]:
+    """Columns such as tram_id. Unlike one that numbers the rows, they repeat, or are names that share their times."""
     sheet = columns.sheet
-    named = [i for i, name in enumerate(sheet.names) if words(name)[-1:] == ["id"]]
-    repeating = [i for i in named if 1 < len(sheet.columns[i].unique()) <= len(sheet.lines) / 2]
-    return repeating if "device" not in columns.options.columns else []
+    found = []
+    for index, column in enumerate(sheet.columns):
+        if words(sheet.names[index])[-1:] == ["id"] and "device" not in columns.options.columns:
+            ids = column.unique()
+            named = len(pd.unique(times)) <= len(times) / 2 and str(ids[0])[:1].isalpha()
+            found += [index] * (len(ids) > 1 and (len(ids) <= len(column) / 2 or named))
+    return found
 
 
 def _is_z(columns: Columns, index: int) -> bool:
@@ -140,7 +144,7 @@ def _unit(columns: Columns, role: str, index: int) -> str:
         given.get(role),
         given.get("height_m") if role == "altitude" else None,
     )
-    return next((unit for unit in stated if unit in scales(role)), "m")  # type: ignore[return-value]
+    return next((unit for unit in stated if unit in scales(role)), "m")
 
 
 def _read_column(columns: Columns, places: Places, role: str, index: int) -> None:

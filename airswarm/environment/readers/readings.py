@@ -20,7 +20,7 @@ from airswarm.environment.readers.sheet import clean, labels
 from airswarm.environment.readers.stations import Stations, is_station_list, place_part
 from airswarm.environment.readers.times import read_times
 from airswarm.environment.readers.values import read_values
-from airswarm.environment.readers.vocabulary import QUANTITIES, TIME_ROLES
+from airswarm.environment.readers.vocabulary import QUANTITIES, TIME_ROLES, key
 from airswarm.errors import InputError, suggest
 from airswarm.progress import Progress, silent
 
@@ -89,19 +89,19 @@ class _Batch:
         """Take a sheet in. One that is not `required` is skipped if it plainly holds no readings."""
         sheet = columns.sheet
         self._match(columns)
+        columns = lengthen(columns, self.stations.keys)
         if is_station_list(columns):
             if not self.options.stations:
                 self.stations.add(replace(columns, log=Log()))
                 self.log.say("", f"{sheet.file} is a list of stations")
             self._refusal = self._refusal or _no_pollutant(columns)
             return
-        columns = lengthen(columns, self.stations.keys())
         if all(column.null_count == len(column) for column in sheet.columns):
             self._skip(
                 InputError(f"{sheet.file} has no rows under its header. Export it again."), "it has no rows", columns
             )
-        elif not required and not columns.all(*POLLUTANTS, "value") and not columns.all(*TIME_ROLES):
-            self._skip(_no_pollutant(columns), "it holds no readings", columns)
+        elif not required and not columns.all(*(QUANTITIES if columns.all(*TIME_ROLES) else POLLUTANTS), "value"):
+            self._skip(_no_pollutant(columns), f"no pollutant among {columns.names()}", columns)
         else:
             try:
                 self._read(columns, None)
@@ -194,11 +194,11 @@ def _read_part(columns: Columns, usual_order: bool | None) -> tuple[Part, bool |
     filled = [i for i, column in enumerate(sheet.columns) if column.null_count < len(column)]
     if unused := [sheet.names[index] for index in filled if sheet.names[index] and index not in used]:
         columns.say(f"Not used: {listing(map(quote, dict.fromkeys(unused)), 12)}")
-    others = [sheet.columns[index] for index in columns.all("device") if index not in naming or len(naming) > 1]
+    others = [sheet.columns[i] for i in columns.all("device") if key(sheet.names[i]) not in ("city", "城市")]
     first_rows = np.zeros(len(names), int)
     first_rows[devices[::-1]] = np.arange(len(devices))[::-1]
     aliases = [[clean(str(column[row].as_py() or "")) for column in others] for row in first_rows]
-    rows = slice(None) if keep.all() else keep
-    values = {name: column[rows] for name, column in (places.values | values).items()}
-    part = Part(sheet.file, sheet.lines[rows], stamps[rows], times.zone, devices[rows], names, aliases, values)
+    good = slice(None) if keep.all() else keep
+    values = {name: column[good] for name, column in (places.values | values).items()}
+    part = Part(sheet.file, sheet.lines[good], stamps[good], times.zone, devices[good], names, aliases, values)
     return part, times.day_first

@@ -14,6 +14,7 @@ from airswarm.environment.readers.log import counted, listing, quote
 from airswarm.environment.readers.sheet import DATED, Sheet, clean
 from airswarm.environment.readers.vocabulary import (
     QUANTITIES,
+    TABLE,
     TIME_ROLES,
     Meaning,
     Rank,
@@ -24,6 +25,7 @@ from airswarm.environment.readers.vocabulary import (
     words,
 )
 
+_CHANNELS = set(TABLE["words"]["channel"].split())
 _STEPS = {"hour": re.compile(r"(?:h|hr|hour|hora)?(\d{1,2}?)(?:00|0000|h|時|时|시)?"), "day": re.compile(r"d(\d\d)")}
 
 
@@ -112,7 +114,7 @@ def _stated_quantity(columns: Columns) -> Meaning | None:
 
 
 def _by_step(columns: Columns) -> Columns | None:
-    names = [key(name) for name in columns.sheet.names]
+    names = [key(name.partition("//")[0]) for name in columns.sheet.names]
     for role, pattern in _STEPS.items():
         steps = {int(found[1]): i for i, name in enumerate(names) if (found := pattern.fullmatch(name))}
         in_order = list(steps) in (list(range(24)), list(range(1, 25)), list(range(1, 32)))
@@ -125,13 +127,21 @@ def _by_step(columns: Columns) -> Columns | None:
 
 
 def _by_pattern(columns: Columns, stations: Collection[str]) -> Columns | None:
-    """Columns such as Dongsi_PM2.5, which --columns describes with a star or which name a known station."""
+    """Columns such as Dongsi_PM2.5, which --columns describes with a star or which plainly name stations."""
     found: dict[int, tuple[str, str]] = {}
+    # Two columns for one pollutant are as likely two channels of one sensor; three with names of their own are sites.
+    sites: set[tuple[str, ...]] = set()
+    for pollutant in (pollutant for pollutant in POLLUTANTS if pollutant not in columns.options.columns):
+        rests = {meaning.rest for meaning in columns.meanings if meaning.role == pollutant}
+        if len(rests) > 2 and all(rests) and _CHANNELS.isdisjoint(word for rest in rests for word in rest):
+            sites |= rests
     stations_over_quantities = columns.sheet.below and any(len(columns.all(name)) > 1 for name in POLLUTANTS)
     for index, (name, meaning) in enumerate(zip(columns.sheet.names, columns.meanings, strict=True)):
         quantity = meaning.about if meaning.role is None else meaning.role
-        if quantity in POLLUTANTS and "".join(meaning.rest) in stations and not columns.all("device", "lat"):
-            found[index] = str(quantity), " ".join(re.findall("|".join(meaning.rest), name, re.IGNORECASE)) or name
+        site = meaning.rest and ("".join(meaning.rest) in stations or meaning.rest in sites)
+        if quantity in QUANTITIES and site and not columns.all("device", "lat"):
+            spelled = re.findall(rf"(?<![^\W_])(?<!\d\.)(?:{'|'.join(meaning.rest)})(?![^\W_])", name, re.IGNORECASE)
+            found[index] = str(quantity), " ".join(spelled[: len(meaning.rest)] or meaning.rest)
         elif quantity in POLLUTANTS and stations_over_quantities and name and understand(name).role is None:
             found[index] = str(quantity), name
         for quantity, wanted in columns.options.columns.items():
@@ -148,7 +158,9 @@ def _by_pattern(columns: Columns, stations: Collection[str]) -> Columns | None:
 
 def _by_station(columns: Columns) -> Columns | None:
     starred = "*" in columns.options.columns.values()
-    if columns.all("value") or (not starred and columns.all("device", "lat", "x_m", *POLLUTANTS)):
+    # A column of means beside the stations is theirs, and not a reading.
+    values = [i for i in columns.all("value") if key(columns.sheet.names[i]) not in ("mean", "average", "avg")]
+    if values or (not starred and columns.all("device", "lat", "x_m", *POLLUTANTS)):
         return None
     sheet = columns.sheet
     spread = [
@@ -156,7 +168,9 @@ def _by_station(columns: Columns) -> Columns | None:
         for index, (name, meaning) in enumerate(zip(sheet.names, columns.meanings, strict=True))
         if name and (meaning.role is None or meaning.rest) and _holds_numbers(sheet.columns[index])
     ]
-    if not spread or not (starred or _has_parameter(columns) or _stated_quantity(columns)):
+    if len(spread) < 1 + len(columns.all("value")) or not (
+        starred or _has_parameter(columns) or _stated_quantity(columns)
+    ):
         return None
     columns.say(f"Read a column per station: {counted(len(spread), 'station')}")
     units = [columns.meanings[index].unit if split_unit(sheet.names[index])[1] != "m" else None for index in spread]

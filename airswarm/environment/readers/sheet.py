@@ -62,11 +62,14 @@ class Sheet:
 
     @cached_property
     def facts(self) -> dict[str, str]:
-        """What the title rows state, by role: `Latitude,,56.47` or `Station: Dongsi`."""
+        """What the title rows state, by role: `Latitude,,56.47`, `Station: Dongsi`, or labels over values."""
         pairs = []
         for row in self.above:
             cells = [part for cell in row for part in map(clean, re.split("[:=：]", cell, maxsplit=1)) if part]
             pairs += [(understand(label), value) for label, value in pairwise(cells) if value != label]
+        for row, under in pairwise(self.above):
+            if {"lat", "lon"} <= {understand(cell).role for cell in row} and not any(map(_NUMBER.fullmatch, row)):
+                pairs = [(understand(label), clean(value)) for label, value in zip(row, under, strict=False)]
         facts: dict[str, str] = {}
         for label, value in sorted(pairs, key=lambda pair: pair[0].rank):
             if label.role:
@@ -102,7 +105,7 @@ def header_score(row: Sequence[str], named: Collection[str]) -> tuple[bool, int,
         return False, -1, len(cells)
     texts = [cell for cell in cells[:200] if not _NUMBER.fullmatch(cell)]
     roles = {key(cell) if key(cell) in named else understand(cell).role for cell in texts} - {None}
-    return len(cells) > 1 and not roles.isdisjoint(TIME_ROLES), len(roles), len(cells)
+    return len(cells) > 1 and not (roles - {"offset"}).isdisjoint(TIME_ROLES), len(roles), len(cells)
 
 
 def find_header(head: Rows, named: Collection[str]) -> tuple[int, int]:
@@ -116,8 +119,14 @@ def find_header(head: Rows, named: Collection[str]) -> tuple[int, int]:
             if any(understand(cell).role in (*POLLUTANTS, "value") for cell in best[:200]):
                 break
     header = scores.index(max(scores))
-    if scores[header][1] < 2 and not scores[header][0]:
-        header = max(range(len(scores)), key=lambda row: scores[row][2])
+    if not scores[header][0]:
+        # Rows labelled station, pollutant and unit, over a column of dates.
+        data = next((row for row, cells in enumerate(head) if cells and DATED.match(cells[0])), 0)
+        for row in range(max(0, data - 8), data):
+            if scores[row][2] == scores[data][2] and understand(head[row][0]).role == "device":
+                return row, data
+        if scores[header][1] < 2:
+            header = max(range(len(scores)), key=lambda row: (scores[row][1] >= 0, scores[row][2]))
     start = header + 1
     while start < min(len(head), header + 4) and _describes_columns(head[start]):
         start += 1

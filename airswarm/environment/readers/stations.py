@@ -12,15 +12,19 @@ from airswarm.environment.readers.merge import Part
 from airswarm.environment.readers.options import ReadOptions
 from airswarm.environment.readers.places import read_height, read_position
 from airswarm.environment.readers.sheet import labels
-from airswarm.environment.readers.vocabulary import key
+from airswarm.environment.readers.vocabulary import TIME_ROLES, key
 from airswarm.errors import InputError
 
 _FIELDS = ("lat", "lon", "height_m", "x_m", "y_m")
 
 
 def is_station_list(columns: Columns) -> bool:
-    placed = columns.all("lat") and columns.all("lon")
-    return bool(placed and not columns.all("value", "aqi", *POLLUTANTS) and columns.all("device") + _ids(columns))
+    naming = columns.all("device") + _ids(columns)
+    if not (naming and columns.all("lat") and columns.all("lon")) or columns.all("value", "aqi", *POLLUTANTS):
+        return False
+    # A list may give opening dates, but a track names its few devices again and again.
+    names = columns.sheet.columns[naming[0]]
+    return not columns.all(*TIME_ROLES) or len(names.unique()) > len(names) / 2
 
 
 def _ids(columns: Columns) -> list[int]:
@@ -39,13 +43,11 @@ class Stations:
     """Positions by any of a station's names and codes."""
 
     def __init__(self) -> None:
+        self.keys: set[str] = set()
         self._columns: list[dict[str, dict[tuple[float, ...], str]]] = []
 
     def __bool__(self) -> bool:
         return bool(self._columns)
-
-    def keys(self) -> set[str]:
-        return {name for column in self._columns for name in column}
 
     def add(self, columns: Columns) -> None:
         sheet = columns.sheet
@@ -60,29 +62,27 @@ class Stations:
         table = np.column_stack([places.values.get(name, blank) for name in _FIELDS])
         placed = np.isfinite(table[:, :2]).all(axis=1) | np.isfinite(table[:, 3:]).all(axis=1)
         placed &= ~np.any(list(places.faults.values()), axis=0)
-        naming = [*columns.all("device"), *_ids(columns), *range(len(sheet.names))]
-        for index in (i for i in dict.fromkeys(naming) if i not in places.used):
+        # Infinity stands for no value, as NaN never equals itself.
+        positions = list(map(tuple, np.where(np.isnan(table), np.inf, table).tolist()))
+        naming = [*columns.all("device"), *_ids(columns)] or [0]
+        for index in (i for i in dict.fromkeys([*naming, *range(len(sheet.names))]) if i not in places.used):
             codes, names = labels(sheet.columns[index])
-            if (
-                index not in naming[: -len(sheet.names)]
-                and index > 0
-                and all(n.replace(".", "").isdigit() for n in names)
-            ):
+            # Any column of text may hold the names that the readings use; a column of numbers would match by chance.
+            if index not in naming and not any(re.search(r"[^\d\s.,-]", name) for name in names):
                 continue
             found: dict[str, dict[tuple[float, ...], str]] = {}
             spellings = [_spellings(name) if name else [] for name in names]
             for row in np.flatnonzero(placed):
                 for spelling in filter(None, spellings[codes[row]]):
-                    # Infinity stands for no value, as NaN never equals itself.
-                    position = tuple(np.where(np.isnan(table[row]), np.inf, table[row]))
-                    found.setdefault(spelling, {}).setdefault(position, sheet.at(row))
+                    found.setdefault(spelling, {}).setdefault(positions[row], sheet.at(row))
             self._columns.append(found)
+            self.keys.update(found)
 
     def locate(self, names: Iterable[str]) -> np.ndarray | None:
         """(5,) the `_FIELDS` of the station with the first of these names that is listed."""
         for name in names:
-            for spelling in _spellings(name):
-                for column in self._columns:
+            for column in self._columns:
+                for spelling in _spellings(name):
                     if spelling in column:
                         return _agreed(name, column[spelling])
         return None

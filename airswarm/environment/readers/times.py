@@ -39,8 +39,8 @@ def read_times(columns: Columns, usual_order: bool | None = None) -> Times:
         own = [i for i in timed if meanings[i].zone == zone]
         group = own + [i for i in timed if zone and not meanings[i].zone] if own else []
         try:
-            if group and (stamps := _from_group(columns, group, usual_order)):
-                found[zone] = stamps
+            if group and (parsed := _from_group(columns, group, usual_order)):
+                found[zone] = parsed
         except InputError:
             if not found:
                 raise
@@ -96,7 +96,9 @@ def _from_group(columns: Columns, group: list[int], usual: bool | None) -> tuple
     if dated is None:
         return None
     stamps, used = dated
-    for index in (i for i in having("time", "hour", "stamp") if i not in used):
+    # A column in seconds counts from the start of a flight; and one with colons is more surely the clock.
+    clocked = [i for i in having("time", "hour", "stamp") if i not in used and columns.meanings[i].unit is None]
+    for index in sorted(clocked, key=lambda i: ":" not in str(sheet.columns[i].drop_null()[0])):
         clocks, offsets = parse_clocks(sheet.columns[index])
         if np.isnat(clocks).all() and len(sheet.columns[index].unique()) <= 2:
             continue
@@ -122,11 +124,14 @@ def _calendar(columns: Columns, parts: list[int]) -> np.ndarray:
 def _stated_offset(columns: Columns, index: int) -> float | None:
     """Minutes ahead of UTC, if the column's name, the title rows or the layout say so."""
     sheet = columns.sheet
+    if "offset" in sheet.facts and columns.meanings[index].zone != "utc":
+        minutes = parse_offsets(pa.array([sheet.facts["offset"]]))[0]
+        return None if np.isnan(minutes) else float(minutes)
     texts = [sheet.names[index], *sheet.around(index)[: len(sheet.below)]]
     if columns.meanings[index].zone != "local":
         titles = (" ".join(row) for row in sheet.above)
         # The moment of the export, with its zone, says nothing about the data's.
-        texts += [title for title in titles if not re.search(r"(?i)\d:\d\d:\d\d|\d{4}|local", title)]
+        texts += [title for title in titles if not re.search(r"(?i)\d:\d\d:\d\d|\d{4}|local|offset", title)]
     for text in texts:
         if found := re.search(r"(?i)(?<![a-z])(?:utc|gmt)(?:\s*[+-]\d\d?(?::?\d\d)?)?(?![a-z])", text):
             return float(parse_offsets(pa.array([found[0]]))[0])

@@ -104,7 +104,7 @@ def _flagged(columns: Columns, index: int, cells: pa.Array) -> np.ndarray:
         invalid[code] = (
             first in own or said[:2] == ["not", "valid"] or (said[:1] != ["no"] and bool(_INVALID & set(said)))
         )
-        if flag and not (invalid[code] or own or _VALID & set(said) or unit_in(flag)):
+        if flag and not (invalid[code] or own or _VALID & set(said) or (len(flag) > 2 and unit_in(flag))):
             unknown.add(flag)
     if len(set(flags)) > 1 and unknown:
         columns.say(
@@ -134,7 +134,7 @@ def _convert(
                 if unit in sizes:
                     stated[str(unit)] = stated.get(str(unit), False) | rows
                     pending &= ~rows
-                elif measure.rows is not None or len(columns.all(*POLLUTANTS)) == 1:
+                elif measure.rows is not None or key(columns.sheet.names[index]) != "unit":
                     own = text
     remark, assumed = "", False
     if given and (set(stated) | ({own} & set(sizes))) - {given}:
@@ -162,6 +162,8 @@ def _unsaid_unit(columns: Columns, quantity: str, elsewhere: list[str]) -> tuple
     layout = columns.layout
     if given := columns.options.units.get(quantity):
         return given, ", from --units", False
+    if layout.doubt and quantity in POLLUTANTS:
+        raise InputError(f"{columns.sheet.file}: {layout.doubt}. If these are concentrations, give their --units.")
     if len(elsewhere) == 1:
         return elsewhere[0], "", False
     titled = {unit_in(f"{cell} ..") for row in columns.sheet.above for cell in row} & set(scales(quantity))

@@ -54,6 +54,8 @@ class Layout:
     keeps: str = ""
     day_first: bool | None = None
     zone: str = ""
+    file: str = ""
+    doubt: str = ""
 
 
 def words(text: str) -> list[str]:
@@ -83,9 +85,9 @@ _LAST_UNITS = {name: unit for unit, names in TABLE["units"]["last"].items() for 
 _LAYOUTS = [Layout(**entry) for entry in TABLE["layouts"]]
 
 
-def layout_of(names: Iterable[str]) -> Layout:
+def layout_of(names: Iterable[str], stem: str) -> Layout:
     present = {key(name) for name in names}
-    for layout in _LAYOUTS:
+    for layout in (layout for layout in _LAYOUTS if re.search(layout.file, stem)):
         if all(present.intersection(map(key, either.split("|"))) for either in layout.has.split()):
             return layout
     return Layout()
@@ -111,7 +113,8 @@ def unit_in(text: str) -> str | None:
 @lru_cache(maxsize=8192)
 def understand(name: str) -> Meaning:
     """The meaning of a column's name, of a label in a title row, or of a cell in a parameter column."""
-    name = name[:200]
+    # Canada names each column twice, as Date//Date.
+    name = name[:200].partition("//")[0] if "://" not in name else name[:200]
     parts, unit = split_unit(name)
     zone = next((zone for zone in ("utc", "local") if _WORDS[zone] & set(parts)), "")
     bare = split_unit(re.sub(r"[(\[].*?[)\]]", " ", unicodedata.normalize("NFKC", name)))[0]

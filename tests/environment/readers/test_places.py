@@ -100,6 +100,8 @@ def test_places_measured_at_once_are_separate_devices_but_a_track_is_one(read):
         ("Hourly PM2.5 (ug/m3)\ntime,Site A,Site C\n2024-01-01,1,2\n", "a.csv", {}),
         ("time,Site A,Site C\n2024-01-01,1,2\n", "a.csv", {"columns": "pm25=*"}),
         ("time,Site A_PM2.5,Site C_PM2.5\n2024-01-01,1,2\n", "a.csv", {"columns": "pm25=*_PM2.5"}),
+        (",Site A,Site C\n2024-01-01,1,2\n", "pm25.csv", {}),
+        ("Date,Site A,Site C,Mean,Max\n2024-01-01,1,2,1.5,2\n", "pm25.csv", {}),
         (",Site A,Site C\ntime,PM2.5,PM2.5\n2024-01-01,1,2\n", "a.csv", {}),
         ("time,Site A,Site C\n,PM2.5,PM2.5\n,ug/m3,ug/m3\n2024-01-01,1,2\n", "a.csv", {}),
     ],

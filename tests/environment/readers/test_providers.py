@@ -6,6 +6,7 @@ import shlex
 import pandas as pd
 import pytest
 
+from airswarm import InputError
 from airswarm.environment.readers import read_options, read_readings
 
 # µg/m³ per ppb at 25 °C, as published.
@@ -319,6 +320,47 @@ LAYOUTS = {
         """,
         {"time": "2014-11-24T19:00:00", "device": "70001", "lat": 43.9167, "pm25": 98, "rows": 1},
     ),
+    "Poland": (
+        """
+        Nr,1,2
+        Kod stacji,DsJelGorOgin,MzWarAlNiepo
+        Wskaźnik,NO2,NO2
+        Czas uśredniania,1g,1g
+        Jednostka,ug/m3,ug/m3
+        2019-01-01 01:00:00,51,40
+        """,
+        {"time": "2019-01-01T01:00:00", "device": "DsJelGorOgin", "no2": 51, "rows": 2},
+    ),
+    "New South Wales": (
+        """
+        Date,Time,ALBION PARK PM2.5 1h average [µg/m³],BARGO PM2.5 1h average [µg/m³],COOK PM2.5 1h average [µg/m³],ALBION PARK NO2 1h average [pphm]
+        13/01/2020,01:00,5,6,7,1.1
+        """,
+        {"device": "ALBION PARK", "pm25": 5, "no2": 11 * NO2, "rows": 3},
+    ),
+    "Canada": (
+        "Units//Unités,ppb\n"
+        f"Pollutant//Polluant,NAPS ID//Identifiant SNPA,Date//Date,{hours('H{0:02}//H{0:02}', steps=range(1, 25))}\n"
+        f"O3,010102,20200101,{hours('30')}\n",
+        {"time": "2020-01-01T01:00:00", "device": "010102", "o3": 30 * O3, "rows": 24},
+    ),
+    "Open-Meteo": (
+        """
+        latitude,longitude,elevation,utc_offset_seconds,timezone,timezone_abbreviation
+        52.5,13.4,38.0,7200,Europe/Berlin,GMT+2
+
+        time,pm2_5 (μg/m³),carbon_monoxide (μg/m³)
+        2024-06-01T00:00,8,150
+        """,
+        {"time": "2024-06-01T00:00:00+02:00", "lat": 52.5, "lon": 13.4, "pm25": 8, "co": 150},
+    ),
+    "logger with a stopwatch": (
+        """
+        Time (s),GPS Date,GPS Time,Lat,Lng,Alt AGL (m),PM2.5,Temp(C),Battery (V)
+        0.5,13/06/2024,10:00:00.5,51.5,-0.1,10,2,20,15
+        """,
+        {"time": "2024-06-13T10:00:00.500000", "height_m": 10, "pm25": 2, "temperature_c": 20},
+    ),
     "trams": (
         """
         timestamp,tram-id,latitude,longitude,pm25,BME680_pressure,BME680_humidity
@@ -339,6 +381,11 @@ def test_provider_layout(read, provider):
     first = table.iloc[0].to_dict() | {"time": table["time"][0].isoformat(), "rows": len(table)}
     for name, value in expected.items():
         assert first.get(name) == (pytest.approx(value, rel=1e-3) if isinstance(value, int | float) else value), name
+
+
+def test_indices_under_the_names_of_pollutants_are_not_taken_for_concentrations(read):
+    with pytest.raises(InputError, match="each pollutant's AQI"):
+        read("date, pm25, pm10\n2020/4/1, 65, 30\n", "delhi, india-air-quality.csv")
 
 
 def test_real_exports_give_their_known_figures(data, monkeypatch):
