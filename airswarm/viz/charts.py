@@ -21,6 +21,7 @@ _STYLE: dict[Any, Any] = {
     "text.usetex": False,
     "svg.fonttype": "none",  # the browser draws the text, so every script has its glyphs
     "svg.hashsalt": "airswarm",
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "font.family": "sans-serif",
     "font.sans-serif": ["Arial", "Liberation Sans", "Helvetica", "DejaVu Sans"],
     "font.size": 11,
@@ -68,9 +69,18 @@ def log_scale(axis: Axis) -> None:
 
 
 def to_svg(figure: Figure) -> bytes:
-    """The figure as SVG, the same bytes each time."""
-    svg = io.BytesIO()
+    """The figure for a page, the same bytes each time."""
+    return _saved(figure, format="svg", transparent=True, metadata={"Date": None, "Creator": None})
+
+
+def to_pdf(figure: Figure) -> bytes:
+    """The figure for a paper, with its fonts embedded, the same bytes each time."""
+    return _saved(figure, format="pdf", metadata=dict.fromkeys(("CreationDate", "Creator", "Producer")))
+
+
+def _saved(figure: Figure, **options: Any) -> bytes:
+    content = io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # only the layout uses matplotlib's fonts
-        figure.savefig(svg, format="svg", dpi=150, transparent=True, metadata={"Date": None, "Creator": None})
-    return svg.getvalue()
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # in a page, only the layout uses matplotlib's fonts
+        figure.savefig(content, dpi=150, **options)
+    return content.getvalue()
