@@ -127,7 +127,9 @@ def _routes(survey: Survey, sortie: int) -> Figure:
         x, y = np.meshgrid(*np.linspace(low, high, 160).T)
         excess = survey.plumes(np.column_stack([x.ravel(), y.ravel()]) * 1000 + home).reshape(x.shape)
         if excess.max() > _PLUME_LEVELS[0]:
-            shading = axes.contourf(x, y, excess, _PLUME_LEVELS, cmap="Greys", norm=LogNorm(3, 5000), extend="max")
+            shading = axes.contourf(
+                x, y, excess.clip(min=1), _PLUME_LEVELS, cmap="Greys", norm=LogNorm(3, 5000), extend="max"
+            )
             figure.colorbar(shading, label="µg/m³", shrink=0.6, format="%g", pad=0.02, aspect=30)
         for zone in shapely.get_parts(shapely.orient_polygons(survey.zones)):
             rings = [

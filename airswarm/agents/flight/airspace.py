@@ -1,22 +1,24 @@
 """Where a UAV may be, and the shortest way there: round no-fly zones and towers, over lower buildings."""
 
 from functools import cached_property
+from heapq import heappop, heappush
+from itertools import count
 
 import numpy as np
 import shapely
-from scipy.sparse.csgraph import dijkstra
 
 _MAX_CORNERS = 300
 _TOLERANCE_M = 0.01
 _CLIMB_SLOPE = 0.25
 _HOP_GAP_M = 150.0
-_NEARLY_SHORTEST = 1.15
+_NEAR_CORNERS = 20
+_HASTE = 1.1  # the search tries far fewer corners, for a path at most this much longer than the shortest
 
 
 def keep_out(zones: shapely.Geometry, buildings: np.ndarray, ceiling_m: float, clearance_m: float) -> shapely.Geometry:
     """The ground within `clearance_m` of a zone, or of a building (k, 5) too tall to fly over.
 
-    Outlines are simplified outwards, as routing takes time with the square of their corners.
+    Outlines are simplified outwards, as routing takes time for each corner.
     """
     towers = shapely.box(*buildings[buildings[:, 4] + clearance_m > ceiling_m, :4].T)
     blocked = shapely.union_all(shapely.buffer(towers, clearance_m, join_style="mitre"))
@@ -72,7 +74,7 @@ class Airspace:
 
     def connect(self, points: np.ndarray) -> np.ndarray:
         """A path through allowed waypoints (k, 4) whose every leg is allowed along its whole length."""
-        if len(self._corners):
+        if self._corners.size:
             points = np.vstack([points[:1], *map(self._round_zones, points[:-1], points[1:])])
             points[:, 2] = np.maximum(points[:, 2], self.lowest_m(points[:, :2]))
         if points[:, 2].min() < self.clear_m:
@@ -81,37 +83,50 @@ class Airspace:
 
     @cached_property
     def _corners(self) -> np.ndarray:
-        """(c, 2) the corners that jut into the free ground; a shortest path turns nowhere else."""
+        """(3, c) as complex numbers: the corners that jut into the free ground, and the two sides that leave each.
+
+        A shortest path turns nowhere else.
+        """
         found = []
         for ring in shapely.get_rings(shapely.orient_polygons(shapely.remove_repeated_points(self.free))):
-            xy = shapely.get_coordinates(ring)[:-1]
-            before, after = xy - np.roll(xy, 1, axis=0), np.roll(xy, -1, axis=0) - xy
-            found.append(xy[before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0] < -1e-6])
-        return np.vstack(found)
+            at = shapely.get_coordinates(ring)[:-1] @ [1, 1j]
+            back, on = np.roll(at, 1) - at, np.roll(at, -1) - at
+            found.append(np.array([at, back / abs(back), on / abs(on)])[:, (on / back).imag > 1e-9])
+        return np.hstack(found)
 
     def _round_zones(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        """The points after `start` on a short way to `end`, by Dijkstra's method over ever more corners."""
+        """The points after `start` on a short way to `end`."""
         if self._lenient.covers(shapely.linestrings([start[:2], end[:2]])) or np.allclose(start[:2], end[:2]):
             return end[None]
-        detour_m = np.linalg.norm(self._corners - start[:2], axis=1) + np.linalg.norm(self._corners - end[:2], axis=1)
-        order, tried = np.argsort(detour_m), 12
-        while True:
-            nodes = np.vstack([start[:2], end[:2], self._corners[order[:tried]]])
-            pairs = np.column_stack(np.triu_indices(len(nodes), 1))
-            lines = shapely.linestrings(nodes[pairs])
-            graph = np.zeros((len(nodes), len(nodes)))
-            graph[*pairs.T] = shapely.covers(self._lenient, lines) * (shapely.length(lines) + 1e-6)
-            distance_m, towards_end = dijkstra(graph, directed=False, indices=1, return_predecessors=True)
-            # No path through a corner is shorter than the detour to it.
-            if tried >= len(order) or distance_m[0] <= _NEARLY_SHORTEST * detour_m[order[tried]]:
-                break
-            tried *= 2
-        chain = [0]
-        while chain[-1] != 1:
-            chain.append(towards_end[chain[-1]])
-        along_m = np.cumsum(np.linalg.norm(np.diff(nodes[chain], axis=0), axis=1))
+        ends = complex(*start[:2]), complex(*end[:2])
+        path = np.array(self._search(*ends, _NEAR_CORNERS) or self._search(*ends, self._corners.shape[1]))
+        along_m = np.cumsum(np.abs(np.diff(path)))
         heights_m = start[2] + (end[2] - start[2]) * along_m / along_m[-1]
-        return np.column_stack([nodes[chain[1:]], heights_m, np.full(len(along_m), end[3])])
+        return np.column_stack([path[1:].real, path[1:].imag, heights_m, np.full(len(along_m), end[3])])
+
+    def _search(self, start: complex, end: complex, breadth: int) -> list[complex]:
+        """A*, which looks from each point to the end and to the `breadth` nearest corners worth turning at."""
+        corners, back, on = self._corners
+        order, done = count(), set()
+        frontier = [(0.0, next(order), 0.0, [start])]
+        while frontier:
+            _, _, flown_m, path = heappop(frontier)
+            here = path[-1]
+            if here == end:
+                return path
+            if here in done:
+                continue
+            done.add(here)
+            towards = np.conj(corners - here)
+            # A path turns at a corner only if it grazes it, with both of the corner's sides to one hand.
+            grazed = corners[(towards * back).imag * (towards * on).imag >= -_TOLERANCE_M * np.abs(towards)]
+            ahead = np.append(grazed[np.argsort(np.abs(grazed - here))[:breadth]], end)
+            lines = np.column_stack([np.full(len(ahead), here), ahead]).view(float).reshape(-1, 2, 2)
+            for there in ahead[shapely.covers(self._lenient, shapely.linestrings(lines))].tolist():
+                if there not in done:
+                    cost_m = flown_m + abs(there - here)
+                    heappush(frontier, (cost_m + _HASTE * abs(end - there), next(order), cost_m, [*path, there]))
+        return []
 
     def _over_roofs(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """The points after `start` on a straight track to `end` that hops over the buildings in its way."""

@@ -25,6 +25,7 @@ _FRESH_S = 20.0
 _MAX_PROBES = 600
 _CELLS_A_SIDE = 24
 _EXPECTED_SOURCES = 3.0
+_FOUND_WEIGHT = 3.0  # for the field: a flight that cannot react to its readings must cross each plume more often
 _FORGET_S = 2400.0
 # Ground is searched for typical sources, which show from afar, and for weak ones, which also stand for the background.
 _RATES_G_S = (TYPICAL_G_S, TYPICAL_G_S / 8)
@@ -37,8 +38,8 @@ class Belief:
     t_s: float
     draws: np.ndarray
     """(sources, DRAWS, 4) x_m, y_m, height_m and log rate."""
-    chance: np.ndarray
-    """(sources,) that each is real."""
+    weight: np.ndarray
+    """(sources,) how much each matters: in a run, the chance that it is real."""
     air: np.ndarray
     background: float
     angle: float
@@ -72,7 +73,7 @@ class Belief:
         overlaps = np.array([self._overlaps(turn(draws, self.mean_angle)) for draws in self.draws])
         overlaps = overlaps.reshape(-1, DRAWS, DRAWS)
         own = np.einsum("sii->si", overlaps)
-        return np.maximum(own[:, :, None] + own[:, None] - 2 * overlaps, 0) * self.chance[:, None, None] / typical
+        return np.maximum(own[:, :, None] + own[:, None] - 2 * overlaps, 0) * self.weight[:, None, None] / typical
 
     def _overlaps(self, draws: np.ndarray) -> np.ndarray:
         """(k, k) the volume integral of the product of two plumes, for sources (k, 4) on axes along the wind."""
@@ -192,14 +193,14 @@ def _thin(observed: np.ndarray, step_m: np.ndarray, rng: np.random.Generator) ->
 
 def _from_prior(prior: Prior, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Draws of an earlier map's sources, made vaguer because rates and winds differ from day to day."""
-    found = prior.sources.head(MAX_SOURCES).fillna(0)
+    found = prior.sources.dropna(subset=["x_m", "y_m", "height_m", "rate_g_s"]).head(MAX_SOURCES)
     rate_g_s = np.maximum(column(found, "rate_g_s"), 1e-9)
-    # Only their relative strength matters here, and the planner's sense of scale is set by typical sources.
-    log_rate = np.log(TYPICAL_G_S * rate_g_s / rate_g_s.mean()) if len(found) else rate_g_s
+    # Rates are drawn together round the typical one, so that the weak sources are visited too.
+    log_rate = np.log(TYPICAL_G_S) + np.log(rate_g_s / rate_g_s.mean()) / 3 if len(found) else rate_g_s
     centre = np.column_stack([*(column(found, name) for name in ("x_m", "y_m", "height_m")), log_rate])
-    sd_m = [np.hypot(column(found, f"{name}_sd_m"), least) for name, least in (("x", 50), ("y", 50), ("height", 15))]
+    sd_m = [np.hypot(column(found, f"{name}_sd_m", 0), least) for name, least in (("x", 80), ("y", 80), ("height", 15))]
     draws = rng.normal(centre, np.column_stack([*sd_m, np.full(len(found), 0.4)]), (DRAWS, len(found), 4))
     draws[..., 2] = np.abs(draws[..., 2])
     surveyed = np.unique(np.round(prior.surveyed / 100), axis=0) * 100
     flown = np.column_stack([surveyed, np.full(len(surveyed), 25.0)])
-    return np.ascontiguousarray(draws.swapaxes(0, 1)), np.ones(len(found)), flown
+    return np.ascontiguousarray(draws.swapaxes(0, 1)), np.full(len(found), _FOUND_WEIGHT), flown

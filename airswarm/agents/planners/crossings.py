@@ -14,7 +14,7 @@ _READING_S = 5.0
 _SLOWEST_M_S = 4.0
 
 
-def likeness(belief: Belief, source: int, points: np.ndarray, weight: np.ndarray | float = 0.5) -> np.ndarray:
+def likeness(belief: Belief, source: int, points: np.ndarray, weight: np.ndarray | float) -> np.ndarray:
     """(..., DRAWS, DRAWS) the chance that readings at `points` (..., n, 3) fail to tell two draws apart."""
     excess = belief.predict(source, belief.probes(points.reshape(-1, 3), 100.0)) / belief.background
     # On this scale every reading has about unit noise.

@@ -24,7 +24,7 @@ class Greedy:
         row, column = np.round(belief.to_cells(points)).astype(int).clip(0, len(belief.cells) - 1).T
         variance = belief.background**2 * belief.missed(belief.flown)[:, row, column].mean(0)
         variance *= rng.uniform(0.95, 1, len(points))
-        for source, chance in enumerate(belief.chance):
+        for source, chance in enumerate(belief.weight):
             variance += chance * belief.predict(source, belief.probes(points)).var(0)
         for taken in [view.position, *(path[-1] for path in view.others.values() if len(path))]:
             variance *= 1e-9 + (np.linalg.norm(points - taken, axis=1) > min(_APART_M, 2 * belief.cell_m))

@@ -18,6 +18,7 @@ _HORIZON_M = 8000.0
 _FOLLOW_UP_M = 2500.0
 _VISIT_M = 300.0
 _SAME_SOURCE_M = 350.0
+_BESIDE_M, _PATIENCE_M = 250.0, 2200.0
 _HEADINGS = np.arange(16) * np.pi / 8
 _NOWHERE = np.empty((0, 3))
 
@@ -98,6 +99,10 @@ def _errand(view: View, belief: Belief, others: list[Intent], unread: np.ndarray
     visits = np.vstack([_NOWHERE, *(intent.stops[intent.stops[:, 2] > 0] for intent in others)])
     promised = np.bincount(_source_at(belief, visits) + 1, minlength=len(alike) + 1)[1:]
     errors = np.array([error_left(belief, source, like) for source, like in enumerate(alike)])
+    # Error that outlasts much flying is the model's, or lies out of reach: more passes will not remove it.
+    flown = np.vstack([belief.flown, unread[:, [0, 1, 3]]])
+    beside = np.linalg.norm(flown[:, :2] - belief.draws[..., :2].mean(1)[:, None], axis=2) < _BESIDE_M
+    errors = errors * np.exp(-((beside @ flown[:, 2] / _PATIENCE_M) ** 2))
     vague_m = np.linalg.norm(belief.draws[..., :2].std(1), axis=1)
     places = belief.to_cells(belief.draws[..., :2].mean(1))
     # A team mate may yet change its mind, so its tour counts for less than what is flown.
@@ -150,7 +155,7 @@ def _source_at(belief: Belief, places: np.ndarray) -> np.ndarray:
 def _likeness_nearby(belief: Belief, source: int, unread: np.ndarray) -> np.ndarray:
     along, across = turn(unread[:, :2] - belief.draws[source, :, :2].mean(0), belief.angle).T
     near = (np.abs(along - 200) < 600) & (np.abs(across) < 300)
-    return likeness(belief, source, unread[near, :3]) if near.any() else np.ones((DRAWS, DRAWS))
+    return likeness(belief, source, unread[near, :3], 0.2) if near.any() else np.ones((DRAWS, DRAWS))
 
 
 def _track(path: np.ndarray, steps_m: np.ndarray) -> np.ndarray:
