@@ -52,7 +52,7 @@ class Samples:
     def typical(self) -> float:
         """A positive concentration that sets the scale of priors."""
         sizes = np.abs(self.value[self.stated_var == 0] if (self.stated_var == 0).any() else self.value)
-        return max(float(np.median(sizes)), 0.2 * float(sizes.mean()), 1e-3)
+        return max(float(np.quantile(sizes, 0.4)), 0.1 * float(sizes.mean()), 1e-3)
 
     def during(self, start_s: float, end_s: float) -> Self:
         """The samples in a span of time, or all of them when it holds none."""
@@ -176,10 +176,10 @@ def samples_of(readings: pd.DataFrame, pollutant: str, start: pd.Timestamp) -> S
     fuzz_m = column(readings, "position_sd_m", 0)
     ends = np.column_stack([column(readings, f"end_{name}_m") for name in ("x", "y", "height")])
     line = np.nan_to_num(ends - where[:, :3])
-    trail = _trail(where, track, np.where((fuzz_m == 0) & moves, column(readings, "lag_s", 0), 0))
+    value, stretch, back = _unlagged(where, value, track, column(readings, "lag_s", 0) * (moves & (fuzz_m == 0)))
     where[:, :3] += line / 2
-    where -= trail
-    dx, dy, dz = (line / np.sqrt(12) + trail[:, :3]).T
+    where -= stretch * back[:, None]
+    dx, dy, dz = (line / np.sqrt(12) + stretch[:, :3] * back[:, None]).T
     round_m2 = fuzz_m**2 + column(readings, "cell_m", 0) ** 2 / 12
 
     stated_var = column(readings, f"{pollutant}_error", 0) ** 2
@@ -209,15 +209,22 @@ def usable(readings: pd.DataFrame, pollutant: str) -> pd.DataFrame:
     return readings[whole & readings["time"].notna().to_numpy()] if whole.any() else readings.iloc[:0]
 
 
-def _trail(where: np.ndarray, track: np.ndarray, lag_s: np.ndarray) -> np.ndarray:
-    """(n, 4) the step from where the air in a slow sensor was taken in to where it is reported.
+def _unlagged(
+    where: np.ndarray, value: np.ndarray, track: np.ndarray, lag_s: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Undo a first-order response, by taking from each reading what lingers of one about a time constant before.
 
-    A first-order sensor reports air whose age has the mean and the standard deviation `lag_s`.
+    What is left is a mean along the stretch flown between the two. Returns those means (n,), the stretches (n, 4), and
+    how far back along them their centres lie, as a share (n,).
     """
-    trail = np.zeros_like(where)
+    value, stretch, back = value.copy(), np.zeros_like(where), np.zeros(len(value))
     if lag_s.any():
         order = np.lexsort((where[:, 3], track))
-        step, lag = np.diff(where[order], axis=0), lag_s[order][1:]
-        joined = (np.diff(track[order]) == 0) & (step[:, 3] > 0) & (step[:, 3] < 10 * lag)
-        trail[order[1:][joined]] = step[joined] * (lag[joined] / step[joined, 3])[:, None]
-    return trail
+        clock, lag = (where[:, 3] + track * (np.ptp(where[:, 3]) + 20 * lag_s.max()))[order], lag_s[order]
+        before = np.searchsorted(clock, clock - 0.8 * lag, "right") - 1
+        gap_s = clock - clock[before]
+        joined = (before >= 0) & (gap_s > 0) & (gap_s < 5 * lag)
+        rows, earlier, lags = order[joined], order[before[joined]], gap_s[joined] / lag[joined]
+        value[rows] += (value[rows] - value[earlier]) / np.expm1(lags)
+        stretch[rows], back[rows] = where[rows] - where[earlier], 1 / lags - 1 / np.expm1(lags)
+    return value, stretch, back

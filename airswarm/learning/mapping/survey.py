@@ -58,5 +58,5 @@ class Survey(Estimate):
         background = self.trend.backgrounds @ self.trend.baseline.profiles(where).T
         if self.trend.excess is None:
             return background, np.zeros(len(where))
-        excess = self.trend.excess(where, blur, window)
-        return background + excess, np.abs(excess.mean(axis=0))
+        excess, envelope = self.trend.excess(where, blur, window)
+        return background + excess, envelope

@@ -7,7 +7,7 @@ import pandas as pd
 
 from airswarm.learning.mapping.samples import column, seconds_from
 
-_SLOT_S = 20
+_SLOT_S = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,5 +41,5 @@ def reported_wind(readings: pd.DataFrame, start: pd.Timestamp) -> Wind | None:
     if not told.any():
         return None
     reports = pd.DataFrame({"seconds": seconds, "east": speed * np.cos(angle), "north": speed * np.sin(angle)})[told]
-    means = reports.groupby(seconds[told] // _SLOT_S).mean().to_numpy()
+    means = reports.groupby((seconds[told] - seconds[told].min()) // _SLOT_S).mean().to_numpy()
     return Wind(means[:, 0], means[:, 1:])

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ FORMAT = 1
 FILE = "plumes.json"
 _MOMENTS = 10  # at which each member is evaluated for a mean over the window
 _STEADY = np.array([[0.0, 0.0], [0.0, 0.0], [1.0, 1.0]])
-_SMEAR = 0.7
+_SMEAR = 1.0
 _AGREED = 0.7  # the share of members that must hold a source for it to be reported
 
 
@@ -51,7 +51,7 @@ class Plumes:
         """
         where = timed(np.asarray(points, float), None)
         if wind is None:
-            return self.at(turn(where, self.flow.angle), np.zeros((len(where), 3)), window=True)
+            return self.at(turn(where, self.flow.angle), np.zeros((len(where), 3)), window=True)[0]
         angle = float(towards(wind[1]))
         receptors = self.flow.receptors(turn(where, angle), np.zeros((len(where), 3)))
         totals = []
@@ -64,28 +64,32 @@ class Plumes:
             totals.append(shape.each_plume(air, sources, doubts, _STEADY, receptors, NOW).sum(axis=0))
         return np.array(totals) * self.flow.speed / max(wind[0], SLOWEST_M_S)
 
-    def at(self, where: np.ndarray, blur: np.ndarray, window: bool) -> np.ndarray:
-        """(members, n) at points (n, 4) on the wind's axes: at their own times, or as means over the `window`."""
-        return np.array(
-            [plumes.sum(axis=0) for plumes in self._each(range(1, len(self.members) + 1), where, blur, window)]
-        )
+    def at(self, where: np.ndarray, blur: np.ndarray, window: bool) -> tuple[np.ndarray, np.ndarray]:
+        """(members, n) at points (n, 4) on the wind's axes, at their own times or as means over the `window`.
+
+        Also (n,) the size to which their errors are proportional.
+        """
+        fits = [*zip(self.members, self._doubts[1:], strict=True)]
+        fits.append((replace(self.best, sources=shape.widened(self.best.sources)), self._doubts[0] / _SMEAR**2))
+        totals = np.array([plumes.sum(axis=0) for plumes in self._each(fits, where, blur, window)])
+        return totals[:-1], totals[-1]
 
     def by_source(self, where: np.ndarray, blur: np.ndarray, window: bool) -> np.ndarray:
         """(sources, n) of the best fit."""
-        return next(self._each(range(1), where, blur, window))
+        return next(self._each([(self.best, self._doubts[0])], where, blur, window))
 
-    def _each(self, numbers: range, where: np.ndarray, blur: np.ndarray, window: bool) -> Iterator[np.ndarray]:
-        """(sources, n) for each of some fits, of which the best is number 0."""
+    def _each(
+        self, fits: list[tuple[Member, np.ndarray]], where: np.ndarray, blur: np.ndarray, window: bool
+    ) -> Iterator[np.ndarray]:
         receptors, bends = self.flow.receptors(where, blur), self.flow.bends(where)
         if window:
             receptors[3] = 0
-        for rank, number in enumerate(numbers):
-            member = [self.best, *self.members][number]
+        for rank, (member, doubts) in enumerate(fits):
             # Members take turns, so that between them they cover the window finely.
-            moments = (np.arange(_MOMENTS) + (rank + 0.5) / len(numbers)) / _MOMENTS * self.span_s
+            moments = (np.arange(_MOMENTS) + (rank + 0.5) / len(fits)) / _MOMENTS * self.span_s
             path, bent = self.flow.path(member.wiggle), straightened(receptors, bends @ member.bend)
             runs = self.flow.run_at(moments) if window else NOW
-            yield shape.each_plume(member.air, member.sources, self._doubts[number], path, bent, runs)
+            yield shape.each_plume(member.air, member.sources, doubts, path, bent, runs)
 
     @cached_property
     def _matched(self) -> tuple[list[np.ndarray], list[np.ndarray]]:

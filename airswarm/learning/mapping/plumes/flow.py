@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
+from scipy.interpolate import CubicSpline
 
 from airswarm.learning.mapping.plumes.shape import PATH_STEP_M
 from airswarm.learning.mapping.samples import turn
@@ -41,20 +42,25 @@ class Flow:
         silence_s = gaps_s.min(axis=1)
         smooth_s = max(_SMOOTH_S, np.median(np.diff(wind.seconds)) / 2 if len(wind.seconds) > 1 else 0)
         weights = np.exp((silence_s[:, None] ** 2 - gaps_s**2) / (2 * smooth_s**2))
-        swing = weights @ (turn(wind.velocity, wind.angle) - [wind.speed, 0]) / weights.sum(axis=1, keepdims=True)
+        swings = turn(wind.velocity, wind.angle) - [wind.speed, 0]
+        swing = weights @ swings / weights.sum(axis=1, keepdims=True)
+        # A plume's centre line follows every turn, but its own length smooths how much it slants and thins.
+        sharp = swing[:, 1]
+        if len(wind.seconds) > 3:
+            spline = CubicSpline(wind.seconds, swings[:, 1], bc_type="natural")
+            sharp = np.where(silence_s < 1.5 * _SMOOTH_S, spline(seconds.clip(*wind.seconds[[0, -1]])), sharp)
         heard = np.exp(-(silence_s - smooth_s).clip(0) / _MEMORY_S)
         along = (wind.speed + heard * swing[:, 0]).clip(0.3 * wind.speed)
         clock = np.array([seconds, cumulative_trapezoid(along, seconds, initial=0)])
 
         runs = np.arange(0, clock[1, -1] + 2 * PATH_STEP_M, PATH_STEP_M)
-        slope, crowding, heard = (
-            np.interp(runs, clock[1], series) for series in (heard * swing[:, 1] / along, wind.speed / along, heard)
-        )
+        in_time = heard * sharp / along, heard * swing[:, 1] / along, wind.speed / along, heard
+        heading, slope, crowding, heard = (np.interp(runs, clock[1], series) for series in in_time)
         knots = np.linspace(0, runs[-1], int(np.clip((seconds[-1] - seconds[0]) / 120, 3, _MOST_WIGGLES)))
         hats = (1 - np.abs(runs[:, None] - knots) / knots[1]).clip(0)
         # Where nobody reported, the wind may have swung as far as it was seen to at other times.
         hats *= np.sqrt(1 + (1 - heard**2) * (slope.std() / 0.05) ** 2)[:, None]
-        wiggles = cumulative_trapezoid(np.column_stack([slope, hats]), runs, axis=0, initial=0)
+        wiggles = cumulative_trapezoid(np.column_stack([heading, hats]), runs, axis=0, initial=0)
         return cls(wind.angle, wind.speed, box, clock, np.array([wiggles[:, 0], slope, crowding]), wiggles)
 
     @property

@@ -78,8 +78,11 @@ def invert(
         if done == 0:
             leftover.parameters[PLUME_SHARE:] = leftover.prior[PLUME_SHARE:, 0]
         if done == 0 or done < budget.rounds:
-            plume, level = fit.plumes.sum(axis=0), model.expected(fit.guess, fit.plumes)
-            leftover = fit_leftover(leftover, samples, near, samples.value - level, plume, level, steps=3)
+            plume, level = model.envelope(fit.guess), model.expected(fit.guess, fit.plumes)
+            residual = samples.value - level
+            leftover = fit_leftover(leftover, samples, near, residual, plume, level, steps=3)
+            # Where the fit falls far short, a source may yet be found: its readings must not count as exact.
+            plume, level = np.maximum(plume, (excess - typical) / 2), np.maximum(level, samples.value - typical)
             whitener, log_det = near.whitener(leftover.among(samples, near.blur, plume, level))
             problem = Problem(model, whitener, search.problem.spreads)
             for _ in range(3):
@@ -95,7 +98,9 @@ def invert(
     fit = search.reconsider(fit)
     fit = search.problem.refine(fit.guess, 20, settled=0.05)
     guesses = _ensemble(search, fit, budget.members, rng)
-    members = [Member(g.shared[model.air], g.shared[model.wiggle], g.shared[model.bend], g.sources, g.theory) for g in guesses]
+    members = [
+        Member(g.shared[model.air], g.shared[model.wiggle], g.shared[model.bend], g.sources, g.theory) for g in guesses
+    ]
     plumes = Plumes(model.flow, span_s, members[0], members[1:])
     shared = np.array([guess.shared for guess in guesses[1:]])
     trend = Trend(

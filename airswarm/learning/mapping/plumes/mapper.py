@@ -86,13 +86,13 @@ def _rough_excess(samples: Samples, size_m: float) -> np.ndarray:
 
 def _thinned(samples: Samples, baseline: Baseline, size_m: float, limit: int) -> Samples:
     """Close readings merged, and more freely where the air is clean."""
-    cell, classes = (size_m / 300, 4, 15), baseline.classes(samples)
+    cell, classes = (size_m / 600, 2, 8), baseline.classes(samples)
     if len(samples) <= limit:
         return samples
     samples = samples.thinned(8 * limit, cell, classes)
-    clean = _rough_excess(samples, size_m) < 0.4 * baseline.typical
+    coarseness = np.array([6, 3, 1])[np.digitize(_rough_excess(samples, size_m) / baseline.typical, [0.4, 3])]
     vague = (samples.stated_var > 0) | (samples.astray > 0)
-    return samples.thinned(limit, cell, baseline.classes(samples), np.where(vague, 4, np.where(clean, 2, 1)))
+    return samples.thinned(limit, cell, baseline.classes(samples), np.where(vague, 12, coarseness))
 
 
 def _neighbourhoods(samples: Samples, angle: float, size_m: float) -> Neighbourhoods:
@@ -112,7 +112,7 @@ def _borrowed(
 
     def shapes(where: np.ndarray, blur: np.ndarray, window: bool) -> tuple[np.ndarray, np.ndarray]:
         """The members' totals, and the shapes: their mean, its saturated form for what reacts, and each source."""
-        totals = plumes.at(where, blur, window)
+        totals = plumes.at(where, blur, window)[0]
         total = totals.mean(axis=0)
         return totals, np.vstack([total, total / (1 + total / typical), plumes.by_source(where, blur, window)])
 
@@ -122,10 +122,10 @@ def _borrowed(
     fit = fit_linear(samples, near, baseline, design, shape_sd, size_m)
     draws = fit.draws(len(plumes.members), rng)
 
-    def excess(where: np.ndarray, blur: np.ndarray, window: bool) -> np.ndarray:
+    def excess(where: np.ndarray, blur: np.ndarray, window: bool) -> tuple[np.ndarray, np.ndarray]:
         totals, design = shapes(where, blur, window)
         # Where the members differ, this pollutant differs with them, in its ratio to the main one there.
         mean = draws[:, : len(design)] @ design
-        return mean * (totals + 0.01 * typical) / (design[0] + 0.01 * typical)
+        return mean * (totals + 0.01 * typical) / (design[0] + 0.01 * typical), np.abs(mean.mean(axis=0))
 
     return _trend(fit, draws, baseline, plumes.flow.angle, excess)

@@ -87,6 +87,19 @@ class Model:
         air, sources, path, receptors = self._setting(guess)
         return shape.each_plume(air, sources, np.zeros((len(sources), 3)), path, receptors, NOW)
 
+    def envelope(self, guess: Guess) -> np.ndarray:
+        """(n,) the size of the errors to expect of the plumes."""
+        return self.plumes(replace(guess, sources=shape.widened(guess.sources))).sum(axis=0)
+
+    def behind(self, guess: Guess, rows: np.ndarray, distances_m: np.ndarray) -> np.ndarray:
+        """(rows × distances, 3) x, y and height of sources whose centre lines would pass through some samples."""
+        air, _, path, receptors = self._setting(guess)
+        x, y, z, run = receptors[:4, rows, None]
+        pace, runs = (z.clip(10) / 10) ** 0.2, np.arange(path.shape[1]) * shape.PATH_STEP_M
+        meander = pace * (np.interp(run, runs, path[0]) - np.interp(run - distances_m / pace, runs, path[0]))
+        aside = meander + distances_m * (air[shape.TURN] + air[shape.VEER] * (z - 60) / 100)
+        return np.stack(np.broadcast_arrays(x - distances_m, y - aside, z), axis=-1).reshape(-1, 3)
+
     def gains(self, guess: Guess) -> np.ndarray:
         return np.exp(self._exposures @ guess.shared[self.gain])
 

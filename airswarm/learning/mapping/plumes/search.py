@@ -15,7 +15,9 @@ MOST_SOURCES = 12
 _HEIGHTS_M = 15, 45, 100
 _LATTICE = 22, 64  # candidates along and across the wind
 _SHORTLIST = 400
-_WORTH_TRYING = 9.0  # the matched filter's squared signal-to-noise ratio
+_AIMED = 12
+_AIMED_AT = 0.008 * 1.8 ** np.arange(7)  # distances upwind, as shares of the area's size
+_WORTH_TRYING = 5.0  # roughly twice the log of a candidate's Bayes factor
 
 
 class Search:
@@ -25,6 +27,8 @@ class Search:
         self.problem, self._bounds, self._rng = problem, bounds, rng
         self.seen: list[tuple[float, Guess]] = []
         self._made_for: Guess | None = None
+        self._whitener = problem.whitener.astype(np.float32)
+        self._sharpness = np.sqrt(problem.whitener.diagonal())  # between ranking misses in µg/m³ and in errors
 
     def refine(self, guess: Guess, steps: int = 8) -> Fit:
         fit = self.problem.refine(guess, steps, settled=0.7)
@@ -66,7 +70,9 @@ class Search:
 
     def reconsider(self, fit: Fit) -> Fit:
         """Try the same sources under the other theories."""
-        others = [self.refine(fit.guess.under(other), 16) for other in range(len(THEORIES)) if other != fit.guess.theory]
+        others = [
+            self.refine(fit.guess.under(other), 16) for other in range(len(THEORIES)) if other != fit.guess.theory
+        ]
         return min([fit, *others], key=lambda trial: trial.cost)
 
     def _moves(self, fit: Fit, k: int, tries: int) -> Iterator[Fit]:
@@ -96,24 +102,29 @@ class Search:
         """The `count` distinct candidates that best match the residual, allowing for what the fit can absorb."""
         if not count:
             return []
-        self._update_candidates(fit.guess)
-        match = (fit.residual.astype(np.float32) @ self._shapes).astype(float)
-        rows = np.argsort(-match / np.sqrt(self._sizes + 1))[:_SHORTLIST]
-        shapes = self._shapes[:, rows]
+        self._update_lattice(fit.guess)
+        residual = fit.residual.astype(np.float32)
+        rows = np.argsort(-(residual @ self._shapes) / np.sqrt(self._sizes + 1))[:_SHORTLIST]
+        # The lattice is too coarse for a plume crossed close to its source, so some are aimed at unexplained readings.
+        model = self.problem.model
+        missed = np.argsort((model.expected(fit.guess, fit.plumes) - model.samples.value) * self._sharpness)[:_AIMED]
+        aimed, aimed_shapes = self._whitened(fit.guess, model.behind(fit.guess, missed, _AIMED_AT * model.flow.size_m))
+        candidates, shapes = np.vstack([self._lattice[rows], aimed]), np.hstack([self._shapes[:, rows], aimed_shapes])
+        match, sizes = (residual @ shapes).astype(float), np.einsum("ij,ij->j", shapes, shapes).astype(float)
         absorbed = solve_triangular(fit.root, fit.slopes.T.astype(np.float32) @ shapes, lower=True, check_finite=False)
-        size = (self._sizes[rows] - (absorbed**2).sum(axis=0)).clip(0.1 * self._sizes[rows]) + 1
-        score = match[rows].clip(0) ** 2 / size - np.log(size)
+        size = (sizes - (absorbed**2).sum(axis=0)).clip(0.1 * sizes) + 1
+        score = match.clip(0) ** 2 / size - np.log(size)
         births: list[np.ndarray] = []
-        while len(births) < count and score.max() > _WORTH_TRYING - 4:
+        while len(births) < count and score.max() > _WORTH_TRYING:
             best = int(score.argmax())
-            source = self._candidates[rows[best]].copy()
-            source[STRENGTH] += np.log(match[rows[best]] / np.sqrt(size[best] * (self._sizes[rows[best]] + 1)))
+            source = candidates[best].copy()
+            source[STRENGTH] += np.log(match[best] / np.sqrt(size[best] * (sizes[best] + 1)))
             births.append(source)
-            alike = shapes[:, best] @ shapes / np.sqrt(self._sizes[rows] * self._sizes[rows[best]] + 1e-12)
+            alike = shapes[:, best] @ shapes / np.sqrt(sizes * sizes[best] + 1e-12)
             score[alike > 0.7] = score[best] = -np.inf
         return births
 
-    def _update_candidates(self, guess: Guess) -> None:
+    def _update_lattice(self, guess: Guess) -> None:
         """Whiten the plume of every candidate, unless the air is much as it was the last time."""
         model, old = self.problem.model, self._made_for
         if old is not None:
@@ -122,13 +133,17 @@ class Search:
                 return
         box = model.flow.box
         axes = [box[0, i] + (np.arange(n) + self._rng.random()) / n * np.ptp(box[:, i]) for i, n in enumerate(_LATTICE)]
-        lattice = np.stack(np.meshgrid(*axes, np.log(_HEIGHTS_M)), axis=-1).reshape(-1, 3)
+        lattice = np.stack(np.meshgrid(*axes, _HEIGHTS_M), axis=-1).reshape(-1, 3)
         on_map = turn(lattice[:, :2], -model.flow.angle)
         margin = 0.04 * model.flow.size_m
         lattice = lattice[((on_map > self._bounds[0] - margin) & (on_map < self._bounds[1] + margin)).all(axis=1)]
-        self._candidates = np.tile(model.source_prior[:, 0], (len(lattice), 1))
-        self._candidates[:, [X, Y, LOG_HEIGHT]] = lattice
-        plumes = model.plumes(guess.with_sources(self._candidates))
-        self._shapes = self.problem.whitener.astype(np.float32) @ np.ascontiguousarray(plumes.T, np.float32)
-        self._sizes = np.einsum("ij,ij->j", self._shapes, self._shapes).astype(float)
+        self._lattice, self._shapes = self._whitened(guess, lattice)
+        self._sizes = np.einsum("ij,ij->j", self._shapes, self._shapes)
         self._made_for = guess
+
+    def _whitened(self, guess: Guess, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Typical sources (c, PER_SOURCE) at `places` (c, 3), and their whitened plumes (n, c)."""
+        sources = np.tile(self.problem.model.source_prior[:, 0], (len(places), 1))
+        sources[:, [X, Y]], sources[:, LOG_HEIGHT] = places[:, :2], np.log(places[:, 2].clip(5))
+        plumes = self.problem.model.plumes(guess.with_sources(sources))
+        return sources, self._whitener @ np.ascontiguousarray(plumes.T, np.float32)

@@ -38,6 +38,11 @@ _NUDGE = 1e-5
 _EDGE = 2.56  # makes the upwind end fade as that of a plume from a Gaussian source does
 
 
+def widened(sources: np.ndarray) -> np.ndarray:
+    """Plumes as high but wider. A plume that is slightly misplaced is most wrong at its edges, as these are high."""
+    return sources + 0.3 * np.array([0, 0, 0, 2, 0, 0, 1, 1])
+
+
 @inlined
 def _grown(distance: float, at_500_m2: float, memory: float) -> float:
     """Taylor's law: the variance grows as the square of distance at first, and in proportion to it later."""
