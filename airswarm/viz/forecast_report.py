@@ -1,6 +1,9 @@
 """The page of a forecast: the coming hours, how far to trust them, and how they were made."""
 
 import pandas as pd
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from airswarm.environment.aqi import STANDARDS
@@ -55,7 +58,7 @@ def _unit(name: str) -> str:
 
 
 def _stacked(*blocks: page.Block) -> page.Block:
-    return page.Markup().join(filter(None, blocks))
+    return Markup().join(filter(None, blocks))
 
 
 def _headlines(result: ForecastResult) -> page.Block:
@@ -105,9 +108,15 @@ def _course(recent: pd.DataFrame, ahead: pd.DataFrame, name: str) -> Figure:
         ahead = pd.concat([now.assign(**dict.fromkeys(("predicted", "lo", "hi"), now["observed"])), ahead])
         axes.fill_between(_wall(ahead), ahead["lo"], ahead["hi"], color=ACCENT, alpha=0.18, linewidth=0)
         axes.plot(_wall(ahead), ahead["predicted"], color=ACCENT, marker="o", markersize=3, label="Forecast")
-        axes.set(ylabel=_unit(name), ylim=(0, None))
-        axes.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
+        _label_series(axes, name)
     return figure
+
+
+def _label_series(axes: Axes, name: str) -> None:
+    ticks = AutoDateLocator(minticks=3, maxticks=7)
+    axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))
+    axes.set(ylabel=_unit(name), ylim=(0, None))
+    axes.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
 
 
 def _wall(rows: pd.DataFrame) -> pd.Series:
@@ -121,7 +130,13 @@ def _backtest(result: ForecastResult, name: str) -> page.Block:
     hours = rmse.columns[-1]
     with chart() as (by_horizon, axes):
         for model, errors in rmse.iterrows():
-            axes.plot(errors, marker="o", color=_COLOURS[model], label=MODEL_LABELS[model])
+            axes.plot(
+                errors,
+                marker="o",
+                color=_COLOURS[model],
+                label=MODEL_LABELS[model],
+                zorder=3 if model == "gclstm" else 2,
+            )
         axes.set(xlabel="Hours ahead", ylabel=f"RMSE, {_unit(name)}", ylim=(0, None))
         axes.set_xticks(rmse.columns[:: -(-len(rmse.columns) // 12)])
         axes.legend(ncols=2, loc="lower right")
@@ -131,22 +146,24 @@ def _backtest(result: ForecastResult, name: str) -> page.Block:
         ours = [row for row, model in enumerate(rows["model"]) if model == "gclstm"]
         return page.table(shown, title, caption, _FORMATS, strong=ours)
 
-    errors, warnings = "rmse mae r2 bias fac2 interval_90", "exceedances hits false_alarms"
+    errors = "rmse mae r2 bias fac2 interval_90 exceedances hits false_alarms"
     by_station = scores[(scores["subset"] == "station") & (scores["horizon_h"] == hours)]
     by_station = by_station[by_station["model"].isin(["gclstm", "persistence"])].sort_values("device", kind="stable")
     period = f"From {_when(result.summary['test_from'])}, on readings that training never saw; gaps are not scored."
-    above = f"Readings above {page.number(level)} {_unit(name)}; a hit is one that was predicted above it too."
+    above = f"An exceedance is a reading above {page.number(level)}; a hit is one predicted above it too."
     return _stacked(
         page.columns(page.figure(by_horizon, "Error by horizon"), _episode(result, name, hours)),
         table(
-            overall, f"horizon_h model {errors}", "All stations", f"{period} FAC2 is the share within a factor of 2."
+            overall,
+            f"horizon_h model {errors}",
+            "All stations",
+            f"{period} FAC2 is the share within a factor of 2. {above}",
         ),
-        table(overall, f"horizon_h model {warnings}", "Exceedances", above) if level is not None else None,
         page.folded(
             "Peak and off-peak hours",
-            table(split, f"horizon_h model subset {errors} {warnings}", "", "Peak hours are 7 to 9 and 17 to 19."),
+            table(split, f"horizon_h model subset {errors}", "", "Peak hours are 7 to 9 and 17 to 19."),
         ),
-        page.folded(f"By station, {hours} h ahead", table(by_station, f"device model {errors} {warnings}", "")),
+        page.folded(f"By station, {hours} h ahead", table(by_station, f"device model {errors}", "")),
     )
 
 
@@ -161,8 +178,7 @@ def _episode(result: ForecastResult, name: str, hours: int) -> page.Block:
         axes.fill_between(_wall(rows), rows["lo"], rows["hi"], color=ACCENT, alpha=0.18, linewidth=0)
         axes.plot(_wall(rows), rows["observed"], color=INK, linewidth=1.3, label="Read")
         axes.plot(_wall(rows), rows["predicted"], color=ACCENT, linewidth=1.5, label=f"Forecast {hours} h before")
-        axes.set(ylabel=_unit(name), ylim=(0, None))
-        axes.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
+        _label_series(axes, name)
     return page.figure(figure, f"The worst episode, at {device}")
 
 

@@ -16,7 +16,8 @@ from airswarm.learning.forecast.graph import Graph
 DENSE_UP_TO = 40
 """Stations for which a dense product is faster than a sparse one."""
 _WIDTH, _MIXED, _MEMORY = 64, 32, 32
-_DROPOUT, _INPUT_DROPOUT = 0.35, 0.1
+LINEAR_GAIN = 0.3
+"""Slows the linear path from the inputs to the change, which would otherwise jitter."""
 
 
 def adjacency_of(graph: Graph, dense: bool | None = None) -> Tensor:
@@ -69,7 +70,8 @@ class Network(nn.Module):
         adjacency: Tensor,
         stations: Tensor,
         warm_up: int = 0,
-        dropout: torch.Generator | None = None,
+        dropout: float = 0,
+        masks: torch.Generator | None = None,
     ) -> Tensor:
         """From (stations, sequences, steps, features) to (3, stations, sequences, steps - warm_up, targets, horizons).
 
@@ -79,23 +81,20 @@ class Network(nn.Module):
 
         def thinned(values: Tensor, rate: float) -> Tensor:
             # One mask for a whole sequence and all its stations, which are too alike to hide anything from each other.
-            if dropout is None:
+            if not rate:
                 return values
-            return values * (torch.rand(values.shape[1], 1, values.shape[3], generator=dropout) > rate) / (1 - rate)
+            return values * (torch.rand(values.shape[1], 1, values.shape[3], generator=masks) > rate) / (1 - rate)
 
-        features = thinned(features, _INPUT_DROPOUT)
+        features = thinned(features, 0.3 * dropout)
         traits = nn.functional.pad(self.station, (0, 0, 0, 1))[stations.clamp(max=len(self.station))]
         signal = silu(self.encode(features) + traits[:, None, None])
         if self.convolve is not None:
             signal = torch.cat([signal, silu(self.convolve(signal, adjacency))], dim=-1)
-        memory = self.remember(thinned(signal, _DROPOUT).flatten(0, 1))[0].unflatten(0, signal.shape[:2])
+        memory = self.remember(thinned(signal, dropout).flatten(0, 1))[0].unflatten(0, signal.shape[:2])
         state = silu(self.combine(torch.cat([memory[:, :, warm_up:], signal[:, :, warm_up:]], dim=-1)))
-        change, down, up = self.head(thinned(state, _DROPOUT)).chunk(3, dim=-1)
+        change, down, up = self.head(thinned(state, dropout)).chunk(3, dim=-1)
         change = change + LINEAR_GAIN * self.linear(features[:, :, warm_up:])
         return torch.stack([change, softplus(down + 0.5), softplus(up + 0.5)]).unflatten(-1, self.shape) * self.reach
-
-
-LINEAR_GAIN = 0.3
 
 
 def reach_of(design: Design) -> Tensor:

@@ -19,8 +19,8 @@ TAIL = 0.05
 _PASSES, _MOST_STEPS = 22, 2000
 _LEARNING_RATE = 6e-3
 _FORGETTING = 2.5  # the weight decay over the whole of training, however many steps that takes
-_RECENT, _AMPLE = 480, 2000  # steps
-_HUBER = 1.0
+_DROPOUT = 0.35
+_RECENT, _SHORT, _LONG = 480, 2000, 4000  # steps of the record
 _WIDTH_LOSS = 0.25
 
 
@@ -42,20 +42,22 @@ class Lessons:
         # Between equal weights, which learn fastest, and the square of the scale, which is what RMSE counts.
         self.weights = torch.from_numpy(known * (scale / scale.mean(axis=(0, 1)))[..., None])
         self.adjacency = adjacency_of(graph, dense=True)
-        self.taught = known.any(axis=(2, 3))
-        self.chance = np.convolve(self.taught.sum(axis=0)[WARM_UP:], np.ones(LENGTH - WARM_UP), "valid")
+        taught = known.any(axis=(2, 3))
+        stations = len(graph) if len(graph) <= DENSE_UP_TO else NEIGHBOURS + 1
+        # Neighbouring stations see the same weather, so a wide network holds less news than its size suggests.
+        self.length = float(taught.any(axis=0).sum() * np.sqrt(len(graph) / stations))
+        # A long record needs less dropout, and has enough spikes to learn from: its loss is nearer the squared error.
+        self.plenty = float(np.clip(self.length / _LONG, 1, 5))
+        self.chance = np.convolve(taught.sum(axis=0)[WARM_UP:], np.ones(LENGTH - WARM_UP), "valid")
         if not seasons:  # with no earlier year to learn the coming season from, the last weeks say most about it
             self.chance *= 0.15 + np.exp(-np.arange(len(self.chance))[::-1] / _RECENT)
 
     def steps(self, effort: float) -> int:
         """The number of batches that suits this much data."""
-        stations = len(self.graph) if len(self.graph) <= DENSE_UP_TO else NEIGHBOURS + 1
-        # Neighbouring stations see the same weather, so a wide network holds less news than its size suggests.
-        length = self.taught.any(axis=0).sum() * np.sqrt(len(self.graph) / stations)
-        passes = _PASSES * np.sqrt(min(length / _AMPLE, 1))  # a short record is soon learnt by heart
-        return max(1, round(effort * np.clip(passes * length / (STRETCHES * LENGTH), 4, _MOST_STEPS)))
+        passes = _PASSES * np.sqrt(min(self.length / _SHORT, 1))  # a short record is soon learnt by heart
+        return max(1, round(effort * np.clip(passes * self.length / (STRETCHES * LENGTH), 4, _MOST_STEPS)))
 
-    def loss(self, network: Network, rng: np.random.Generator, dropout: torch.Generator) -> Tensor:
+    def loss(self, network: Network, rng: np.random.Generator, masks: torch.Generator) -> Tensor:
         stations, adjacency = self._patch(rng)
         starts = rng.choice(len(self.chance), STRETCHES, p=self.chance / self.chance.sum())
         cells = stations[:, None, None] * self.features.shape[1] + torch.from_numpy(starts[:, None] + np.arange(LENGTH))
@@ -63,13 +65,14 @@ class Lessons:
         def batch(values: Tensor, cells: Tensor) -> Tensor:
             return values.flatten(0, 1).index_select(0, cells.flatten()).unflatten(0, cells.shape)
 
-        outputs = network(batch(self.features, cells).float(), adjacency, stations, WARM_UP, dropout)
+        dropout = _DROPOUT / self.plenty**0.5
+        outputs = network(batch(self.features, cells).float(), adjacency, stations, WARM_UP, dropout, masks)
         change, down, up = outputs / self.spread
         scored = cells[..., WARM_UP:]
         actual = batch(self.changes, scored) / self.spread
         miss = (actual - change).detach()
         widths = TAIL * (down + up) + torch.relu(-miss - down) + torch.relu(miss - up)  # the two pinball losses
-        huber = torch.nn.functional.huber_loss(change, actual, reduction="none", delta=_HUBER)
+        huber = torch.nn.functional.huber_loss(change, actual, reduction="none", delta=self.plenty)
         return ((huber + _WIDTH_LOSS * widths) * batch(self.weights, scored)).mean()
 
     def _patch(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
@@ -97,11 +100,11 @@ def train(
     decay = _FORGETTING * (part[1] - part[0]) / (_LEARNING_RATE * steps)
     weights = [weights for weights in network.parameters() if weights.requires_grad]
     optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=min(decay, 10), fused=True)
-    dropout = torch.Generator().manual_seed(int(rng.integers(2**62)))
+    masks = torch.Generator().manual_seed(int(rng.integers(2**62)))
     for step, done in enumerate(np.interp(np.arange(steps) + 0.5, (0, steps), part)):
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * float(min(done / 0.05, 1 - done))
         optimiser.zero_grad()
-        lessons.loss(network, rng, dropout).backward()
+        lessons.loss(network, rng, masks).backward()
         torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
         optimiser.step()
         tick((step + 1) / steps)
