@@ -109,8 +109,8 @@ def make_layer(field: xr.Dataset, choices: Choices, frame: xr.Dataset | None = N
         values, reference = (_doubt(source, lead, choices.show) for source in (air, field))
         amount, peak = np.abs(values), _quantile(np.abs(reference), 0.999)
         if choices.show == "error":
-            scale = scales.error_scale("Estimate minus truth, µg/m³", peak)
-            floor = scale.edges[scale.edges > 0][0] / 2
+            scale = scales.error_scale("Estimate minus truth, µg/m³", _quantile(np.abs(reference), 0.995))
+            floor = scale.edges[scale.edges > 0][0]
         else:
             scale = scales.amount_scale("Standard deviation, µg/m³", *_span(reference))
             floor = _quantile(reference, 0.75)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from airswarm.simulator.results import Results
 from airswarm.viz import page
@@ -35,7 +35,9 @@ def effort(results: Results, devices: Devices) -> page.Section | None:
             ),
             page.figure(_batteries(devices), "Batteries", "A line a drone. It rises while the drone recharges."),
             page.figure(
-                _error_for_energy(timeline), "Map error against energy", "Each dot is the map at one checkpoint."
+                _error_for_energy(timeline),
+                "Map error against energy",
+                "A dot is the map at one checkpoint. The air changes too, so a new leak can raise the error.",
             ),
             page.figure(bars(energy, "Wh") if any(energy.values()) else None, "Where the energy went"),
         ),
@@ -48,7 +50,7 @@ def _coverage(timeline: pd.DataFrame) -> Figure | None:
     with chart() as (figure, axes):
         for column, label in {"coverage_volume": "of the air", "coverage_ground": "of the ground"}.items():
             axes.plot(timeline["t_s"] / 60, timeline[column], label=label)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
         axes.set(xlabel=_TIME, xlim=0, ylim=0)
         figure.legend(loc="outside upper left", ncols=2)
     return figure

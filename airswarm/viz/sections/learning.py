@@ -21,7 +21,7 @@ _COLUMNS = {
     "updates": "Updates",
     "dropped": "Dropped",
     "bytes": "MB sent",
-    "epsilon": "ε spent",
+    "epsilon": "ε, all tasks",
 }
 _MOST_PHOTOS = 6
 

@@ -86,27 +86,22 @@ def _city(scene: dict[str, Any], box: np.ndarray) -> list[Trace]:
 def _devices(results: Results, devices: Devices) -> list[Trace]:
     paths, last = devices.paths(*devices.window_s), devices.at(devices.window_s[1])
     traces = [
-        _lines([path for flown_by, path in paths if flown_by == swarm], mark.colour, 2.5)
+        _lines([path for flown_by, path in paths if flown_by == swarm], mark.colour, 1.6)
         for swarm, mark in swarm_marks(devices).items()
     ]
     true = pd.DataFrame(results.scene.get("sources", []), columns=[*XYZ, "name", "rate_g_s"])
     found = results.sources.reindex(columns=[*XYZ, "rate_g_s"])
     stations, docks = last[last["kind"] == "station"], pd.DataFrame(results.scene.get("docks", []), columns=XYZ)
-    pins = {
-        "mode": "markers+text",
-        "text": MARKS["found"].glyph,
-        "textfont": {"color": MARKS["found"].colour, "size": 20},
-    }
     tops = true[XYZ].to_numpy(float)
     return [
         *traces,
         _lines(np.stack([tops * [1, 1, 0], tops], axis=1), MARKS["true"].colour, 7),
         _lines(source_rings(results.sources), MARKS["found"].colour, 4),
-        _dots(last[last["kind"] == "phone"], "phone", "circle", 2),
-        _dots(docks, "dock", "circle", 6),
-        _dots(stations, "station", "square", 4, stations["device"]),
-        _dots(true, "true", "circle", 2, [f"{row.name}: {page.number(row.rate_g_s)} g/s" for row in true.itertuples()]),
-        _dots(found, "found", "circle", 3, [f"found: {page.number(rate)} g/s" for rate in found["rate_g_s"]]) | pins,
+        _dots(last[last["kind"] == "phone"], "phone"),
+        _dots(docks, "dock", size=16),
+        _dots(stations, "station", stations["device"], size=13),
+        _dots(true, "true", [f"{row.name}: {page.number(row.rate_g_s)} g/s" for row in true.itertuples()]),
+        _dots(found, "found", [f"found: {page.number(rate)} g/s" for rate in found["rate_g_s"]], size=18),
     ]
 
 
@@ -122,12 +117,20 @@ def _lines(paths: Any, colour: str, width: float) -> Trace:
     return {"type": "scatter3d", "mode": "lines", **_xyz(broken), "line": line, "hoverinfo": "skip"}
 
 
-def _dots(rows: pd.DataFrame, mark: str, symbol: str, size: float, names: Any = None) -> Trace:
+def _dots(rows: pd.DataFrame, mark: str, names: Any = (), size: int = 0) -> Trace:
+    """Points that give their names on hover. With a `size`, the mark's glyph stands over each, clear of the roofs."""
     # Plotly reads labels as a subset of HTML, and decodes only these entities.
-    labels = [] if names is None else [str(name).replace("&", "&amp;").replace("<", "&lt;") for name in names]
-    marker = {"color": MARKS[mark].colour, "symbol": symbol, "size": size}
-    hover = {"hovertext": labels, "hoverinfo": "text" if labels else "skip"}
-    return {"type": "scatter3d", "mode": "markers", **_xyz(rows[XYZ].to_numpy(float)), "marker": marker, **hover}
+    labels = [str(name).replace("&", "&amp;").replace("<", "&lt;") for name in names]
+    colour = MARKS[mark].colour
+    glyph = {"mode": "markers+text", "text": MARKS[mark].glyph, "textfont": {"color": colour, "size": size}}
+    return {
+        "type": "scatter3d",
+        **_xyz(rows[XYZ].to_numpy(float)),
+        **(glyph if size else {"mode": "markers"}),
+        "marker": {"color": colour, "size": 2},
+        "hovertext": labels,
+        "hoverinfo": "text" if labels else "skip",
+    }
 
 
 def _xyz(points: np.ndarray) -> dict[str, list[float | None]]:
@@ -144,13 +147,14 @@ def _layout(box: np.ndarray, stretch: int, bearing_deg: float) -> dict[str, Any]
             "showspikes": False,
             "tickangle": 0,
             "tickformat": ",d",
+            "ticksuffix": " m",
             "tickvals": round_ticks(*ends, 3 if axis == "z" else 4),
             "zeroline": False,
             "gridcolor": "#d9dee5",
             "showbackground": axis == "z",
             "backgroundcolor": "#d0d6de",
         }
-        for axis, title, ends in zip("xyz", ("east, m", "north, m", "height, m"), box, strict=True)
+        for axis, title, ends in zip("xyz", ("east", "north", ""), box, strict=True)
     }
     shape = dict(zip("xyz", (sides / sides.max()).tolist(), strict=True))
     eye = {"x": 1.7 * np.sin(np.radians(bearing_deg)), "y": 1.7 * np.cos(np.radians(bearing_deg)), "z": 1.05}

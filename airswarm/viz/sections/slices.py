@@ -24,7 +24,7 @@ def slices(results: Results, devices: Devices) -> page.Section | None:
     box = box_of(field)
     shows = [show for show in _ORDER if show in shows_in(field)]
     overlay = _overlay(results, devices, box)
-    heights = _telling_heights(make_layer(field, Choices(pollutant=lead)))
+    heights = _telling_heights(make_layer(field, Choices(shows[0], lead)))
     panes = {}
     for pollutant in [*sorted(pollutants_in(field), key=lambda name: name != lead), "aqi"]:
         shown = [show for show in shows if pollutant != "aqi" or show in ("truth", "estimate")]
