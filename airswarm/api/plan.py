@@ -75,7 +75,7 @@ def plan(
     mapped = map_dir if isinstance(map_dir, Results) else load_results(map_dir)
     grid, projection = field_grid(mapped.field)
     settings, area = ground_for(settings, home, grid, projection)
-    prior, city = moved_to(area, projection, mapped.sources, mapped.readings, mapped.scene.get("buildings", []))
+    prior, city = moved_to(area, home, projection, mapped.sources, mapped.readings, mapped.scene.get("buildings", []))
     with nullcontext() if out is None else result_folder(out, overwrite) as folder:
         progress("Planning", 0)
         survey = plan_survey(settings, area, city, steady, prior, seed)

@@ -95,6 +95,7 @@ def _checks(survey: Survey) -> list[str]:
     checks = [
         "The plan takes the ground to be flat and knows no masts, wires or cranes, nor any building that the map "
         "lacks. Look over each route in Google Earth.",
+        "The routes keep clear of each found source, but its chimney may stand some way from where the map has it.",
         f"The routes go up to {farthest_km:.1f} km from their pads. Check your rules on line of sight and airspace.",
         f"Plan again if the wind is stronger than {survey.wind.speed_m_s:g} m/s at 10 m, or has turned by more than "
         "about 20°: the energy and the plumes both depend on it.",

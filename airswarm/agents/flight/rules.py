@@ -81,8 +81,8 @@ class Pilot:
         """The energy to spare on landing, if the way home costs `margin` more than it would in this wind."""
         seconds = np.diff(flight.times_s)
         energy_wh = self.performance.energy_wh(flight.points[:-1], flight.points[1:], seconds, wind)
-        # Half a minute's hover is put by for giving way to other aircraft.
-        put_by_wh = margin * (energy_wh[flight.turn :].sum() + 300 * self.performance.curve.power_w(0.0) / 3600)
+        # Fifteen seconds' hover are put by for giving way to other aircraft.
+        put_by_wh = margin * (energy_wh[flight.turn :].sum() + 150 * self.performance.curve.power_w(0.0) / 3600)
         return allowance.spare_wh(energy_wh.sum() + put_by_wh, seconds.sum())
 
     def fly(self, t_s: float, start: np.ndarray, waypoints: np.ndarray, allowance: Allowance, wind: Wind) -> Flight:

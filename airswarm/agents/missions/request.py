@@ -24,8 +24,10 @@ from airswarm.environment.area import Area, Grid
 from airswarm.environment.city import City
 from airswarm.environment.projection import Projection
 from airswarm.errors import InputError, suggest
+from airswarm.learning.mapping.samples import column
 
 _NUMBER = r"\s*([-+−]?\d+(?:\.\d*)?)\s*"
+_CHIMNEY_M = (20.0, 50.0)
 _OPTIONS = {
     "count": "--uavs",
     "max_sorties": "--batteries",
@@ -127,7 +129,12 @@ def ground_for(
 
 
 def moved_to(
-    area: Area, projection: Projection, sources: pd.DataFrame, readings: pd.DataFrame, buildings: list[list[float]]
+    area: Area,
+    home: tuple[float, float],
+    projection: Projection,
+    sources: pd.DataFrame,
+    readings: pd.DataFrame,
+    buildings: list[list[float]],
 ) -> tuple[Prior, City]:
     """A map's sources, readings and buildings, taken from its `projection` to the metres of `area`."""
 
@@ -137,6 +144,15 @@ def moved_to(
     sources = sources.reindex(columns=sources.columns.union(["x_m", "y_m", "height_m", "rate_g_s"], sort=False))
     sources[["x_m", "y_m"]] = moved(sources[["x_m", "y_m"]].to_numpy(float))
     surveyed = moved(np.unique(readings.reindex(columns=["x_m", "y_m"]).dropna().to_numpy(float).round(-1), axis=0))
+    home_xy = np.array(area.projection.to_xy(*home))
     boxes = np.array(buildings, float).reshape(-1, 5)
     boxes[:, :4] = moved(boxes[:, :4].reshape(-1, 2)).reshape(-1, 4)
-    return Prior(sources, surveyed), replace(OPEN_GROUND, buildings=boxes)
+    return Prior(sources, surveyed), replace(OPEN_GROUND, buildings=np.vstack([boxes, _chimneys(sources, home_xy)]))
+
+
+def _chimneys(sources: pd.DataFrame, home_xy: np.ndarray) -> np.ndarray:
+    """(k, 5) boxes round the sources, as a chimney may stand at each. One beside home is in the team's own sight."""
+    xy = sources[["x_m", "y_m"]].to_numpy(float)
+    half_m = np.hypot(column(sources, "x_sd_m", 0), column(sources, "y_sd_m", 0)).clip(*_CHIMNEY_M)[:, None]
+    height_m = column(sources, "height_m", 0) + column(sources, "height_sd_m", 0).clip(max=_CHIMNEY_M[0])
+    return np.column_stack([xy - half_m, xy + half_m, height_m])[(np.abs(xy - home_xy) > half_m + 60).any(axis=1)]

@@ -21,7 +21,6 @@ from airswarm.agents.planners.view import Prior, View
 from airswarm.learning.mapping.samples import column, seconds_from, turn, usable
 from airswarm.learning.mapping.wind import reported_wind, towards
 
-_FRESH_S = 20.0
 _MAX_PROBES = 600
 _CELLS_A_SIDE = 24
 _EXPECTED_SOURCES = 3.0
@@ -129,7 +128,7 @@ class Belief:
 def believe(view: View) -> Belief:
     """The belief that the UAVs in contact share, renewed from the readings if it has gone stale."""
     held: Belief | None = view.notes.get("belief")
-    if held is not None and (view.t_s - held.t_s < _FRESH_S or view.prior is not None):
+    if held is not None and (view.t_s - held.t_s < _fresh_s(len(held.flown)) or view.prior is not None):
         return held
     angle, mean_angle, speed = float(towards(view.wind_dir)), float(towards(view.wind_dir)), view.wind_speed
     draws, chance, flown, background, read_s = np.empty((0, DRAWS, 4)), np.empty(0), np.empty((0, 3)), 30.0, -np.inf
@@ -159,6 +158,11 @@ def believe(view: View) -> Belief:
     belief = Belief(view.t_s, draws, chance, air, background, angle, mean_angle, flown, read_s, view.area.half_m)
     view.notes["belief"] = belief
     return belief
+
+
+def _fresh_s(readings: int) -> float:
+    """How long a belief serves. The more readings it rests on, the less the next few change it."""
+    return min(15 + readings / 50, 50)
 
 
 def _sharpened(readings: pd.DataFrame, start: pd.Timestamp) -> tuple[np.ndarray, ...]:

@@ -127,7 +127,8 @@ def _guess(rest: np.ndarray, evidence: Evidence, rng: np.random.Generator) -> np
     wanted = evidence.background * np.expm1(surprise[row]) * (1 + rest[row])
     for guess in guesses:
         guess[3] = np.clip(np.log(wanted / (plume(guess, probe[None], evidence.air)[0] + 1e-9)), -1, 3.5)
-    return min(guesses, key=lambda guess: _cost(guess, rest, evidence)[0])
+    before = np.zeros(len(rest))
+    return min(guesses, key=lambda guess: _cost(guess, rest, before, evidence)[0])
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -138,8 +139,11 @@ def _misfit(observed: float, excess: float) -> float:
 
 
 @numba.njit(cache=True, fastmath=True)
-def _cost(source: np.ndarray, rest: np.ndarray, evidence: Evidence) -> tuple[float, np.ndarray]:
-    """The loss of log probability in adding `source` to the plumes `rest` (n,), and its own excess (n,)."""
+def _cost(source: np.ndarray, rest: np.ndarray, before: np.ndarray, evidence: Evidence) -> tuple[float, np.ndarray]:
+    """The loss of log probability in adding `source` to the plumes `rest` (n,), and its own excess (n,).
+
+    `before` keeps each reading's misfit without the source, or zero until that has been needed.
+    """
     excess = plume(source, evidence.probes, evidence.air)
     cost = 0.5 * ((source[3] - math.log(TYPICAL_G_S)) / _RATE_SPREAD) ** 2
     if abs(source[0]) > evidence.half_m[0] or abs(source[1]) > evidence.half_m[1] or not 0 < source[2] < _TALLEST_M:
@@ -148,7 +152,8 @@ def _cost(source: np.ndarray, rest: np.ndarray, evidence: Evidence) -> tuple[flo
         excess[row] /= evidence.background
         if excess[row] > 0.01 * (1 + rest[row]):
             observed = evidence.observed[row]
-            cost += evidence.weight[row] * (_misfit(observed, rest[row] + excess[row]) - _misfit(observed, rest[row]))
+            before[row] = before[row] or _misfit(observed, rest[row])
+            cost += evidence.weight[row] * (_misfit(observed, rest[row] + excess[row]) - before[row])
     return cost, excess
 
 
@@ -157,8 +162,8 @@ def _walk(
     source: np.ndarray, rest: np.ndarray, evidence: Evidence, dice: np.ndarray, heat: float
 ) -> tuple[float, np.ndarray]:
     """Move `source` in place by a Metropolis step for each row of `dice`. Returns its last `_cost`."""
-    cost, excess = _cost(source, rest, evidence)
-    moved = source.copy()
+    moved, before = source.copy(), np.zeros(len(rest))
+    cost, excess = _cost(source, rest, before, evidence)
     for throw in dice:
         jacobian, size = 0.0, 20 ** throw[1]
         for axis, step in enumerate((3 * size, 3 * size, 2 * size, 0.25)):
@@ -171,9 +176,9 @@ def _walk(
             pivot, jacobian = evidence.probes[row : row + 1], 0.7 * throw[8]
             for axis in range(2):
                 moved[axis] = pivot[0, axis] + (source[axis] - pivot[0, axis]) * math.exp(jacobian / 2)
-            before, after = excess[row] * evidence.background, plume(moved, pivot, evidence.air)[0]
-            moved[3] += max(min(math.log((before + 1e-6) / (after + 1e-6)), 3.0), -3.0)
-        moved_cost, moved_excess = _cost(moved, rest, evidence)
+            was, now = excess[row] * evidence.background, plume(moved, pivot, evidence.air)[0]
+            moved[3] += max(min(math.log((was + 1e-6) / (now + 1e-6)), 3.0), -3.0)
+        moved_cost, moved_excess = _cost(moved, rest, before, evidence)
         if moved_cost - cost < heat * (jacobian - math.log(1 - throw[2])):
             cost, excess = moved_cost, moved_excess
             for axis in range(4):

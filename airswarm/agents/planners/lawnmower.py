@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import shapely
+from shapely.affinity import scale
 
 from airswarm.agents.planners.view import View
 
@@ -39,22 +40,40 @@ def lay_lanes(view: View) -> list[np.ndarray]:
     ground = view.airspace.free.convex_hull.intersection(shapely.box(*-view.area.half_m, *view.area.half_m))
     if ground.area == 0:
         return [np.empty((0, 3))] * len(energies_wh)
-    total_m = energies_wh.sum() * 3600 / view.performance.cruise_w * view.performance.cruise_m_s
-    widest_m = math.sqrt(ground.area)
-    layouts = []
-    for blocks in {1, 2, max(1, round(math.sqrt(len(energies_wh))))}:
-        # Lanes alone would use all the energy at this spacing, so the answer is wider.
-        spacing_m = min(max(ground.area / total_m, 5.0), widest_m)
-        while True:
-            shares, missed = _share_out(_track(ground, spacing_m, blocks, view), energies_wh, view)
-            if not missed or spacing_m > widest_m:
-                break
-            spacing_m *= 1.02 + missed / 4
-        layouts.append((missed, spacing_m, blocks, shares))
-    _, spacing_m, _, shares = min(layouts, key=lambda layout: layout[:3])
+    blocks = sorted({1, 2, max(1, round(math.sqrt(len(energies_wh))))})
+    layouts = [_densest(ground, count, energies_wh, view) for count in blocks]
+    if min(spacing_m for spacing_m, _ in layouts) > math.sqrt(ground.area) / 6:
+        # With so few lanes, flying out to the edges may cost more than it shows.
+        smaller = [
+            scale(ground, share, share, origin=tuple(view.team.pads[:, :2].mean(0))) for share in (0.85, 0.7, 0.5)
+        ]
+        layouts += [_densest(part, count, energies_wh, view) for part in smaller for count in blocks]
+    spacing_m, shares = min(layouts, key=lambda layout: _remoteness_m(ground, layout[1], view))
     # Energy that is left over goes on flying the stretch again, backwards and between its lanes.
     between = np.append(-view.downwind * spacing_m / 4, 0)
     return [np.vstack([share, share[::-1] + between]) for share in shares]
+
+
+def _densest(
+    ground: shapely.Polygon, blocks: int, energies_wh: np.ndarray, view: View
+) -> tuple[float, list[np.ndarray]]:
+    """The closest spacing at which the team can fly the whole track, and their shares of it."""
+    total_m = energies_wh.sum() * 3600 / view.performance.cruise_w * view.performance.cruise_m_s
+    widest_m = math.sqrt(ground.area)
+    # Lanes alone would use all the energy at this spacing, so the answer is wider.
+    spacing_m = min(max(ground.area / total_m, 5.0), widest_m)
+    while True:
+        shares, missed = _share_out(_track(ground, spacing_m, blocks, view), energies_wh, view)
+        if not missed or spacing_m > widest_m:
+            return spacing_m, shares
+        spacing_m *= 1.02 + missed / 4
+
+
+def _remoteness_m(ground: shapely.Polygon, shares: list[np.ndarray], view: View) -> float:
+    """The mean distance from the ground to the nearest flight, counting the ways out and home."""
+    flights = [np.vstack([pad, share, pad])[:, :2] for pad, share in zip(view.team.pads, shares, strict=True)]
+    spots = np.random.default_rng(0).uniform(ground.bounds[:2], ground.bounds[2:], (1500, 2))
+    return shapely.distance(shapely.MultiLineString(flights), shapely.points(spots)).mean()
 
 
 def _track(ground: shapely.Polygon, spacing_m: float, blocks: int, view: View) -> np.ndarray:

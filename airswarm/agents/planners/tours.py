@@ -89,43 +89,63 @@ def _worth(errand: Errand, stops: np.ndarray) -> float:
 
 
 @numba.njit(cache=True)
-def _varied(errand: Errand, stops: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """`stops` with one moved, dropped or added, or with a stretch reversed."""
-    varied, count, move = stops.copy(), len(stops), rng.random()
-    at, reach = int(rng.random() * count), 0.7 * 12 ** rng.random()
-    if count and move < 0.45 and stops[at, 2] < 0:
-        varied[at, 0] += reach * rng.normal()
-        varied[at, 1] += reach * rng.normal()
-        return varied
-    if count > 1 and 0.45 <= move < 0.55:
-        other = int(rng.random() * count)
-        varied[min(at, other) : max(at, other) + 1] = stops[min(at, other) : max(at, other) + 1][::-1]
-        return varied
-    if count and (move < 0.8 or count == MAX_STOPS):
-        varied = stops[np.arange(count) != at]
-        if move < 0.65:
-            return varied
-    at = int(rng.random() * (len(varied) + 1))
-    before, after = varied[at - 1] if at else errand.start, varied[at] if at < len(varied) else errand.home
-    added = np.full((1, 3), -1.0)
-    if len(errand.sources) and rng.random() < 0.5:
-        source = int(rng.random() * len(errand.sources))
-        added[0, :2], added[0, 2] = errand.sources[source, :2], source
-    else:
-        added[0, :2] = before[:2] + rng.random() * (after[:2] - before[:2]) + reach * rng.standard_normal(2)
-    return np.vstack((varied[:at], added, varied[at:]))
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    # Loops like this one compile in a tenth of the time that array assignments take.
+    for axis in range(3):
+        target[axis] = source[axis]
 
 
 @numba.njit(cache=True)
+def _vary(errand: Errand, stops: np.ndarray, count: int, throw: np.ndarray) -> int:
+    """Move, drop or add one of the first `count` stops, or reverse a stretch of them. Returns the new count."""
+    move, at, reach = throw[0], int(throw[1] * count), 0.7 * 12 ** throw[2]
+    if count and move < 0.45 and stops[at, 2] < 0:
+        for axis in range(2):
+            stops[at, axis] += reach * throw[7 + axis]
+        return count
+    if count > 1 and 0.45 <= move < 0.55:
+        first, last = min(at, int(throw[3] * count)), max(at, int(throw[3] * count))
+        for step in range((last - first + 1) // 2):
+            for axis in range(3):
+                stops[first + step, axis], stops[last - step, axis] = (
+                    stops[last - step, axis],
+                    stops[first + step, axis],
+                )
+        return count
+    if count and (move < 0.8 or count == MAX_STOPS):
+        count -= 1
+        for row in range(at, count):
+            _copy(stops[row + 1], stops[row])
+        if move < 0.65:
+            return count
+    at = int(throw[3] * (count + 1))
+    for row in range(count, at, -1):
+        _copy(stops[row - 1], stops[row])
+    before, after = stops[at - 1] if at else errand.start, stops[at + 1] if at < count else errand.home
+    source = int(2 * throw[4] * len(errand.sources))
+    stops[at, 2] = source if source < len(errand.sources) else -1
+    for axis in range(2):
+        on_the_way = before[axis] + throw[5] * (after[axis] - before[axis]) + reach * throw[7 + axis]
+        stops[at, axis] = errand.sources[source, axis] if source < len(errand.sources) else on_the_way
+    return count + 1
+
+
+@numba.njit(cache=True)
+def _anneal(errand: Errand, stops: np.ndarray, count: int, dice: np.ndarray, heat: float) -> np.ndarray:
+    worth = _worth(errand, stops[:count])
+    best, best_worth = stops[:count], worth
+    for step in range(len(dice)):
+        varied = stops.copy()
+        varied_count = _vary(errand, varied, count, dice[step])
+        varied_worth = _worth(errand, varied[:varied_count])
+        if varied_worth > worth + max(worth, 0.0) * heat * (1 - step / len(dice)) * math.log(1 - dice[step, 6]):
+            stops, count, worth = varied, varied_count, varied_worth
+            if worth > best_worth:
+                best, best_worth = stops[:count], worth
+    return best
+
+
 def best_tour(errand: Errand, stops: np.ndarray, steps: int, heat: float, rng: np.random.Generator) -> np.ndarray:
     """Improve on `stops` (k, 3). At first a tour that is worse by the share `heat` is readily taken."""
-    worth = _worth(errand, stops)
-    best, best_worth = stops, worth
-    for step in range(steps):
-        varied = _varied(errand, stops, rng)
-        varied_worth = _worth(errand, varied)
-        if varied_worth > worth - max(worth, 0) * heat * (1 - step / steps) * rng.exponential():
-            stops, worth = varied, varied_worth
-            if worth > best_worth:
-                best, best_worth = stops, worth
-    return best
+    dice = np.hstack([rng.random((steps, 7)), rng.standard_normal((steps, 2))])
+    return _anneal(errand, np.pad(stops, [(0, MAX_STOPS - len(stops)), (0, 0)]), len(stops), dice, heat)
