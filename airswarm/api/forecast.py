@@ -13,8 +13,9 @@ from pydantic import ValidationError
 
 from airswarm import __version__
 from airswarm.api.folders import result_folder
+from airswarm.api.read import read
 from airswarm.api.tables import write_csv
-from airswarm.environment.readers import ReadOptions, read_options, read_readings, read_table
+from airswarm.environment.readers import ReadOptions, read_table
 from airswarm.errors import InputError
 from airswarm.learning.forecast.result import ForecastResult
 from airswarm.learning.forecast.settings import ForecastJob
@@ -71,17 +72,13 @@ def forecast(
 
     with nullcontext() if out is None else result_folder(out, overwrite) as folder:
         progress("Reading", 0)
-        if isinstance(files, pd.DataFrame):
-            table, notes = _checked(files), []
-        else:
-            read = read_readings(files, options or read_options(**reading))
-            table, notes = read.table, read.notes
+        table = _checked(files) if isinstance(files, pd.DataFrame) else read(files, options=options, **reading)
 
         from airswarm.learning.forecast import pipeline, saving  # torch is slow to import: bad input comes first
 
         saved = None if model is None else saving.load_model(Path(model))
         result, forecaster = pipeline.run_forecast(table, job, saved, progress)
-        result.summary["reading"] = notes
+        result.summary["reading"] = list(table.attrs.get("notes", []))
         if folder is not None:
             progress("Writing", 0)
             saving.save_model(forecaster, folder / saving.FILE)

@@ -37,9 +37,11 @@ class Outlook:
             raise InputError("learning.forecast needs stations. Set stations.count, or give observations.")
         history = self._world.history(24 * settings.history_days, sites)
         mapped = self._scenario.map.pollutants or POLLUTANTS
-        self._names = [name for name in POLLUTANTS if name in mapped and name in history and history[name].count()]
+        self._names: list[str] = [
+            name for name in POLLUTANTS if name in mapped and name in history and history[name].count()
+        ]
         # The map is a mean over a window that lies between whole hours, so the hour after the last is needed too.
-        reach = max(*settings.horizons_h, int(np.ceil(np.diff(self._window_s)[0] / 3600))) + 1
+        reach = max(settings.horizons_h) + 1
         training = ForecastSettings(
             pollutants=tuple(self._names),
             horizons=tuple(range(1, reach + 1)),

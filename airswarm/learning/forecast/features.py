@@ -23,6 +23,7 @@ FRESH = 24
 ALIVE = 168
 """Steps of silence after which a station gets no forecast."""
 _FLOOR = 0.3  # of the typical value, added under the logarithm: changes near zero are instrument noise
+_WIND = ("wind_east", "wind_north")
 _USUAL_WEATHER = {"wind_speed": 2, "temperature_c": 12, "humidity_pct": 60, "pressure_hpa": 1010}
 
 Named = Iterator[tuple[str, np.ndarray]]
@@ -57,7 +58,8 @@ def build_inputs(panel: Panel, graph: Graph, design: Design) -> Inputs:
     parts = [("", _weather(weather, graph, wind)), ("", _time_and_place(panel, design))]
     parts += [(name, _present(track, graph)) for name, track in tracks.items()]
     parts += [(name, _history(tracks[name], graph, wind, design.leads, panel.cycle)) for name in design.targets]
-    if "aqi" in design.targets and (particles := [name for name in ("pm25", "pm10") if name in tracks]):
+    particles = [name for name in tracks if name.startswith("pm")]
+    if "aqi" in design.targets and particles:
         parts.append(("aqi", _beyond_particles(tracks, particles, design, graph, panel.cycle)))
     names, columns = [], []
     for owner, part in parts:
@@ -70,9 +72,6 @@ def build_inputs(panel: Panel, graph: Graph, design: Design) -> Inputs:
     level = np.stack([np.where(track.age <= ALIVE, track.level, np.nan) for track in targets], axis=-1)
     scale = [np.sqrt((track.level + _FLOOR) * (smoothed(_steady(track, graph), 12) + _FLOOR)) for track in targets]
     return Inputs(names, torch.stack(columns, dim=-1), level, np.stack(scale, axis=-1))
-
-
-_WIND = ("wind_east", "wind_north")
 
 
 def _log(level: np.ndarray) -> np.ndarray:

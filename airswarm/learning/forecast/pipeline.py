@@ -13,7 +13,7 @@ from airswarm.learning.forecast.model import Forecaster, Forecasts, fit
 from airswarm.learning.forecast.panel import Panel, in_zone, panel_of
 from airswarm.learning.forecast.result import ForecastResult
 from airswarm.learning.forecast.scores import covariation, exceedance_level
-from airswarm.learning.forecast.settings import QUANTITIES, ForecastJob
+from airswarm.learning.forecast.settings import QUANTITIES, QUANTITY_LABELS, ForecastJob
 from airswarm.learning.forecast.tables import long_table, with_aqi
 from airswarm.learning.privacy.settings import PrivacySettings
 from airswarm.progress import Progress, silent
@@ -29,7 +29,7 @@ def run_forecast(
     if model is not None:
         _check_offered(model, job)
     test_from = job.test_from and in_zone(pd.Timestamp(job.test_from), readings["time"].iloc[0])
-    panel = panel_of(readings, model and model.design.step_h, test_from)
+    panel = panel_of(readings, model.design.step_h if model else None, test_from)
     split = _first_test_step(panel, job, test_from, model)
     training, account = panel.before(split), None
     if model is None and job.agencies is not None:
@@ -41,7 +41,7 @@ def run_forecast(
     design, given, panel, start = model.design, panel.devices, model.aligned(panel), split - 1
     forecasts = model.predict(panel, start)
     coming = Forecasts(*(values[:, -1:] for values in forecasts))
-    rivals = {
+    rivals: dict[str, np.ndarray] = {
         name: analogue_forecast(model, panel, start)
         if name == "aqnet"
         else fit(training, job, name, progress=progress).predict(panel, start).predicted
@@ -67,7 +67,7 @@ def run_forecast(
         "thresholds": {name: level if np.isfinite(level) else None for name, level in levels.items()},
         "rmse": _nested_rmse(scores),
         "federated": account,
-        "notes": _notes(panel, model, coming.predicted),
+        "notes": _notes(panel, model, coming.predicted) + (_warnings(scores) if split < panel.steps else []),
     }
     forecast = with_aqi(long_table(panel, design, panel.steps - 1, coming._asdict()), job.standard)
     matrices = covariation({name: panel.values[name] for name in QUANTITIES if name in panel.values})
@@ -135,3 +135,11 @@ def _notes(panel: Panel, model: Forecaster, coming: np.ndarray) -> list[str]:
             f"The model looks back {7 * panel.cycle} steps and the files hold {panel.steps}: expect less skill."
         )
     return notes
+
+
+def _warnings(scores: pd.DataFrame) -> list[str]:
+    if scores.empty:
+        return ["The test period holds no reading to score. Choose an earlier --test-from."]
+    rmse = scores[scores["subset"] == "all"].pivot(index=["pollutant", "horizon_h"], columns="model", values="rmse")
+    beaten = [f"{QUANTITY_LABELS[name]} at {hours} h" for name, hours in rmse.query("gclstm > persistence").index]
+    return [f"Repeating the last reading did better in the backtest for {', '.join(beaten)}."] if beaten else []

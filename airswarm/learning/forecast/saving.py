@@ -1,6 +1,7 @@
 """A forecaster as one NumPy archive of numbers and JSON, which loads without running code."""
 
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -20,7 +21,8 @@ def save_model(model: Forecaster, path: Path) -> None:
     states = [network.state_dict() for network in model.networks]
     weights = {f"network.{name}": np.stack([state[name].numpy() for state in states]) for name in states[0]}
     graph = {name: getattr(model.graph, name) for name in ("lat_lon", "sources", "weights", "spacing_km")}
-    np.savez(path, format=FORMAT, design=model.design.model_dump_json(), groups=model.groups, **graph, **weights)
+    header: dict[str, Any] = {"format": FORMAT, "design": model.design.model_dump_json(), "groups": model.groups}
+    np.savez(path, allow_pickle=False, **header | graph | weights)
 
 
 def load_model(path: str | Path) -> Forecaster:

@@ -40,6 +40,8 @@ def long_table(
 
 def with_aqi(forecast: pd.DataFrame, standard: str) -> pd.DataFrame:
     """Add each station's `aqi` and `category` at each time: its predicted index, else its worst pollutant's."""
+    if forecast.empty:
+        return forecast.assign(aqi=np.nan, category="")
     keys = ["horizon_h", "device"]
     wide = forecast.pivot(index=keys, columns="pollutant", values="predicted")
     index = aqi_index({name: wide[name].to_numpy() for name in wide if name != "aqi"}, standard)

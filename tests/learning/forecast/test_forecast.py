@@ -69,8 +69,15 @@ def test_stations_may_start_late_or_stop(network, quick):
     late = (table["device"] == "s3") & (table["time"] < "2024-03-19")
     result = quick(table[~stopped & ~late], test_from=SPLIT)
     assert sorted(result.forecast["device"].unique()) == ["s1", "s2", "s3", "s4"]
-    assert [note.rpartition(": ")[2] for note in result.summary["notes"]] == ["s0.", "s3."]
+    assert [note.rpartition(": ")[2] for note in result.summary["notes"][:2]] == ["s0.", "s3."]
     assert result.backtest.query("device == 's3'")["time"].min() == pd.Timestamp("2024-03-19 01:00")
+
+
+def test_a_pollutant_that_nobody_measures_any_more_gets_no_forecast(network, quick, tmp_path):
+    table = network(2)
+    result = quick(table.assign(pm25=table["pm25"].where(table["time"] < "2024-03-10")), out=tmp_path / "out")
+    assert result.forecast.empty
+    assert "no reading to score" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("stations", [1, 3, 50])
