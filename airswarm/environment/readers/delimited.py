@@ -17,12 +17,13 @@ from airswarm.environment.readers.sheet import HEAD_ROWS, Rows, Sheet, clean, fi
 from airswarm.errors import InputError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_HEAD_CHARACTERS = 2_000_000
+_HEAD_BYTES = 2_000_000
 
 
-def parse_delimited(text: str, file: str, stem: str, named: Collection[str], log: Log) -> Sheet:
-    """The table in `text`. `named` holds the keys of columns that the user named, which help to find the header."""
-    lines = [match[0] for match in itertools.islice(_LINE.finditer(text[:_HEAD_CHARACTERS]), HEAD_ROWS)]
+def parse_delimited(utf8: bytes, file: str, stem: str, named: Collection[str], log: Log) -> Sheet:
+    """`named` holds the keys of columns that the user named, which help to find the header."""
+    text = utf8[:_HEAD_BYTES].decode(errors="ignore")
+    lines = [match[0] for match in itertools.islice(_LINE.finditer(text), HEAD_ROWS)]
     if not "".join(lines).strip():
         raise InputError(f"{file} is empty. Export it again.")
     for start_of, kind in ((r"\s*<(!doctype|html|\?xml)", "a web page or XML"), (r'[\s\[]*\{\s*"', "JSON")):
@@ -32,9 +33,9 @@ def parse_delimited(text: str, file: str, stem: str, named: Collection[str], log
         separator = _separator(lines, named)
         head, ends = _rows(lines, separator)
         header, start = find_header(head, named)
-        body = text[sum(map(len, lines[: ends[start - 1]])) :]
+        body = memoryview(utf8)[len("".join(lines[: ends[start - 1]]).encode()) :] or memoryview(b"\n")
         if separator == " ":
-            body = re.sub(r"(?m)^ +| +(?= |\r?$)", "", body)
+            body = memoryview(re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", body) or b"\n")
         widths = Counter(len(row) for row in head[start:] if len(row) > 1)
         width = widths.most_common(1)[0][0] if widths else len(head[header])
         columns, numbers, short = _columns(body, separator, width, len(head[header]), file, ends[start - 1] + 1)
@@ -42,7 +43,7 @@ def parse_delimited(text: str, file: str, stem: str, named: Collection[str], log
         raise InputError(f"{file} is not a table of text: a quote is never closed, or a line is huge.") from error
     names = [clean(name) for name in head[header]]
     sheet = Sheet(file, stem, names, columns[: len(names)], numbers, head[:header], head[header + 1 : start])
-    return _without_broken_rows(sheet, columns[len(names) :], short, text.endswith(("\n", "\r")), log)
+    return _without_broken_rows(sheet, columns[len(names) :], short, utf8.endswith((b"\n", b"\r")), log)
 
 
 def _rows(lines: list[str], separator: str) -> tuple[Rows, list[int]]:
@@ -62,14 +63,15 @@ def _separator(lines: list[str], named: Collection[str]) -> str:
         widths = [len(row) for row in head[start : start + 20] if row]
         return filled > 1 and (not widths or max(widths) > 1), timed, known, filled
 
-    fits = {mark: fit(mark) for mark in ",;\t|" if any(mark in line for line in lines)}
+    sample = "".join(lines)
+    fits = {mark: fit(mark) for mark in ",;\t|" if mark in sample}
     if not any(splits for splits, *_ in fits.values()):
         return " " if fit(" ")[2] > 1 else ","
     return max(fits, key=fits.__getitem__)
 
 
 def _columns(
-    body: str, separator: str, width: int, named_width: int, file: str, first_line: int
+    body: memoryview, separator: str, width: int, named_width: int, file: str, first_line: int
 ) -> tuple[list[pa.Array], np.ndarray, np.ndarray]:
     """Text columns, each row's line number, and which rows are short. Arrow takes the rows of the usual width."""
     odd: dict[int, str] = {}
@@ -79,9 +81,8 @@ def _columns(
         return "skip"
 
     names = [str(column) for column in range(width)]
-    data = body.encode() or b"\n"
     table = pyarrow.csv.read_csv(
-        pa.BufferReader(data),
+        pa.BufferReader(pa.py_buffer(body)),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=put_by
@@ -90,23 +91,25 @@ def _columns(
             column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True, check_utf8=False
         ),
     )
-    columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    columns, even = table.columns, len(table)
+    del table
+    # One at a time, so that only one column is held twice.
+    for index, column in enumerate(columns):
+        columns[index] = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     rows = [next(csv.reader(io.StringIO(row), delimiter=separator, skipinitialspace=True), []) for row in odd.values()]
     # Surplus cells are gathered in one last column, which need only tell whether there are any.
     full = max(width, named_width)
     rows = [[*row[:full], "".join(row[full:])] if len(row) > full else row for row in rows]
-    columns += [pa.nulls(len(table), pa.string())] * (full + 1 - width)
-    short = np.zeros(len(table) + len(odd), bool)
+    columns += [pa.nulls(even, pa.string())] * (full + 1 - width)
+    short = np.zeros(even + len(odd), bool)
     if odd:
         is_odd = np.isin(np.arange(len(short)), list(odd))
-        order = np.where(is_odd, len(table) + np.cumsum(is_odd), np.cumsum(~is_odd)) - 1
+        order = np.where(is_odd, even + np.cumsum(is_odd), np.cumsum(~is_odd)) - 1
         pairs = zip(columns, text_columns(rows, len(columns)), strict=True)
         columns = [pa.concat_arrays(pair).take(order) for pair in pairs]
         short[is_odd] = [1 < len(row) < min(width, named_width) for row in rows]
     lines = first_line + np.arange(len(short))
-    if b'"' in data and np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + (not data.endswith(b"\n")) > len(
-        lines
-    ):
+    if np.count_nonzero(np.frombuffer(body[:-1], np.uint8) == ord("\n")) >= len(lines):
         breaks = sum(pc.count_substring(column, "\n").fill_null(0).to_numpy() for column in columns)
         lines += np.cumsum(breaks) - breaks
         for row in np.flatnonzero(breaks):

@@ -105,8 +105,9 @@ def _sheets(stream: IO[bytes], name: Path, file: str, options: ReadOptions, log:
         yield from _workbook(data, file, name.stem, named, options.sheet)
     else:
         text = _text(data, file, options.encoding, log)
-        del data
-        yield parse_delimited(text, file, name.stem, named, log)
+        data = data if text.isascii() and len(text) == len(data) else text.encode()
+        del text
+        yield parse_delimited(data, file, name.stem, named, log)
 
 
 def _text(data: bytes, file: str, encoding: str | None, log: Log) -> str:

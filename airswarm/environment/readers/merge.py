@@ -45,9 +45,11 @@ def merge_parts(parts: list[Part], log: Log) -> pd.DataFrame:
     present = dict.fromkeys(name for part in parts for name in part.values)
     measured = [quantity for quantity in QUANTITIES if quantity in present]
     table = {"time": times[order], "device": devices[order]}
+    scratch = np.empty(len(order))
     for name in dict.fromkeys([*_PLACE, *measured, *present]):
         pieces = [part.values.pop(name) if name in part.values else np.full(len(part.lines), np.nan) for part in parts]
-        table[name] = np.concatenate(pieces)[order]
+        numeric = all(piece.dtype == float for piece in pieces)
+        table[name] = np.concatenate(pieces, out=scratch if numeric else None).take(order)
     repeats = (table["time"][1:] == table["time"][:-1]) & (table["device"][1:] == table["device"][:-1])
     if repeats.any():
         shared = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))

@@ -76,7 +76,7 @@ def to_numbers(
     unreadable |= np.isinf(values)
     values[unreadable] = np.nan
     missing, unreadable = (mask[codes] if mask.any() else np.zeros(len(codes), bool) for mask in (missing, unreadable))
-    return Numbers(values[codes], missing, unreadable, next(iter(units), None))
+    return Numbers(values.take(codes), missing, unreadable, next(iter(units), None))
 
 
 def _plain(column: pa.Array) -> Numbers:
@@ -128,6 +128,8 @@ def _decimal_mark(sheet: Sheet, texts: pa.Array, codes: np.ndarray, role: str, l
 
 def _spelled(text: str, mark: str, role: str) -> tuple[float, str | None]:
     """The number, and any unit beside it, in a cell that is not plainly a number; NaN if there is none."""
+    if len(text) > 60:
+        return np.nan, None
     if role == "wind_dir" and not re.search(r"\d", text):
         for word, letter in TABLE["compass"].items():
             text = text.replace(word, letter)

@@ -125,6 +125,6 @@ def _split_pairs(value: Any) -> Any:
         for pair in re.split(r",(?=\s*[A-Za-z][\w.]*\s*=)", str(text)):
             name, equals, setting = pair.partition("=")
             if not equals:
-                raise ValueError(f"'{pair}' is not NAME=VALUE")
+                raise ValueError(f"{pair!r} is not NAME=VALUE")
             pairs[name.strip()] = setting.strip()
     return pairs

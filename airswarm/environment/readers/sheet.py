@@ -122,9 +122,9 @@ def find_header(head: Rows, named: Collection[str]) -> tuple[int, int]:
     if not scores[header][0]:
         # Rows labelled station, pollutant and unit, over a column of dates.
         data = next((row for row, cells in enumerate(head) if cells and DATED.match(cells[0])), 0)
-        for row in range(max(0, data - 8), data):
-            if scores[row][2] == scores[data][2] and understand(head[row][0]).role == "device":
-                return row, data
+        for sites in range(max(0, data - 8), data):
+            if scores[sites][2] == scores[data][2] and understand(head[sites][0]).role == "device":
+                return sites, data
         if scores[header][1] < 2:
             header = max(range(len(scores)), key=lambda row: (scores[row][1] >= 0, scores[row][2]))
     start = header + 1
