@@ -1,5 +1,6 @@
 """A round as the server sees it, and a plain loop of rounds in one process."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -62,6 +63,7 @@ class Federation:
         cohort = settings.invited(len(devices))
         self.turns = -(-settings.rounds * cohort // len(devices))
         """Devices take turns, so a small cohort means few releases each, and less noise."""
+        self._rounds_left = settings.rounds
         self._invitations = np.zeros(len(devices), int)
         self.channel, self._key_holder = open_channel(
             privacy,
@@ -83,11 +85,16 @@ class Federation:
     def invite(self, round: int, available: np.ndarray | None = None) -> np.ndarray:
         """Sorted ids of this round's cohort, from those that the mask `available` (n,) allows: least asked first."""
         eligible = np.ones(len(self.devices), bool) if available is None else np.array(available, bool)
+        places = self.channel.cohort
         if self.channel.cost:
             eligible &= (self._invitations < self.turns) & self.ledger.can_release(self.channel, self.devices)
+            # While some are out of reach, ration the others' turns, or none would be left for the last rounds.
+            ration = math.ceil((self.turns - self._invitations[eligible]).sum() / max(1, self._rounds_left))
+            places = min(places, max(ration, self.channel.minimum))
+        self._rounds_left -= 1
         rank = self._invitations + stream(self.seed, "cohort", self.channel.name, round).random(len(self.devices))
         rows = np.flatnonzero(eligible)
-        rows = rows[np.argsort(rank[rows])[: self.channel.cohort]]
+        rows = rows[np.argsort(rank[rows])[:places]]
         self._invitations[rows] += 1
         return np.sort(self.devices[rows])
 

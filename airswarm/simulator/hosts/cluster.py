@@ -15,7 +15,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryFile
 from typing import Any
-from unittest import mock
 
 from airswarm.errors import InputError
 from airswarm.simulator.hosts.address import check_reachable, is_loopback
@@ -68,7 +67,7 @@ class RaySession:
             return
         with _process_left_alone():
             import ray
-            from ray._raylet import AuthenticationTokenLoader
+            from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
             forget_token = AuthenticationTokenLoader.instance().reset_cache
             forget_token()
@@ -117,10 +116,14 @@ def node_environment(token: str) -> dict[str, str]:
 
 def _init(address: str, **options: Any) -> None:
     import ray
+    from ray._private import ray_constants
 
     # Otherwise Ray swaps 127.0.0.1 for the machine's network address, which it finds by routing to a public server.
-    with mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", not is_loopback(address)):
+    before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, not is_loopback(address)
+    try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER = before
 
 
 def _join(address: str) -> None:
@@ -143,10 +146,12 @@ def _join(address: str) -> None:
 @contextmanager
 def _process_left_alone() -> Iterator[None]:
     """Undo what importing and starting Ray do to environment variables and to the handling of SIGTERM."""
-    on_terminate = signal.getsignal(signal.SIGTERM)
+    variables, on_terminate = dict(os.environ), signal.getsignal(signal.SIGTERM)
     try:
-        with mock.patch.dict(os.environ):
-            yield
+        yield
     finally:
+        for name in os.environ.keys() - variables.keys():
+            del os.environ[name]
+        os.environ.update(variables.items() - os.environ.items())
         if on_terminate is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_terminate)

@@ -54,8 +54,8 @@ def _start(folder: Path, cpus: int, preload: list[str], join: str | None) -> Any
         plasma_store_socket_name=str(folder / "store"),  # Ray's own names pass the length limit of socket paths
         raylet_socket_name=str(folder / "raylet"),
         no_monitor=True,
-        include_log_monitor=False,
-        _system_config={} if join else tuning,
+        include_log_monitor=False,  # type: ignore[arg-type]
+        _system_config={} if join else tuning,  # type: ignore[arg-type]
     )
     return QuietNode(parameters, head=join is None, shutdown_at_exit=False)
 

@@ -95,6 +95,11 @@ def test_small_cohorts_take_turns_and_spend_the_whole_budget_in_fewer_releases()
     assert len(federation.invite(8)) == 0
 
 
+def test_turns_last_to_the_final_round_though_some_devices_are_never_in_reach():
+    federation = federation_of(100, rounds=10, cohort=0.5)
+    assert [len(federation.invite(round, np.arange(100) >= 20)) for round in range(10)] == [40] * 10
+
+
 def test_a_round_short_of_its_minimum_changes_nothing_but_is_paid_for():
     federation, records = federation_of(10), records_of(10)
     before = federation.weights

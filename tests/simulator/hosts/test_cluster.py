@@ -50,6 +50,12 @@ def test_a_wrong_token_is_named(cluster, monkeypatch):
         pass
 
 
+def test_a_node_with_another_version_is_named(cluster, monkeypatch):
+    monkeypatch.setattr("airswarm.simulator.hosts.actors.__version__", "0.0.0")
+    with Hosts(BLOCKS, 1, cluster.address) as crowd, pytest.raises(InputError, match="one version on all nodes"):
+        train(crowd)
+
+
 def test_a_users_module_is_shipped_and_its_failures_name_the_agent(cluster, tmp_path, monkeypatch):
     (tmp_path / "own_job.py").write_text(
         "import os\n"
