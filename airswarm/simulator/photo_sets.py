@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from airswarm.agents.camera.daylight import Daylight
-from airswarm.agents.camera.render import HazeVolume, aim_point, draw_lens, take_photo
+from airswarm.agents.camera.gimbal import aim_point
+from airswarm.agents.camera.render import HazeVolume, draw_lens, take_photo
 from airswarm.agents.camera.scenery import paint_city
 from airswarm.agents.sensors import Sensors, SensorSettings
 from airswarm.environment.city import CitySettings
-from airswarm.environment.haze import draw_aerosol, extinction_per_mm, humidity_growth
+from airswarm.environment.haze import URBAN, draw_aerosol, efficiency_m2_g, humidity_growth
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.truth.settings import BackgroundSettings, WeatherSettings, WorldSettings
 from airswarm.environment.truth.world import World, build_world
@@ -20,7 +21,8 @@ from airswarm.streams import stream
 
 PHOTOS_A_CITY = 25
 BACKGROUND_PM25 = 8, 280
-FLIGHT_HEIGHT_M = 25, 200
+FLIGHT_HEIGHT_M = 20, 60, 300
+"""Lowest, commonest and highest."""
 
 
 class PhotoSet(NamedTuple):
@@ -32,7 +34,8 @@ class PhotoSet(NamedTuple):
     """The true mean along the line of sight."""
     label: np.ndarray
     """What an agency could have: a cheap sensor on board, corrected for humidity."""
-    extinction_per_mm: np.ndarray
+    apparent_pm25: np.ndarray
+    """The true extinction along it, as the dry PM2.5 of an average city that would cause it."""
     city: np.ndarray
 
 
@@ -47,7 +50,7 @@ def render_photo_set(cities: Sequence[int], progress: Progress = silent) -> Phot
 
 
 def photograph_city(city: int) -> Iterator[tuple[np.ndarray, float, float, float]]:
-    """Each photo with its true PM2.5, its label and its extinction. Light, lens and aerosol are new every time."""
+    """Each photo with its true PM2.5, its label and its apparent PM2.5. Light, lens and aerosol are new every time."""
     rng = stream(city, "photo set")
     world = _draw_world(city, rng)
     scenery, grid = paint_city(world.city, world.area, city), world.area.grid(2)
@@ -58,7 +61,7 @@ def photograph_city(city: int) -> Iterator[tuple[np.ndarray, float, float, float
         level = np.exp(rng.uniform(-0.6, 0.6))
         haze = HazeVolume(level * field, grid, rng.uniform(300, 1800))
         light = Daylight(*rng.uniform([10, 0, 0, 20], [85, 360, 1, 90]).tolist(), aerosol=draw_aerosol(rng))  # type: ignore[misc]
-        eye = np.append(rng.uniform(-1, 1, 2) * world.area.half_m, rng.uniform(*FLIGHT_HEIGHT_M))
+        eye = np.append(rng.uniform(-1, 1, 2) * world.area.half_m, rng.triangular(*FLIGHT_HEIGHT_M))
         eye[2] = max(eye[2], world.city.roof_m(eye[None])[0] + 10)
         aim = aim_point(eye, rng.uniform(0, 2 * np.pi))
         pm25 = haze.mean_along(eye, aim)
@@ -67,7 +70,8 @@ def photograph_city(city: int) -> Iterator[tuple[np.ndarray, float, float, float
             light.humidity_pct, sensors.settings.humidity_growth
         )
         photo = take_photo(scenery, haze, light, draw_lens(rng), eye, aim, rng)
-        yield photo, pm25, float(label), float(extinction_per_mm(pm25, light.humidity_pct, light.aerosol))
+        dimming = efficiency_m2_g(light.humidity_pct, light.aerosol) / URBAN.efficiency_m2_g
+        yield photo, pm25, float(label), pm25 * float(dimming)
 
 
 def _draw_world(city: int, rng: np.random.Generator) -> World:

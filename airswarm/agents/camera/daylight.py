@@ -37,7 +37,7 @@ class Daylight:
         return direct, (scattered + 0.4 * self.cloud**2) * (up + 0.05)
 
     def airlight(self, rays: np.ndarray, direct: np.ndarray, diffuse: np.ndarray) -> np.ndarray:
-        """(rows, columns, 3) the colour of endless haze along unit `rays`, by Henyey and Greenstein's phase function."""
+        """(rows, columns, 3) the colour of endless haze along unit `rays`, with a Henyey-Greenstein phase function."""
         g = self.aerosol.asymmetry
         phase = 0.3 + 0.7 * (1 - g**2) / (1 + g**2 - 2 * g * (rays @ self.sun)) ** 1.5
         from_below = 0.15 * (direct * self.sun[2] + diffuse)

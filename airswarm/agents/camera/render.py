@@ -6,16 +6,15 @@ import cv2
 import numpy as np
 
 from airswarm.agents.camera.daylight import Daylight
+from airswarm.agents.camera.gimbal import SIGHT_M
 from airswarm.agents.camera.rays import FAR_M, integrate_air, see_through, trace_surfaces
 from airswarm.agents.camera.scenery import Scenery
 from airswarm.environment.area import Grid
 from airswarm.environment.haze import RGB_NM, efficiency_m2_g, rayleigh_per_mm
 from airswarm.learning.vision.features import SIDE
 
-SIGHT_M = 1000.0
-AIM_HEIGHT_M = 20.0
-"""The gimbal centres the picture on roof level, `SIGHT_M` ahead. Haze shows only against something behind it, and
-straight down there is too little of it."""
+POWER_W = 2.5
+"""An assumed figure for a small camera and its gimbal, while in the air."""
 FIELD_OF_VIEW_DEG = 30.0
 
 _STOPS_M = np.concatenate([np.arange(0, 2000, 50.0), np.geomspace(2000, FAR_M + 1, 12)])
@@ -61,11 +60,6 @@ class Lens:
 def draw_lens(rng: np.random.Generator) -> Lens:
     red, blue = np.exp(rng.normal(0, 0.04, 2)).tolist()
     return Lens((red, 1.0, blue), *rng.uniform([2.05, 0.0, 0.0, 0.3, 0.002], [2.35, 0.015, 0.2, 0.6, 0.008]).tolist())
-
-
-def aim_point(eye: np.ndarray, heading_rad: float) -> np.ndarray:
-    """(3,) the far end of the line of sight, for a heading clockwise from north."""
-    return np.array([eye[0] + SIGHT_M * np.sin(heading_rad), eye[1] + SIGHT_M * np.cos(heading_rad), AIM_HEIGHT_M])
 
 
 def scene_radiance(

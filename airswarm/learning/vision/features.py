@@ -5,6 +5,8 @@ import numpy as np
 
 SIDE = 128
 FEATURES = ("dark channel", "depth", "blue and saturation", "RMS contrast", "entropy", "sky smoothness")
+FEATURE_MACS = 100 * SIDE**2
+"""Roughly the operations that the six maps take."""
 
 _WINDOW = (7, 7)
 _PATCH = np.ones(_WINDOW, np.uint8)

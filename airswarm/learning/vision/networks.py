@@ -14,6 +14,10 @@ BANDS = 4
 """Pooling keeps this many horizontal bands apart, since the row of a pixel tells much of its distance."""
 
 
+def _band_means(image: Tensor) -> Tensor:
+    return nn.functional.avg_pool2d(image, (image.shape[2] // BANDS, image.shape[3])).flatten(1)
+
+
 class HazeNet(nn.Module):
     def __init__(self, trunk: nn.Module, channels: int) -> None:
         super().__init__()
@@ -30,8 +34,7 @@ class HazeNet(nn.Module):
     def embed(self, maps: Tensor) -> Tensor:
         """(n, BANDS × channels) what the head sees."""
         # The permuted view is channels-last in memory, which CPUs convolve fastest.
-        image = self.trunk(maps.permute(0, 3, 1, 2).float().sub_(128).div_(64))
-        return nn.functional.avg_pool2d(image, (image.shape[2] // BANDS, image.shape[3])).flatten(1)
+        return _band_means(self.trunk(maps.permute(0, 3, 1, 2).float().sub_(128).div_(64)))
 
     def forward(self, maps: Tensor) -> Tensor:
         return self.head(self.embed(maps))
@@ -53,6 +56,17 @@ class _Dense(nn.Module):
         return torch.cat([image, self.grow(image)], 1)
 
 
+class _Gate(nn.Module):
+    """Squeeze and excitation, as in MobileNetV3: the whole picture scales each channel, as exposure did."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.gains = nn.Sequential(nn.Linear(BANDS * channels, 32), nn.ReLU(), nn.Linear(32, channels), nn.Sigmoid())
+
+    def forward(self, image: Tensor) -> Tensor:
+        return image * (2 * self.gains(_band_means(image)))[:, :, None, None]
+
+
 def dense_mobilenet() -> HazeNet:
     # The maps are smooth over several pixels, so the first layer can step by four and lose little.
     trunk = nn.Sequential(
@@ -62,6 +76,7 @@ def dense_mobilenet() -> HazeNet:
         _Dense(32, 16),
         _Dense(48, 16),
         _separable(64, 56, stride=2),
+        _Gate(56),
         _Dense(56, 32),
         _Dense(88, 32),
     )

@@ -12,15 +12,17 @@ class VisionSettings(TaskSettings):
 
     train: Literal["head", "all"] = "head"
     """Federate only the last layer, or the whole network."""
-    budget_share: float | None = Field(None, gt=0, le=1)
+    budget_share: float | None = Field(None, gt=0, lt=1)
     """The part of a drone's privacy budget spent on noise; null adds none, as a few drones would drown in it."""
+    photo_interval_s: float = Field(30, ge=1, le=86_400)
+    """Time between a drone's photos, rounded to whole ticks."""
     label_range_m: float = Field(300, gt=0)
     """A drone with no sensor labels a photo with a station's reading, if its line of sight passes this close."""
     rounds: int = Field(5, ge=1, le=10_000)
     """Rounds of training."""
-    learning_rate: float = Field(0.001, gt=0, le=100)
+    learning_rate: float = Field(0.0002, gt=0, le=100)
     """Size of a local Adam step."""
     bits: int = Field(8, ge=2, le=32)
     """Bits for each value of an update, which is rounded stochastically."""
-    clip: float | None = Field(0.5, ge=1e-6, le=1e6)
+    clip: float | None = Field(0.1, ge=1e-6, le=1e6)
     """The largest norm of one drone's update; null is `privacy.clip`."""

@@ -8,11 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from airswarm.learning.vision.networks import HazeNet
 from airswarm.progress import Progress, silent
 
 TYPICAL_PM25 = 50.0
 """The networks answer with the logarithm of PM2.5 over this, since haze errs by factors."""
 TYPICAL_LOG_SD = -0.7
+FIELD_LABEL_LOG_SD = 0.3
+"""How far a sensor at one point is from the mean along the line of sight."""
 _BATCH = 64
 
 
@@ -22,6 +25,13 @@ class Haze(NamedTuple):
     pm25: np.ndarray
     log_sd: np.ndarray
     """The standard deviation of its natural logarithm: 0.3 is about 30%."""
+
+
+def fresh(make: Callable[[], HazeNet], seed: int) -> HazeNet:
+    """An untrained network, drawn from `seed` without touching the caller's torch generator."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        return make()
 
 
 def read_outputs(outputs: np.ndarray) -> Haze:
@@ -37,12 +47,15 @@ def apply(function: Callable[[Tensor], Tensor], inputs: np.ndarray) -> np.ndarra
         return np.concatenate([function(torch.tensor(inputs[start : start + _BATCH])).numpy() for start in starts])
 
 
-def haze_loss(outputs: Tensor, pm25: Tensor) -> Tensor:
+def haze_loss(outputs: Tensor, pm25: Tensor, label_log_sd: float) -> Tensor:
     """The normal log-likelihood, weighted by its own spread (β-NLL, Seitzer et al. 2022).
 
-    Unweighted, the network would give up on hard photos early by calling them uncertain.
+    Unweighted, the network would give up on hard photos early by calling them uncertain. The labels' own error is
+    counted apart, so that the network's spread stays its distance from the truth.
     """
     log_sd = outputs[:, 1].clamp(-3, 2) + TYPICAL_LOG_SD
+    if label_log_sd:
+        log_sd = torch.log(torch.exp(2 * log_sd) + label_log_sd**2) / 2
     error = (torch.log(pm25.clamp(min=1) / TYPICAL_PM25) - outputs[:, 0]) * torch.exp(-log_sd)
     return ((error.square() / 2 + log_sd) * log_sd.detach().exp()).mean()
 
@@ -62,6 +75,7 @@ def fit(
     learning_rate: float,
     batch: int = 16,
     schedule: Callable[[float], float] = one_cycle,
+    label_log_sd: float = 0.0,
     proximal: float = 0.0,
     progress: Progress = silent,
 ) -> None:
@@ -78,7 +92,7 @@ def fit(
         x = torch.from_numpy(inputs[rows])
         if x.ndim == 4:
             x[::2] = x[::2].flip(2)
-        loss = haze_loss(network(x), torch.tensor(pm25[rows], dtype=torch.float32))
+        loss = haze_loss(network(x), torch.tensor(pm25[rows], dtype=torch.float32), label_log_sd)
         if proximal:
             loss = loss + proximal / 2 * sum((a - b).square().sum() for a, b in zip(parameters, anchors, strict=True))
         optimiser.zero_grad()
