@@ -18,7 +18,7 @@ from airswarm.agents.flight.settings import SwarmSettings
 if TYPE_CHECKING:
     from airswarm.agents.flight.fleet import Fleet
 
-_CHECK_S = 20.0
+_CHECK_S, _IDLE_S = 20.0, 45.0
 _SHORTEST_WORK_S = 20.0
 _NOWHERE = np.empty((0, 4))
 
@@ -82,7 +82,7 @@ class Uav(mesa.Agent):
             yield env.timeout(fleet.tick_s * round(launch_s / fleet.tick_s))
             while self.state != "spent":
                 if not self._take_off():
-                    yield env.timeout(fleet.tick_s if self._wanted is not None else max(fleet.tick_s, _CHECK_S))
+                    yield env.timeout(fleet.tick_s if self._wanted is not None else max(fleet.tick_s, _IDLE_S))
                     continue
                 yield self._landed
                 with self.dock.chargers.request() as turn:
@@ -100,22 +100,21 @@ class Uav(mesa.Agent):
             self.landing_charges.append(float(self._fleet.ledger.charge[self.row]))
             self._landed.succeed()
             return
-        if (
-            self.state == "flying"
-            and self._wanted is None
-            and self.flight.times_s[self.flight.turn] < t_s + self._fleet.tick_s
-        ):
-            end = self.flight.points[self.flight.turn]
-            more = (
-                _NOWHERE if self.flight.cut_short else self._fleet.dispatch.ask(self, t_s, end, self.pilot.top_m(wind))
-            )
-            if len(more):
-                self._wanted = more
-            else:
-                self.state = "returning"
-        if self._wanted is None and t_s - self._checked_s < _CHECK_S:
-            return
-        rest, top_m = self.flight.since(t_s), self.pilot.top_m(wind)
+        work_ends = self.flight.times_s[self.flight.turn] < t_s + self._fleet.tick_s
+        if work_ends and self.state == "flying" and self._wanted is None:
+            if not self.flight.cut_short:
+                self._ask(self.flight.points[self.flight.turn], self.pilot.top_m(wind))
+            self.state = "returning" if self._wanted is None else "flying"
+        if self._wanted is not None or t_s - self._checked_s >= _CHECK_S:
+            self._revise(self.flight.since(t_s), wind)
+
+    def _ask(self, position: np.ndarray, top_m: float) -> None:
+        waypoints = self._fleet.dispatch.ask(self, self._fleet.env.now, position, top_m)
+        self._wanted = waypoints if len(waypoints) else None
+
+    def _revise(self, rest: Flight, wind: Wind) -> None:
+        """Add the waypoints that are wanted, or cut the flight back if weather or energy no longer allow it."""
+        top_m = self.pilot.top_m(wind)
         work = rest.waypoints[1 : rest.turn + 1]
         if not self._may_fly(top_m):
             self._wanted, work = None, _NOWHERE
@@ -130,7 +129,7 @@ class Uav(mesa.Agent):
             landing = len(rest.points) == 2 and not rest.turn
             booked = fine or landing or self._book(rest.points[0], work, wind, cut_short=rest.cut_short)
         if booked:
-            self._wanted, self._checked_s = None, t_s
+            self._wanted, self._checked_s = None, self._fleet.env.now
 
     def _may_fly(self, top_m: float) -> bool:
         least_m = self.settings.min_visibility_m
@@ -144,12 +143,12 @@ class Uav(mesa.Agent):
             self.state, self._wanted = "grounded", None
             return False
         self.state = "ready"
-        if len(self.sorties) == self.settings.max_sorties or self.usable_wh < self.performance.cruise_w / 60:
+        least_wh = self.performance.cruise_w * (2 if self.sorties else 1) / 60
+        if len(self.sorties) == self.settings.max_sorties or self.allowance.budget_wh < least_wh:
             self.state = "spent"
             return False
         if self._wanted is None:
-            waypoints = fleet.dispatch.ask(self, fleet.env.now, self.pilot.pad, top_m)
-            self._wanted = waypoints if len(waypoints) else None
+            self._ask(self.pilot.pad, top_m)
         if self._wanted is None or not self._book(self.pilot.pad, self._wanted, wind):
             return False
         self.state, self._wanted, self._checked_s, self._landed = "flying", None, fleet.env.now, fleet.env.event()
