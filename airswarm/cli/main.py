@@ -21,6 +21,7 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"airswarm: {message}\n"
     try:
         app()
