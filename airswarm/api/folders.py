@@ -9,6 +9,7 @@ from pathlib import Path
 from airswarm.errors import InputError
 
 _MARK = ".airswarm"
+_DRAFT = "unfinished-"
 
 
 @contextmanager
@@ -23,7 +24,8 @@ def result_folder(out: str | Path, overwrite: bool = False) -> Iterator[Path]:
         raise InputError(f"{out} is a file. Give --out a folder.")
     if _taken(out) and not overwrite:
         raise InputError(f"{out} is not empty. Choose another --out, or pass --overwrite to replace its results.")
-    draft = _draft_beside(out)
+    # Inside a folder that exists, as it may be a mount point, or the only place that the user can write to.
+    draft = _draft_beside(out / "results" if out.exists() else out)
     try:
         draft.mkdir(parents=True)
     except OSError as error:
@@ -31,7 +33,7 @@ def result_folder(out: str | Path, overwrite: bool = False) -> Iterator[Path]:
     try:
         yield draft
         if _taken(out) and not overwrite:
-            kept = draft.rename(draft.with_name(draft.name.removeprefix("unfinished-")))
+            kept = draft.rename(draft.with_name(draft.name.removeprefix(_DRAFT)))
             raise InputError(f"something else wrote to {out} meanwhile, so these results are kept in {kept}.")
         _publish(draft, out)
     finally:
@@ -56,11 +58,11 @@ def result_file(out: str | Path, overwrite: bool = False) -> Iterator[Path]:
 
 
 def _taken(folder: Path) -> bool:
-    return folder.exists() and any(folder.iterdir())
+    return folder.exists() and any(not path.name.startswith(_DRAFT) for path in folder.iterdir())
 
 
 def _draft_beside(out: Path) -> Path:
-    return out.with_name(f"unfinished-{uuid.uuid4().hex[:8]}-{out.name}")
+    return out.with_name(f"{_DRAFT}{uuid.uuid4().hex[:8]}-{out.name}")
 
 
 def _publish(draft: Path, out: Path) -> None:

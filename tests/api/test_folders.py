@@ -31,6 +31,7 @@ def test_a_failure_leaves_earlier_results_whole_and_no_draft(tmp_path):
         (draft / "a").write_text("half")
         raise KeyboardInterrupt
     assert (tmp_path / "out" / "a").read_text() == "a"
+    assert names(tmp_path / "out") == ["a"]
     assert names(tmp_path) == ["out"]
 
 
