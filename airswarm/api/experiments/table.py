@@ -1,0 +1,72 @@
+"""Runs as the rows of a table, and the files that every comparison leaves."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from airswarm import __version__
+from airswarm.api.experiments.journal import FORMAT
+from airswarm.api.experiments.trials import Outcome, Row
+from airswarm.api.tables import write_csv
+from airswarm.environment.truth.world import World
+from airswarm.scenarios.schema import Scenario
+from airswarm.viz.paper import Drawing, Paper
+
+
+def dotted(summary: Mapping[str, Any], prefix: str = "") -> Row:
+    """A summary's single values by their dotted keys."""
+    row: Row = {}
+    for name, value in summary.items():
+        if isinstance(value, Mapping):
+            row |= dotted(value, f"{prefix}{name}.")
+        elif not isinstance(value, list):
+            row[prefix + name] = value
+    return row
+
+
+def whole_run(scenario: Scenario, world: World) -> list[Row]:
+    """The summary of `airswarm run`."""
+    from airswarm.simulator.run import simulate
+
+    return [dotted(simulate(scenario, world=world).summary)]
+
+
+def table_of(runs: Iterable[tuple[Row, Outcome]]) -> pd.DataFrame:
+    """Each run's labels, its `error` if it failed, then its values.
+
+    A value with the name of a label, such as the ε spent beside the ε allowed, goes under `summary.`.
+    """
+    rows = []
+    for labels, outcome in runs:
+        for values in outcome.get("rows", [{}]):
+            own = {f"summary.{key}" if key in labels else key: value for key, value in values.items() if key != "seed"}
+            rows.append({**labels, "error": outcome.get("error"), **own})
+    return pd.DataFrame(rows).astype({"error": "str"})
+
+
+def without_timing(table: pd.DataFrame) -> pd.DataFrame:
+    """Only the columns that equal runs agree on."""
+    return table.loc[:, ~table.columns.str.startswith("timing.")]
+
+
+def write_summary(folder: Path, kind: str, summary: Mapping[str, Any]) -> None:
+    content = {"format": FORMAT, "kind": kind, "versions": {"airswarm": __version__}, **summary}
+    text = json.dumps(content, indent=2, allow_nan=False, ensure_ascii=False)
+    (folder / "summary.json").write_text(text + "\n", encoding="utf-8")
+
+
+def write_paper(folder: Path, paper: Paper) -> None:
+    """The report, and each of its figures as SVG and PDF beside its data."""
+    (folder / "report.html").write_text(paper.html, encoding="utf-8")
+    for name, drawing in paper.drawings.items():
+        _write_drawing(folder / "figures", name, drawing)
+
+
+def _write_drawing(folder: Path, name: str, drawing: Drawing) -> None:
+    folder.mkdir(exist_ok=True)
+    (folder / f"{name}.svg").write_bytes(drawing.svg)
+    (folder / f"{name}.pdf").write_bytes(drawing.pdf)
+    write_csv(drawing.data, folder / f"{name}.csv")

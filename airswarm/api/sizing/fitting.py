@@ -1,0 +1,139 @@
+"""The scenario that tries one mix, stripped of all that the targets do not need."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from airswarm.agents.planners import PLANNERS
+from airswarm.api.experiments.grid import as_typed
+from airswarm.api.experiments.table import dotted, whole_run
+from airswarm.api.experiments.trials import Measure, Row
+from airswarm.api.sizing.mixes import Mix
+from airswarm.api.sizing.targets import Target
+from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.environment.truth.world import World
+from airswarm.errors import InputError
+from airswarm.scenarios.changes import plain
+from airswarm.scenarios.loader import load_scenario
+from airswarm.scenarios.schema import Scenario
+from airswarm.simulator.coverage import Coverage
+
+OWN_WEATHER = "the scenario's"
+USUAL_WEATHERS = {OWN_WEATHER: [], "6 m/s from any side": ["weather.wind_speed_m_s=6", "weather.wind_dir_deg=[0,360]"]}
+Weathers = Sequence[str | Mapping[str, Any]]
+
+
+def read_weathers(given: Weathers) -> dict[str, list[str]]:
+    """Each weather's changes, by its name. The scenario's own always counts."""
+    weathers: dict[str, list[str]] = {OWN_WEATHER: []}
+    for weather in [given] if isinstance(given, str | Mapping) else given:
+        changes = as_typed(weather) if isinstance(weather, Mapping) else _pairs(weather)
+        weathers[", ".join(changes)] = [f"weather.{change.removeprefix('weather.')}" for change in changes]
+    return weathers if given else USUAL_WEATHERS
+
+
+def _pairs(text: str) -> list[str]:
+    """A comma ends a change only where the next one begins, as a range holds one too."""
+    pairs: list[str] = []
+    for piece in text.split(","):
+        if "=" in piece or not pairs:
+            pairs.append(piece.strip())
+        else:
+            pairs[-1] += f",{piece}"
+    return pairs
+
+
+def covered(scenario: Scenario, world: World) -> list[Row]:
+    """What a run's summary says of coverage, energy and the fleet, without making its map."""
+    from airswarm.simulator.model import Simulation
+    from airswarm.simulator.run import delivered_readings
+
+    simulation = Simulation(scenario, world)
+    simulation.play()
+    readings = delivered_readings(simulation).query("kind != 'cell'")
+    coverage = Coverage(scenario.area, scenario.scoring.coverage_radius_m, scenario.scoring.coverage_height_m)
+    t_s = (readings["time"] - pd.Timestamp(world.start)).dt.total_seconds()
+    coverage.add(t_s.to_numpy(), readings[["x_m", "y_m", "height_m"]].to_numpy())
+    end_s = simulation.clock.end_s
+    summary = {
+        "coverage": coverage.during(end_s - 60 * scenario.map.window_min, end_s)._asdict(),
+        "energy_wh": simulation.devices.energy_wh(),
+        "fleet": simulation.fleet.summary(),
+    }
+    return [dotted(summary)]
+
+
+@dataclass(frozen=True)
+class Fitting:
+    base: Scenario
+    targets: list[Target]
+    weathers: dict[str, list[str]]
+
+    def check(self) -> None:
+        counted = [name for name, swarm in self.base.uavs.swarms.items() if "count" in swarm.model_fields_set]
+        if counted or self.base.radio.server != "ground":
+            key = f"uavs.swarms.{counted[0]}.count" if counted else "radio.server"
+            raise InputError(f"{key} fixes drones that size must be free to choose. Take it out of the scenario.")
+        for name, changes in self.weathers.items():
+            try:
+                load_scenario(self.base, changes)
+            except InputError as error:
+                raise InputError(f"--weather {name}: {str(error).removeprefix('--set ')}") from None
+
+    @property
+    def maps(self) -> bool:
+        return any(not target.key.startswith("coverage.") for target in self.targets)
+
+    @property
+    def measure(self) -> Measure:
+        return whole_run if self.maps else covered
+
+    def flying(self) -> dict[str, Any]:
+        """How coverage targets change the flying: in lanes and, for the ground, no higher than counts."""
+        keys, swarms = {target.key for target in self.targets}, self.base.uavs.resolved().values()
+        low_m, changes = self.base.scoring.coverage_height_m, dict[str, Any]()
+        if not self.maps and all(swarm.planner in PLANNERS for swarm in swarms):
+            changes["planner"] = "lawnmower"
+        if "coverage.ground" in keys and all(max(swarm.floor_m, 5) <= low_m < swarm.ceiling_m for swarm in swarms):
+            changes["ceiling_m"] = low_m
+        return changes
+
+    def scenario(self, mix: Mix, changes: Mapping[str, Any] | None = None) -> Scenario:
+        """The whole scenario with this mix, as it would be run. Keys in `changes` are set for every swarm."""
+        uavs = self.base.uavs
+        names = {*(f"uav-{row}" for row in range(mix.drones)), *(f"dock-{row}" for row in range(mix.docks))}
+        faults = [f for f in self.base.faults if f.target in names or (not f.target and (names or f.kind == "radio"))]
+        docks = max(mix.docks, 1)
+        own = {
+            "uavs.count": mix.drones,
+            "uavs.docks": docks if isinstance(uavs.docks, int) else plain(uavs.docks[:docks]),
+            "stations.count": mix.sensors,
+            "faults": plain(faults),
+        }
+        for key, value in {**self.flying(), **(changes or {})}.items():
+            own[f"uavs.{key}"] = value
+            own |= {
+                f"uavs.swarms.{n}.{key}": value for n, swarm in uavs.swarms.items() if key in swarm.model_fields_set
+            }
+        return load_scenario(self.base, own)
+
+    def trial(self, mix: Mix, weather: str, changes: Mapping[str, Any] | None = None) -> Scenario:
+        return load_scenario(self.scenario(mix, changes), [*self.weathers[weather], *as_typed(self._savings())])
+
+    def _savings(self) -> dict[str, Any]:
+        """Changes that spare work, and move no target by more than the energy of training does."""
+        keys, base = {target.key for target in self.targets}, self.base
+        savings: dict[str, Any] = {"privacy.simulate_crypto": True, "scoring.baselines": []}
+        if not self.maps:
+            savings |= {f"learning.{task}": None for task, _ in base.learning}
+            savings |= {"phones.count": 0} if base.phones.share in ("summed", "none") else {}
+            return savings
+        if "sources.detection_min" not in keys:
+            savings["scoring.checkpoints"] = 0
+        named = [name for name in POLLUTANTS if f"map.pollutants.{name}" in keys]
+        mapped = list(base.map.pollutants or POLLUTANTS)
+        if not keys & {"map.aqi_rmse", "map.category_accuracy"}:
+            mapped = [min(mapped, key=POLLUTANTS.index)]
+        return savings | {"map.pollutants": list(dict.fromkeys([*mapped, *named]))}

@@ -1,0 +1,1 @@
+"""Saved comparisons: their files, and what their runs measure."""

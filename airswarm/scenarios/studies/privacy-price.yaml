@@ -1,0 +1,75 @@
+format: 1
+title: The price of privacy
+description: What noise and encryption cost in error, bytes, joules and flight, and what each way of sharing gives away
+parts:
+  costs:
+    title: Noise and encryption
+    claim: >-
+      The city's devices train one model with no protection, with noise, with Paillier encryption and with both. Joules
+      are those of all devices. The last column gives them as the minutes that one drone could fly on that energy.
+    measure: learning
+    scenario: city
+    set: {learning.pollutants.references: false, uavs.planner: lawnmower}
+    cases:
+      None: {privacy.epsilon: null, privacy.encryption: none}
+      Noise: {privacy.epsilon: 4, privacy.encryption: none}
+      Paillier: {privacy.epsilon: null, privacy.encryption: paillier}
+      Both: {privacy.epsilon: 4, privacy.encryption: paillier}
+    baseline: {case: None}
+    metrics:
+      learning.pollutants.rmse: Prediction error, µg/m³
+      epsilon: ε
+      megabytes: Traffic, MB
+      compute_j: Computing, J
+      radio_j: Radio, J
+      flight_min: Flown, min
+      as_flight_min: Joules as flight, min
+    quick:
+      seeds: 4
+      set: {privacy.simulate_crypto: true, learning.vision: null, uavs.camera: false, tick_s: 10}
+    full: {seeds: 20}
+
+  sources: &sharing
+    title: Finding a source
+    claim: >-
+      Phones and 3 stations look for two leaks at street level, under each phones.share. Fuzzing moves a report by the
+      stated distance on average. A source counts as found within 300 m.
+    measure: sharing
+    scenario: crowd
+    set:
+      sources: "[{kind: leak, count: 2, rate_g_s: [2, 6], start_min: -60}]"
+      learning.pollutants: null
+      privacy.simulate_crypto: true
+      map.pollutants: [pm25]
+      scoring.baselines: []
+      scoring.checkpoints: 0
+    factor: share
+    cases:
+      Exact: {phones.share: exact}
+      Fuzzed by 100 m: {phones.share: fuzzed, phones.fuzz_m: 100}
+      Fuzzed by 290 m: {phones.share: fuzzed, phones.fuzz_m: 290}
+      Summed, no noise: {phones.share: summed, privacy.epsilon: null}
+      Summed, ε 4: {phones.share: summed, privacy.epsilon: 4}
+      None: {phones.share: none}
+    baseline: {share: None}
+    metrics:
+      map.rmse: Map error, µg/m³
+      share_found: Sources found, share
+      sources.location_error_m: Their error, m
+      sources.false_alarms: False alarms
+    quick:
+      seeds: 4
+      set: {phones.count: 300, duration_min: 30, tick_s: 20, area.cell_m: 100, map.effort: low}
+    full: {seeds: 20}
+
+  placing:
+    <<: *sharing
+    title: Placing a phone
+    claim: >-
+      In the same runs a curious server guesses where each phone is, minute by minute, from the positions and sums
+      that it was sent. It averages a phone's blurred reports over time. It uses neither the readings' values nor the
+      roads nor the masts, so a determined server would do better.
+    metrics:
+      placed.error_m: Median error, m
+      placed.still_error_m: For phones at rest, m
+      placed.within_100_m: Within 100 m, share

@@ -1,0 +1,36 @@
+"""A report together with its figures as files, ready for a paper."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from airswarm.viz import page
+from airswarm.viz.charts import to_pdf, to_svg
+
+
+class Drawing(NamedTuple):
+    svg: bytes
+    pdf: bytes
+    data: pd.DataFrame
+
+
+@dataclass
+class Paper:
+    html: str = ""
+    drawings: dict[str, Drawing] = field(default_factory=dict)
+    """By the stem of their files' names."""
+
+    def figure(self, name: str, drawn: Figure | None, data: pd.DataFrame, title: str, caption: str = "") -> page.Block:
+        """A block for the page, which is also kept with the `data` that it shows."""
+        if drawn is None:
+            return None
+        stem = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:100]
+        while stem in self.drawings:
+            stem += "-2"
+        block = page.figure(drawn, title, caption)
+        drawn.set_layout_engine(None)  # it is laid out by now, which takes most of the time
+        self.drawings[stem] = Drawing(to_svg(drawn), to_pdf(drawn), data)
+        return block

@@ -1,0 +1,48 @@
+"""The report of a study."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from airswarm.simulator.comparison import Comparison
+from airswarm.viz import page
+from airswarm.viz.comparison_blocks import failures, figures, tables
+from airswarm.viz.paper import Paper
+
+
+class Chapter(NamedTuple):
+    title: str
+    claim: str
+    reported: pd.DataFrame
+    """A paper's own figures."""
+    comparison: Comparison | None
+    skipped: str
+
+
+def study_paper(title: str, description: str, summary: Mapping[str, Any], chapters: Mapping[str, Chapter]) -> Paper:
+    paper = Paper()
+    warnings = [
+        "This is the quick size, with small runs and few seeds. Use --full for figures to cite.",
+        f"{summary['failed']} of {summary['runs']} runs failed. The means leave them out.",
+        f"{len(summary['skipped'])} of {len(chapters)} parts were not run, as they need real readings.",
+        f"Every scenario was changed by: {', '.join(summary['set'])}.",
+    ]
+    apply = summary["size"] == "quick", summary["failed"], summary["skipped"], summary["set"]
+    paper.html = page.render_page(
+        title,
+        page.notice(" ".join(warning for warning, applies in zip(warnings, apply, strict=True) if applies)),
+        *(_section(paper, key, chapter) for key, chapter in chapters.items()),
+        subtitle=description,
+    )
+    return paper
+
+
+def _section(paper: Paper, key: str, chapter: Chapter) -> page.Section | None:
+    reported = chapter.reported.astype(str)
+    blocks = [page.text(chapter.claim), page.table(reported, "The paper's figures"), page.notice(chapter.skipped)]
+    if comparison := chapter.comparison:
+        empty = "No run gave a value for this part's metrics." * comparison.means.empty
+        blocks += [page.notice(empty), *tables(comparison), figures(paper, comparison, f"{key} ")]
+        blocks.append(failures(comparison.runs, list(comparison.factors)))
+    return page.section(chapter.title, *blocks)

@@ -1,0 +1,63 @@
+"""The report of a sweep."""
+
+import pandas as pd
+
+from airswarm.simulator.comparison import Comparison
+from airswarm.viz import page
+from airswarm.viz.comparison_blocks import TITLES, estimate, failures, figures, tables
+from airswarm.viz.comparison_charts import front_chart, front_points, names_of
+from airswarm.viz.paper import Paper
+
+ENERGY = "energy_wh.total"
+FRONTS = {"map.rmse": False, "coverage.volume": True, "coverage.ground": True}
+"""With whether higher is better."""
+
+
+def sweep_paper(name: str, shown: Comparison, whole: Comparison) -> Paper:
+    """`shown` has the metrics that get tables and figures, and `whole` has all."""
+    paper, runs = Paper(), shown.runs
+    failed, seeds = int(runs["error"].notna().sum()), runs["seed"].nunique()
+    warning = f"{failed} of {len(runs)} runs failed. The means leave them out, which may flatter their settings."
+    paper.html = page.render_page(
+        f"Sweep of {name}",
+        page.headlines(
+            _best(whole, "map.rmse", "Least map error", "µg/m³"),
+            _best(whole, "coverage.volume", "Most of the volume covered", ""),
+            page.Headline("Runs", f"{len(runs):,}", note=f"{failed or 'None'} failed"),
+        ),
+        page.notice(warning if failed else ""),
+        page.notice("One seed gives no interval. Use --seeds 5 or more before drawing conclusions." * (seeds == 1)),
+        page.section("Means and differences", *tables(shown)),
+        page.section(
+            "Figures",
+            figures(paper, shown),
+            page.text("The folder figures holds each as SVG and PDF, with its data as CSV." * bool(paper.drawings)),
+        ),
+        page.section("What the energy buys", page.columns(*(_front(paper, whole, metric) for metric in FRONTS))),
+        page.section("Failures", failures(runs, list(shown.factors))),
+        subtitle=f"{' × '.join(shown.factors)}: {len(runs) // seeds:,} settings, each on the same {seeds} seeds",
+    )
+    return paper
+
+
+def _best(whole: Comparison, metric: str, label: str, unit: str) -> page.Headline | None:
+    rows = whole.of(metric)
+    if rows.empty:
+        return None
+    row = rows["mean"].idxmax() if FRONTS[metric] else rows["mean"].idxmin()
+    mean, _, half = estimate(rows["mean"][row], rows["hi"][row]).partition(" ")
+    setting = ", ".join(f"{name} = {rows[name][row]}" for name in whole.factors)
+    return page.Headline(label, mean, f"{half} {unit}", setting)
+
+
+def _front(paper: Paper, whole: Comparison, metric: str) -> page.Block:
+    points: pd.DataFrame = front_points(whole.of(ENERGY), whole.of(metric), whole.factors, FRONTS[metric])
+    if len(points) < 2:
+        return None
+    if len(whole.factors) == 1 and pd.to_numeric(points["name"], errors="coerce").notna().any():
+        points["name"] = whole.factors[0].rpartition(".")[2] + " " + names_of(points, whole.factors)
+    drawn = front_chart(points, (TITLES[ENERGY], TITLES[metric]))
+    names = {axis + end: key + end for axis, key in (("x", ENERGY), ("y", metric)) for end in ("", "_lo", "_hi")}
+    data = points.drop(columns="name").rename(columns=names)
+    caption = "Filled marks are the front: no other setting's mean is better for no more energy."
+    return paper.figure(f"front {metric}", drawn, data, TITLES[metric].partition(",")[0], caption)
