@@ -11,6 +11,11 @@ _MOST_DEVICES = 24
 _FEWEST_READINGS = 12
 
 
+def swelling(wetness: np.ndarray) -> np.ndarray:
+    """The log of κ-Köhler growth at κ = 0.25, over that at the 40% to which reference instruments dry the air."""
+    return np.log((1 + 0.25 * wetness) / (1 + 0.25 * 40 / 60)).clip(0)
+
+
 @dataclass(frozen=True, eq=False)
 class Baseline:
     PROFILES: ClassVar[int] = 5
@@ -35,7 +40,7 @@ class Baseline:
     @property
     def prior(self) -> np.ndarray:
         """(profiles + exposures, 2) means and standard deviations; a device's is a multiple of the learnt spread."""
-        background = self.typical * np.array([[1, 2], [0, 0.2], [0, 0.3], [0, 0.1], [0, 0.1]])
+        background = self.typical * np.array([[1, 2], [0, 0.2], [0, 0.3], [0, 0.15], [0, 0.1]])
         gains = [[0, 0.04], [0.5 * self.raw, 0.4], [0, 0.4], *[[0, 1]] * len(self.devices)]
         return np.vstack([background, gains])
 
@@ -44,16 +49,14 @@ class Baseline:
         z = where[:, 2]
         first_s, last_s = self.seconds
         age = (where[:, 3].clip(first_s, last_s) - (first_s + last_s) / 2) / max(last_s - first_s, 3600)
-        aloft = (np.minimum(z, 1.5 * self.top_m) / 250) ** 2
+        aloft = (np.minimum(z, max(self.top_m, 400)) / 250) ** 2
         return np.column_stack([np.ones(len(z)), np.exp(-z / 40), np.exp(-z / 250) - 1, aloft, age])
 
     def exposures(self, samples: Samples) -> np.ndarray:
         """(n, gains) how far each log gain applies: all cheap sensors', humidity's, the cameras', each device's."""
         cheap = samples.grade == CHEAP
-        # κ-Köhler swelling at κ = 0.25, over that at the 40% to which reference instruments dry the air.
-        swelling = np.log((1 + 0.25 * samples.wetness) / (1 + 0.25 * 40 / 60)).clip(0)
         own = samples.device[:, None] == self.devices
-        return np.column_stack([cheap, cheap * swelling, samples.grade == CAMERA, own]).astype(float)
+        return np.column_stack([cheap, cheap * swelling(samples.wetness), samples.grade == CAMERA, own]).astype(float)
 
     def classes(self, samples: Samples) -> np.ndarray:
         """(n,) equal for samples that share their gain, and so may be merged."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,6 @@ from scipy.spatial import KDTree
 from airswarm.learning.mapping.samples import Samples, Window, samples_of, seconds_from
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.mapping.wind import Wind, reported_wind
-
-if TYPE_CHECKING:
-    from airswarm.learning.mapping.plumes.ensemble import Plumes
 
 Z_90 = 1.6449
 SOURCE_COLUMNS = ["x_m", "y_m", "height_m", "rate_g_s", "x_sd_m", "y_sd_m", "height_sd_m", "rate_sd_g_s"]
@@ -62,7 +59,7 @@ class Job:
     def step_s(self) -> float:
         """For a long record, the time from one state of the air to the next; for a survey, 0."""
         times = np.unique(self.samples.seconds)
-        if len(times) < 2 or times[-1] - times[0] <= LONG_S:
+        if len(times) < 2 or times[-1] - times[0] <= LONG_S + 3600:
             return 0
         return max(float(np.median(np.diff(times))), 3600)
 
@@ -95,19 +92,10 @@ class Estimate(ABC):
     def predict(self, points: np.ndarray, times: object = None) -> Prediction:
         return self.predict_at(np.asarray(points, float), self._seconds(times))
 
-    def disagreement(self, points: np.ndarray) -> np.ndarray:
-        """(n,) how far the maps that suit the readings differ, in µg/m³: where another reading would tell most."""
-        return self.sd_at(np.asarray(points, float), None)
-
     @property
     def sources(self) -> pd.DataFrame:
         """The sources found, strongest first."""
         return pd.DataFrame(columns=SOURCE_COLUMNS, dtype=float)
-
-    @property
-    def plumes(self) -> "Plumes | None":
-        """The ensemble of plumes, where the method found some."""
-        return None
 
     def known(self, points: np.ndarray) -> np.ndarray:
         """(n,) whether a reading lies within reach: 75 m vertically, and 500 m or the spacing of fixed sites."""

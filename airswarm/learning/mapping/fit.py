@@ -28,19 +28,23 @@ def fit_map(
 
     `bounds` (2, 2) holds the least and the greatest x and y of the mapped area. `earlier` is a fit to start from.
     """
-    settings = settings or MapSettings()
-    mapper: Mapper = load_plugin(settings.method, METHODS)
-    job = Job(readings, pollutant, window, settings, seed, bounds, earlier)
-    if len(usable(readings, pollutant)):
-        job = replace(job, readings=readings[_relevant(job)])
-    return mapper(job) if len(usable(job.readings, pollutant)) else Blank(job)
+    job = Job(readings, pollutant, window, settings or MapSettings(), seed, bounds, earlier)
+    return fit_job(narrowed(job), job.settings.method)
 
 
-def _relevant(job: Job) -> np.ndarray:
-    """The rows that bear on the window: a survey's last half hour before it, or a month of a network's habits."""
+def fit_job(job: Job, method: str) -> Estimate:
+    mapper: Mapper = load_plugin(method, METHODS)
+    return mapper(job) if len(usable(job.readings, job.pollutant)) else Blank(job)
+
+
+def narrowed(job: Job) -> Job:
+    """With only the rows that bear on the window: a survey's half hour around it, or a month of a network's habits."""
+    if not len(job.readings):
+        return job
     seconds = seconds_from(job.window[0], job.readings["time"])
     outside_s = np.maximum(-seconds, seconds - job.span_s)
     close = outside_s <= _MARGIN_S
     times = np.unique(seconds[close])
     slow = len(times) < 2 or np.median(np.diff(times)) >= _RECORD_STEP_S
-    return outside_s <= _HISTORY_S if slow or job.span_s > LONG_S else close
+    kept = outside_s <= _HISTORY_S if slow or job.span_s > LONG_S else close
+    return job if kept.all() else replace(job, readings=job.readings[kept])

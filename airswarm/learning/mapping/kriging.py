@@ -1,11 +1,12 @@
 """Ordinary kriging with a Matérn 3/2 covariance whose ranges are fitted by maximum likelihood."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from airswarm.learning.mapping.covariance import ENDLESS, Covariance, unresolved_var
-from airswarm.learning.mapping.estimate import Estimate, Job, timed
+from airswarm.learning.mapping.estimate import Estimate, Job, Prediction, timed
 from airswarm.learning.mapping.likelihood import Neighbourhoods, fit_covariance
 from airswarm.learning.mapping.process import Process
 from airswarm.learning.mapping.samples import Samples, turn
@@ -18,12 +19,50 @@ _NEIGHBOURS = 16
 
 def kriging(job: Job) -> Estimate:
     """Three ranges, on the map's axes or the wind's, whichever is likelier. A long record is kriged hour by hour."""
+    return _kriging(job, lambda samples: samples)
+
+
+def log_kriging(job: Job) -> Estimate:
+    """The same on the logarithm, so that a few very high readings do not lift the air for far around."""
+    shift = 0.25 * job.samples.typical
+
+    def logged(samples: Samples) -> Samples:
+        lifted = samples.value.clip(0) + shift
+        stated_var = samples.stated_var / np.maximum(lifted, 5 * shift) ** 2
+        return replace(samples, value=np.log(lifted / shift), stated_var=stated_var)
+
+    return Exponentiated(_kriging(job, logged), shift)
+
+
+def _kriging(job: Job, scaled: Callable[[Samples], Samples]) -> Estimate:
     if job.step_s:
-        angle, parameters = _fit(_slot_anomalies(job), [0], job.step_s / 100)
-        return Snapshots(job, lambda samples: Kriged(job, samples, angle, parameters))
-    samples = job.samples.thinned(_MOST_SAMPLES, (1, 1, ENDLESS), job.samples.grade)
+        angle, parameters = _fit(_slot_anomalies(scaled(some_slots(job, _MOST_TO_FIT))), [0], job.step_s / 100)
+        return Snapshots(job, lambda samples: Kriged(job, scaled(samples), angle, parameters))
+    samples = scaled(job.samples.thinned(_MOST_SAMPLES, (1, 1, ENDLESS), job.samples.grade))
     angle, parameters = _fit(samples, [0, job.wind.angle] if job.wind else [0], ENDLESS)
     return Kriged(job, samples, angle, parameters)
+
+
+class Exponentiated(Estimate):
+    """The median and the interval of a map of log(1 + concentration / shift)."""
+
+    def __init__(self, logs: Estimate, shift: float) -> None:
+        super().__init__(logs.job)
+        self._logs, self._shift = logs, shift
+
+    def mean_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
+        return self._shift * np.expm1(self._logs.mean_at(points, seconds))
+
+    def sd_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
+        return self.predict_at(points, seconds).sd
+
+    def predict_at(self, points: np.ndarray, seconds: np.ndarray | None) -> Prediction:
+        log = self._logs.predict_at(points, seconds)
+        mean, lo, hi = self._shift * np.expm1([log.mean, log.lo, log.hi])
+        return Prediction(mean, (mean + self._shift) * log.sd, lo, hi)
+
+    def noise_sd(self, mean: np.ndarray) -> np.ndarray:
+        return (mean + self._shift) * self._logs.noise_sd(mean)
 
 
 class Kriged(Estimate):
@@ -88,9 +127,8 @@ def _fit(samples: Samples, angles: list[float], memory_s: float) -> tuple[float,
     return min(map(fit_along, angles), key=lambda fit: fit[0])[1:]
 
 
-def _slot_anomalies(job: Job) -> Samples:
-    """Some hours of a long record, each about its own mean."""
-    samples = some_slots(job, _MOST_TO_FIT)
+def _slot_anomalies(samples: Samples) -> Samples:
+    """Hours of a long record, each brought to the same mean."""
     slot = np.unique(samples.seconds, return_inverse=True)[1]
     means = np.bincount(slot, samples.value) / np.bincount(slot)
     return replace(samples, value=samples.value - means[slot] + samples.typical)

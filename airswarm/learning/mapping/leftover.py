@@ -10,7 +10,7 @@ from airswarm.learning.mapping.likelihood import TAILS, Neighbourhoods, fit_cova
 from airswarm.learning.mapping.samples import Samples
 
 (PATCH_SD, PATCH_M, PATCH_ASPECT, PATCH_UP_M, PATCH_S, STREET_SD, STREET_M, NOISE_SD, NOISE_SHARE) = range(9)
-(PLUME_SHARE, PLUME_ALONG_M, PLUME_ACROSS_M, PLUME_UP_M, PLUME_S) = range(9, 14)
+(PLUME_NOISE, PLUME_SHARE, PLUME_ALONG_M, PLUME_ACROSS_M, PLUME_UP_M, PLUME_S) = range(9, 15)
 _STREET_UP_M = 20.0
 _LASTING_S = 20_000.0
 
@@ -26,8 +26,8 @@ class Leftover:
     @classmethod
     def usual(cls, typical: float, size_m: float) -> Self:
         patches = [0.12 * typical, 1], [size_m / 6, 0.8], [1, 0.4], [200, 0.8], [4000, 1.5]
-        street, noise = ([0.05 * typical, 1], [size_m / 30, 0.7]), ([0.06 * typical, 1], [0.06, 0.7])
-        plume = [0.15, 0.7], [size_m / 12, 0.6], [size_m / 35, 0.6], [70, 0.6], [1000, 1.5]
+        street, noise = ([0.05 * typical, 1], [size_m / 30, 0.4]), ([0.06 * typical, 1], [0.06, 0.7])
+        plume = [0.06, 0.8], [0.12, 0.4], [size_m / 12, 0.5], [size_m / 35, 0.5], [60, 0.5], [1000, 1.5]
         prior = np.array([*patches, *street, *noise, *plume])
         return cls(prior, prior[:, 0].copy())
 
@@ -52,7 +52,8 @@ class Leftover:
 
     def among(self, samples: Samples, blur: np.ndarray, plume: np.ndarray, level: np.ndarray) -> Covariance:
         ranges, amplitudes = self.ranges, self.amplitudes(samples.where[:, 2], plume)
-        noise_var = samples.noisiness * self.noise_sd(level) ** 2 + samples.stated_var
+        noise_var = samples.noisiness * self.noise_sd(np.maximum(level, 2 * samples.lingering)) ** 2
+        noise_var += samples.stated_var + (self.parameters[PLUME_NOISE] * plume) ** 2 / samples.count
         if samples.astray.any():
             noise_var = noise_var + samples.astray * (unresolved_var(ranges, amplitudes, blur) + plume**2)
         return Covariance(ranges, amplitudes, noise_var)
@@ -68,7 +69,7 @@ def fit_leftover(
     steps: int,
 ) -> Leftover:
     """Fit to the `residual` of a trend that stands at `level`, of which `plume` is in plumes; all are (n,)."""
-    free = np.arange(len(start.parameters) if plume.any() else PLUME_SHARE)
+    free = np.arange(len(start.parameters) if plume.any() else PLUME_NOISE)
 
     def with_free(parameters: np.ndarray) -> Leftover:
         return replace(start, parameters=np.concatenate([parameters, start.parameters[len(free) :]]))

@@ -62,6 +62,12 @@ class Process:
                 variance[rows] -= np.einsum("ij,ij->j", white, white)
         return variance.clip(0)
 
+    def left_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """(n,) each value less its prediction from all the others, and that prediction's variance without noise."""
+        root = cholesky(self._matrix(np.arange(len(self.values))), lower=True, check_finite=False)
+        variance = 1 / (lapack.dtrtri(root, lower=1)[0] ** 2).sum(axis=0)
+        return self._weights * variance, (variance - self.covariance.noise_var).clip(0)
+
     def _matrix(self, rows: np.ndarray) -> np.ndarray:
         """The lower triangle of the covariance among samples."""
         where, blur = self.where[rows], self.blur[rows]

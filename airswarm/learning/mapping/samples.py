@@ -31,6 +31,8 @@ class Samples:
     """Error variance that came with the row, in (µg/m³)²."""
     astray: np.ndarray
     """1 for a reading from one unknown point of its `spread`, 0 for a mean over it."""
+    lingering: np.ndarray
+    """What was taken off a slow sensor's reading as left over from before. Its noise stays behind."""
     wetness: np.ndarray
     """RH / (100 - RH), to which the swelling of particles is proportional; 0 where unknown."""
     grade: np.ndarray
@@ -88,6 +90,7 @@ class Samples:
             noisiness=mean(share * self.noisiness),
             stated_var=mean(share * self.stated_var),
             astray=mean(share * self.astray),
+            lingering=mean(self.lingering),
             wetness=mean(self.wetness),
         )
 
@@ -137,6 +140,12 @@ def column(readings: pd.DataFrame, name: str, default: float = np.nan) -> np.nda
     return readings[name].to_numpy(float, na_value=default, copy=True)
 
 
+def positions_of(readings: pd.DataFrame) -> np.ndarray:
+    """(n, 3) x, y and height above the ground."""
+    height_m = column(readings, "height_m", _INLET_M).clip(0)
+    return np.column_stack([column(readings, "x_m"), column(readings, "y_m"), height_m])
+
+
 def tracks_of(readings: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Each row's flight or fixed site, numbered from 0, and whether its device moves.
 
@@ -144,7 +153,7 @@ def tracks_of(readings: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     is in several places at once is a file without device names, and each of its positions is a site.
     """
     device = group_numbers(readings["device"].to_numpy())
-    x, y, z = (column(readings, name, _INLET_M) for name in ("x_m", "y_m", "height_m"))
+    x, y, z = positions_of(readings).T
     seconds = seconds_from(readings["time"].iloc[0], readings["time"])
     by_device = pd.DataFrame({"x": x, "y": y, "z": z}).groupby(device)
     moves = ((by_device.max() - by_device.min()).max(axis=1) > _MOVING_M).to_numpy()[device]
@@ -168,18 +177,22 @@ def samples_of(readings: pd.DataFrame, pollutant: str, start: pd.Timestamp) -> S
     track, moves = tracks_of(readings)
     kind = readings["kind"] if "kind" in readings else pd.Series(None, readings.index, dtype=object)
     grade = np.where(kind.isna(), np.where(moves, CHEAP, REFERENCE), kind.astype(object).map(_GRADES).fillna(CHEAP))
-    where = np.column_stack(
-        [readings["x_m"], readings["y_m"], column(readings, "height_m", _INLET_M).clip(0), np.zeros(len(value))]
-    )
-    where[:, 3] = seconds_from(start, readings["time"]) - column(readings, "span_s", 0) / 2
+    seconds = seconds_from(start, readings["time"]) - column(readings, "span_s", 0) / 2
+    where = np.column_stack([positions_of(readings), seconds])
 
     fuzz_m = column(readings, "position_sd_m", 0)
     ends = np.column_stack([column(readings, f"end_{name}_m") for name in ("x", "y", "height")])
     line = np.nan_to_num(ends - where[:, :3])
-    value, stretch, back = _unlagged(where, value, track, column(readings, "lag_s", 0) * (moves & (fuzz_m == 0)))
+    # Take from a first-order sensor's reading what lingers of an earlier one, and a mean over the way between is left.
+    earlier, lags = _earlier(where, track, column(readings, "lag_s", 0) * (moves & (fuzz_m == 0)))
+    lingering, back = (
+        value[earlier] * np.exp(-lags),
+        (where - where[earlier]) * (1 / lags - 1 / np.expm1(lags))[:, None],
+    )
+    value = (value - lingering) / -np.expm1(-lags)
     where[:, :3] += line / 2
-    where -= stretch * back[:, None]
-    dx, dy, dz = (line / np.sqrt(12) + stretch[:, :3] * back[:, None]).T
+    where -= back
+    dx, dy, dz = (line / np.sqrt(12) + back[:, :3]).T
     round_m2 = fuzz_m**2 + column(readings, "cell_m", 0) ** 2 / 12
 
     stated_var = column(readings, f"{pollutant}_error", 0) ** 2
@@ -196,6 +209,7 @@ def samples_of(readings: pd.DataFrame, pollutant: str, start: pd.Timestamp) -> S
         noisiness=np.where(stated_var > 0, 0, noisiness),
         stated_var=stated_var,
         astray=(fuzz_m > 0).astype(float),
+        lingering=lingering,
         wetness=humidity / (100 - humidity) * pollutant.startswith("pm"),
         grade=grade.astype(int),
         device=group_numbers(readings["device"].to_numpy(), np.where(moves, -1, track)),
@@ -209,22 +223,14 @@ def usable(readings: pd.DataFrame, pollutant: str) -> pd.DataFrame:
     return readings[whole & readings["time"].notna().to_numpy()] if whole.any() else readings.iloc[:0]
 
 
-def _unlagged(
-    where: np.ndarray, value: np.ndarray, track: np.ndarray, lag_s: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Undo a first-order response, by taking from each reading what lingers of one about a time constant before.
-
-    What is left is a mean along the stretch flown between the two. Returns those means (n,), the stretches (n, 4), and
-    how far back along them their centres lie, as a share (n,).
-    """
-    value, stretch, back = value.copy(), np.zeros_like(where), np.zeros(len(value))
+def _earlier(where: np.ndarray, track: np.ndarray, lag_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each reading, the row of one about a time constant before and the time constants between; else its own."""
+    earlier, lags = np.arange(len(track)), np.full(len(track), 50.0)
     if lag_s.any():
         order = np.lexsort((where[:, 3], track))
         clock, lag = (where[:, 3] + track * (np.ptp(where[:, 3]) + 20 * lag_s.max()))[order], lag_s[order]
         before = np.searchsorted(clock, clock - 0.8 * lag, "right") - 1
         gap_s = clock - clock[before]
         joined = (before >= 0) & (gap_s > 0) & (gap_s < 5 * lag)
-        rows, earlier, lags = order[joined], order[before[joined]], gap_s[joined] / lag[joined]
-        value[rows] += (value[rows] - value[earlier]) / np.expm1(lags)
-        stretch[rows], back[rows] = where[rows] - where[earlier], 1 / lags - 1 / np.expm1(lags)
-    return value, stretch, back
+        earlier[order[joined]], lags[order[joined]] = order[before[joined]], gap_s[joined] / lag[joined]
+    return earlier, lags

@@ -12,6 +12,7 @@ from airswarm.settings import Settings
 METHODS = {
     "plume": "airswarm.learning.mapping.plumes.mapper:plume",
     "kriging": "airswarm.learning.mapping.kriging:kriging",
+    "log-kriging": "airswarm.learning.mapping.kriging:log_kriging",
     "idw": "airswarm.learning.mapping.weighting:idw",
     "ppasi": "airswarm.learning.mapping.weighting:ppasi",
     "mean": "airswarm.learning.mapping.weighting:mean",
@@ -23,7 +24,7 @@ class MapSettings(Settings):
     """The map: each pollutant's mean over a window of time, with its uncertainty."""
 
     method: str = "plume"
-    """`plume`, `kriging`, `idw`, `ppasi`, `mean`, or your own mapper as `module:Class`."""
+    """`plume`, `kriging`, `log-kriging`, `idw`, `ppasi`, `mean`, or your own mapper as `module:Class`."""
     window_min: float = Field(30, gt=0, le=10_000_000)
     """The map is the mean over this many minutes, ending with the run."""
     standard: StandardName = "us"

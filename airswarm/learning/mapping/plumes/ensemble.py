@@ -1,29 +1,21 @@
 """Several sets of plumes that all suit the readings. Their mean is the map, and their spread its uncertainty."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from airswarm.errors import InputError
-from airswarm.learning.mapping.estimate import SOURCE_COLUMNS, timed
+from airswarm.learning.mapping.estimate import SOURCE_COLUMNS
 from airswarm.learning.mapping.plumes import shape
-from airswarm.learning.mapping.plumes.flow import SLOWEST_M_S, Flow, straightened
+from airswarm.learning.mapping.plumes.flow import Flow, straightened
 from airswarm.learning.mapping.plumes.model import NOW
 from airswarm.learning.mapping.samples import turn
-from airswarm.learning.mapping.wind import towards
 
-FORMAT = 1
-FILE = "plumes.json"
 _MOMENTS = 10  # at which each member is evaluated for a mean over the window
-_STEADY = np.array([[0.0, 0.0], [0.0, 0.0], [1.0, 1.0]])
 _SMEAR = 1.0
 _AGREED = 0.7  # the share of members that must hold a source for it to be reported
 
@@ -43,26 +35,6 @@ class Plumes:
     span_s: float
     best: Member
     members: list[Member]
-
-    def excess(self, points: np.ndarray, wind: tuple[float, float] | None = None) -> np.ndarray:
-        """(members, n) µg/m³ above the background at points (n, 3).
-
-        It is the window's mean or, given a `wind` (m/s, degrees from), what the same sources would make in it.
-        """
-        where = timed(np.asarray(points, float), None)
-        if wind is None:
-            return self.at(turn(where, self.flow.angle), np.zeros((len(where), 3)), window=True)[0]
-        angle = float(towards(wind[1]))
-        receptors = self.flow.receptors(turn(where, angle), np.zeros((len(where), 3)))
-        totals = []
-        for member, doubts in zip(self.members, self._doubts[1:], strict=True):
-            air, sources = member.air.copy(), member.sources.copy()
-            sources[:, :2] = turn(self.flow.unbend(sources, member.bend), angle)
-            air[shape.TURN] = sources[:, shape.TILT] = sources[:, shape.CURVE] = 0
-            # A steady plume has to be wider to stand for the mean of a meandering one.
-            air[shape.WIDTH] = np.log(np.hypot(np.exp(air[shape.WIDTH]), 500 * self.flow.reported[1].std()))
-            totals.append(shape.each_plume(air, sources, doubts, _STEADY, receptors, NOW).sum(axis=0))
-        return np.array(totals) * self.flow.speed / max(wind[0], SLOWEST_M_S)
 
     def at(self, where: np.ndarray, blur: np.ndarray, window: bool) -> tuple[np.ndarray, np.ndarray]:
         """(members, n) at points (n, 4) on the wind's axes, at their own times or as means over the `window`.
@@ -93,7 +65,7 @@ class Plumes:
 
     @cached_property
     def _matched(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """For each of the best fit's sources, its `table` rows in all fits that have it; for each fit, which they are."""
+        """The `table` rows of each of the best fit's sources in all fits that have it; and for each fit, whose."""
         tables = [self.table(member) for member in (self.best, *self.members)]
         stretch = np.array([0.1, 0.04]) * self.flow.size_m  # a source is placed better across the wind than along it
         places = [turn(table[:, :2], self.flow.angle) / stretch for table in tables]
@@ -125,33 +97,3 @@ class Plumes:
         found = pd.DataFrame(rows, columns=SOURCE_COLUMNS, dtype=float)
         found = found[found["rate_g_s"] > 2 * found["rate_sd_g_s"]]
         return found.sort_values("rate_g_s", ascending=False, ignore_index=True)
-
-    def save(self, folder: Path) -> None:
-        def plain(part: Flow | Member) -> dict[str, Any]:
-            return {field.name: np.asarray(getattr(part, field.name)).tolist() for field in fields(part)}
-
-        members = [plain(member) for member in (self.best, *self.members)]
-        stored = {"format": FORMAT, "span_s": self.span_s, "flow": plain(self.flow), "members": members}
-        (folder / FILE).write_text(json.dumps(stored), encoding="utf-8")
-
-
-def load_plumes(folder: str | Path) -> Plumes | None:
-    """The plumes of a map folder, or None if the map found none."""
-    path = Path(folder) / FILE
-    if not path.exists():
-        return None
-    try:
-        stored = json.loads(path.read_text(encoding="utf-8"))
-        if stored["format"] > FORMAT:
-            raise ValueError(f"format {stored['format']} needs a newer airswarm")
-        flow = Flow(**{name: np.array(value, float)[()] for name, value in stored["flow"].items()})
-        best, *members = (_member(entry, flow) for entry in stored["members"])
-        return Plumes(flow, float(stored["span_s"]), best, members or [best])
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} cannot be read ({error}). Make the map again with `airswarm map`.") from error
-
-
-def _member(entry: dict[str, Any], flow: Flow) -> Member:
-    """The compiled loops do not check bounds, so shapes are forced here."""
-    shapes = {"air": len(shape.AIR), "wiggle": flow.wiggles.shape[1], "bend": -1, "sources": (-1, shape.PER_SOURCE)}
-    return Member(**{name: np.array(entry[name], float).reshape(size) for name, size in shapes.items()})

@@ -52,7 +52,7 @@ def invert(
     rng: np.random.Generator,
     earlier: Inversion | None = None,
 ) -> Inversion | None:
-    """None if no source is found. `excess` (n,) is a rough idea of the plumes, to weigh samples until there is a fit."""
+    """None if no source is found. `excess` (n,) is a rough idea of the plumes, by which to weigh the samples."""
     samples, typical = model.samples, model.baseline.typical
     leftover = Leftover.usual(typical, model.flow.size_m)
     level = samples.value.clip(typical / 2, None)

@@ -8,12 +8,13 @@ from scipy.spatial import KDTree
 
 from airswarm.learning.mapping.baseline import Baseline
 from airswarm.learning.mapping.estimate import Estimate, Job
-from airswarm.learning.mapping.kriging import kriging
 from airswarm.learning.mapping.likelihood import Neighbourhoods
 from airswarm.learning.mapping.plumes.ensemble import Plumes
 from airswarm.learning.mapping.plumes.flow import SLOWEST_M_S, Flow
 from airswarm.learning.mapping.plumes.inversion import BUDGETS, Inversion, invert
 from airswarm.learning.mapping.plumes.model import Model
+from airswarm.learning.mapping.record import Record
+from airswarm.learning.mapping.regions import by_region
 from airswarm.learning.mapping.samples import Samples, group_numbers
 from airswarm.learning.mapping.survey import Survey
 from airswarm.learning.mapping.trend import Excess, LinearFit, Trend, fit_linear
@@ -40,7 +41,7 @@ class PlumeSurvey(Survey):
 
 def plume(job: Job) -> Estimate:
     if job.step_s:
-        return kriging(job)
+        return by_region(job, Record)
     budget, rng = BUDGETS[job.settings.effort], stream(job.seed, "map", job.pollutant)
     baseline = Baseline.of(job.samples, raw="kind" in job.readings)
     bounds = _bounds(job)
