@@ -19,7 +19,7 @@ class Worker:
     def work(
         self, topic: str, entries: list[Entry], whole: bool, job: bytes, shares: list[tuple[int, np.ndarray]]
     ) -> tuple[list[Any] | Failure, str]:
-        """Store `entries`, which are `whole` logs or their newest records, and run the pickled `job`. Says on what node."""
+        """Store `entries`, `whole` logs or their newest records. Returns the pickled `job`'s outcome and the node."""
         import ray
 
         self.host.store(topic, entries, replace=whole)
