@@ -19,7 +19,7 @@ from airswarm.agents.planners.hunches import (
 )
 from airswarm.agents.planners.view import Prior, View
 from airswarm.learning.mapping.samples import column, seconds_from, turn, usable
-from airswarm.learning.mapping.wind import reported_wind, towards
+from airswarm.learning.mapping.wind import Wind, reported_wind, towards
 
 _MAX_PROBES = 600
 _CELLS_A_SIDE = 24
@@ -141,7 +141,7 @@ def believe(view: View) -> Belief:
         winds = np.tile(view.downwind * speed, (len(t_s) + 1, 2))
         if wind := reported_wind(view.readings, start):
             times_s = np.append(t_s, view.t_s)
-            winds = np.hstack([_recent(wind.seconds, wind.velocity, times_s, span_s) for span_s in (90, 360)])
+            winds = np.hstack([_mean_wind(wind, times_s, *span_s) for span_s in ((-40, 30), (-270, 0))])
         angle, mean_angle = np.arctan2(winds[-1, 1::2], winds[-1, ::2])
         speed, read_s = float(np.hypot(*winds[:, 2:].T).mean()), t_s.max()
         flown = np.column_stack([points[:, :2], step_m * np.exp((t_s - view.t_s) / _FORGET_S)])
@@ -179,12 +179,10 @@ def _sharpened(readings: pd.DataFrame, start: pd.Timestamp) -> tuple[np.ndarray,
     return t_s, points - 0.4 * step, np.linalg.norm(step, axis=1), value
 
 
-def _recent(reported_s: np.ndarray, velocity: np.ndarray, times_s: np.ndarray, span_s: float) -> np.ndarray:
-    """(t, 2) the mean of the wind reports in the `span_s` up to each time, or the nearest report."""
-    last = np.maximum(np.searchsorted(reported_s, times_s + 20), 1)
-    first = np.minimum(np.searchsorted(reported_s, times_s - span_s), last - 1)
-    running = np.vstack([np.zeros(2), np.cumsum(velocity, axis=0)])
-    return (running[last] - running[first]) / (last - first)[:, None]
+def _mean_wind(wind: Wind, times_s: np.ndarray, from_s: float, to_s: float) -> np.ndarray:
+    """(t, 2) the reported wind, averaged from `from_s` to `to_s` after each time."""
+    moments_s = times_s[:, None] + np.linspace(from_s, to_s, 6)
+    return np.column_stack([np.interp(moments_s, wind.seconds, axis).mean(1) for axis in wind.velocity.T])
 
 
 def _thin(observed: np.ndarray, step_m: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
