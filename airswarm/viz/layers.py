@@ -16,6 +16,8 @@ from airswarm.viz import scales
 from airswarm.viz.choices import Choices, Palette, Show
 from airswarm.viz.devices import devices_of
 
+_LEAST_PLUME = 0.35  # of the background; haze has patches of its own below that
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -30,6 +32,8 @@ class Layer:
     title: str
     hidden: str
     """A sentence saying which air is see-through."""
+    even: bool
+    """No plume stands out, so a picture paints the air on the ground and walls, lest even haze look like clean air."""
 
 
 def pollutants_in(air: xr.Dataset) -> list[str]:
@@ -44,7 +48,9 @@ def shows_in(air: xr.Dataset) -> list[Show]:
 
 
 def is_flat(air: xr.Dataset) -> bool:
-    return air.sizes["height"] == 1
+    """Whether the map is one layer, or a film of air at street level: either is best seen from above."""
+    width_m, length_m, height_m = np.ptp(box_of(air), axis=1)
+    return air.sizes["height"] == 1 or (air.sizes["height"] == 2 and bool(height_m < 0.02 * max(width_m, length_m)))
 
 
 def box_of(air: xr.Dataset) -> np.ndarray:
@@ -93,6 +99,8 @@ def make_layer(field: xr.Dataset, choices: Choices, frame: xr.Dataset | None = N
         ending = "_true" if choices.show == "truth" else ""
         pooled = np.stack([field[key].to_numpy() for key in (lead, f"{lead}_true") if key in field])
         floor, peak = _plume_range(pooled)
+        whole = field[lead + ending].to_numpy()
+        even = bool(_over_background(whole).max() < max(2 * floor, _LEAST_PLUME * _quantile(whole, 0.5)))
         values = air[lead + ending].to_numpy()
         amount = _over_background(values)
         margin = f"{name} up to {floor:.{1 if floor < 3 else 0}f} µg/m³ above it"
@@ -107,6 +115,7 @@ def make_layer(field: xr.Dataset, choices: Choices, frame: xr.Dataset | None = N
         title = f"{'True' if ending else 'Estimated'} {name}"
     else:
         values, reference = (_doubt(source, lead, choices.show) for source in (air, field))
+        even = False
         amount, peak = np.abs(values), _quantile(np.abs(reference), 0.999)
         if choices.show == "error":
             scale = scales.error_scale("Estimate minus truth, µg/m³", _quantile(np.abs(reference), 0.995))
@@ -124,7 +133,9 @@ def make_layer(field: xr.Dataset, choices: Choices, frame: xr.Dataset | None = N
     # Plumes thin out by orders of magnitude downwind, so opacity follows the logarithm.
     prominence = np.log(np.fmax(amount / floor, 0.5)) / np.log(max(peak / floor, 2))
     grid = Grid(*(air[axis].to_numpy() for axis in ("x", "y", "height")))
-    return Layer(grid, np.nan_to_num(values), prominence, known, scale, title, hidden)
+    if even:
+        prominence[:], hidden = -1, "No plume stands out. The ground and the walls show the air beside them."
+    return Layer(grid, np.nan_to_num(values), prominence, known, scale, title, hidden, even)
 
 
 def holds(frames: xr.Dataset, field: xr.Dataset, choices: Choices) -> bool:

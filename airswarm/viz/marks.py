@@ -1,6 +1,6 @@
 """The marks for devices and sources, which every picture of a result shares."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ MARKS = {
     "no_fly": Mark("no-fly zone", "▢", "#c1121f"),
 }
 _SWARM_COLOURS = ("#0b6bb3", "#22a7c9", "#3b3f99", "#4f7f6b", "#7a6bd6")  # cool, to stand apart from AQI colours
+_WIDEST_STREET_VIEW_M = 6000
 _SD_IN_90 = 2.146  # the radius that holds 90% of a two-dimensional normal distribution
 
 
@@ -64,9 +65,17 @@ def source_rings(sources: pd.DataFrame) -> np.ndarray:
     return rings
 
 
-def stretch_of(box: np.ndarray) -> int:
-    """How many times heights are exaggerated, so that a wide and shallow box of air can be seen into."""
-    wanted = 0.21 * np.ptp(box[:2], axis=1).max() / np.ptp(box[2])
+def legible_city(box: np.ndarray, scene: dict[str, Any]) -> dict[str, Any]:
+    """The scene to draw. Across a wide map, streets and houses would be a grey carpet, so only landmarks stay."""
+    if np.ptp(box[:2], axis=1).max() <= _WIDEST_STREET_VIEW_M:
+        return scene
+    return scene | {"roads": [], "buildings": sorted(scene.get("buildings", []), key=lambda house: -house[4])[:120]}
+
+
+def stretch_of(box: np.ndarray, scene: dict[str, Any]) -> int:
+    """How many times heights are exaggerated, so that a shallow box of air can be seen into, over its buildings."""
+    tallest_m = max((building[4] for building in scene.get("buildings", [])), default=0)
+    wanted = 0.21 * np.ptp(box[:2], axis=1).max() / max(np.ptp(box[2]), 3 * tallest_m)
     return max(1, int(float(f"{wanted:.1g}")))
 
 

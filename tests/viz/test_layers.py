@@ -7,7 +7,7 @@ from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.simulator.results import load_results
 from airswarm.viz.choices import Choices
-from airswarm.viz.layers import box_of, holds, make_layer, side_on_bearing
+from airswarm.viz.layers import box_of, holds, is_flat, make_layer, side_on_bearing
 from airswarm.viz.raster import slice_rgb
 from airswarm.viz.scales import amount_scale, category_edges, index_scale
 from airswarm.viz.shapes import isosurface
@@ -58,6 +58,13 @@ def test_even_air_is_all_see_through(results):
     ripple = 0.2 * np.sin(field["x"] / 300)
     layer = make_layer(field.assign(pm25=field["pm25"] * 0 + 80 + ripple, no2=field["no2"] * 0), Choices())
     assert (layer.prominence < 0).all()
+    assert layer.even
+    assert not make_layer(results.field, Choices()).even
+
+
+def test_a_film_of_air_at_street_level_is_drawn_flat(results):
+    assert is_flat(results.field.isel(height=[0, 1]))
+    assert not is_flat(results.field.isel(height=[0, 1], x=slice(3), y=slice(3)))
 
 
 def test_another_standard_and_palette_recolour_the_same_air(results):

@@ -13,16 +13,21 @@ from airswarm.viz.scene.stage import Stage
 
 _VOXELS_ACROSS = 180
 _GROUND_RGB = (200, 207, 217)
+# Each wall, with the face that is left out so that the near walls never hide the scene.
+_WALLS = ("x", 0, "back"), ("x", 1, "front"), ("y", 0, "front"), ("y", 1, "back")
 _COVER = {0: 0, 0.12: 0.34, 0.45: 0.72, 1: 0.94}  # opacity by prominence
 
 
 def draw_air(stage: Stage, layer: Layer, slices: tuple[tuple[str, float], ...]) -> None:
-    """A flat map is painted on the ground. Otherwise the ground stays plain, so that every colour is air."""
-    ground = slice_rgb(layer, stage.box, "height", 0, 900) if stage.flat else _shadow(stage, layer)
+    """The ground stays plain under plumes, so that every colour is air. With none to show, it carries the map."""
+    ground = slice_rgb(layer, stage.box, "height", 0, 900) if stage.flat or layer.even else _shadow(stage, layer)
     _draw_plane(stage, "ground", "height", 0, ground)
     stage.clear("slice")
     if stage.flat:
         return
+    for axis, side, outside in _WALLS if layer.even else ():
+        at_m = stage.box[AXES.index(axis), side]
+        _draw_plane(stage, f"slice {axis} {side}", axis, at_m, slice_rgb(layer, stage.box, axis, at_m, 600), outside)
     for number, (axis, at_m) in enumerate(slices):
         pixels = slice_rgb(layer, stage.box, axis, at_m, 600)
         _draw_plane(stage, f"slice {number}", axis, max(at_m, 1) if axis == "height" else at_m, pixels)
@@ -39,7 +44,9 @@ def _shadow(stage: Stage, layer: Layer) -> np.ndarray:
     return hatched(np.array(_GROUND_RGB) * (1 - 0.35 * cover[..., None]), known < 0.5)
 
 
-def _draw_plane(stage: Stage, name: str, axis: str, at_m: float, pixels: np.ndarray) -> None:
+def _draw_plane(
+    stage: Stage, name: str, axis: str, at_m: float, pixels: np.ndarray, culling: str | None = None
+) -> None:
     fixed = AXES.index(axis)
     across, up = (other for other in range(3) if other != fixed)
     square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
@@ -49,7 +56,7 @@ def _draw_plane(stage: Stage, name: str, axis: str, at_m: float, pixels: np.ndar
     plane.active_texture_coordinates = square.astype(np.float32)
     texture = pv.Texture(pixels)
     texture.interpolate, texture.repeat = True, False
-    stage.add(name, plane, texture=texture, lighting=False)
+    stage.add(name, plane, texture=texture, lighting=False, culling=culling)
 
 
 def _volume(stage: Stage, layer: Layer) -> vtkVolume:

@@ -40,7 +40,7 @@ def draw_axes(stage: Stage, bearing_deg: float) -> None:
     x_align, y_align = ("Centered", outward) if faces_north else (inward, "Centered")
     # Labels beside an edge need less room than those under one, where distances are foreshortened.
     x_gaps, y_gaps = ((3, 7.5), (2, 14)) if stage.flat else ((4.5, 11), (2, 11))[:: 1 if faces_north else -1]
-    gap, ticks = 0.012 * stage.size, []
+    gap, ticks = 0.012 * (max(north - south, (east - west) / 2.1) if stage.flat else stage.size), []
     for x in round_ticks(west, east, 6):
         ticks.append([(x, south, 0), (x, south - gap, 0)])
         stage.label(f"x {x}", _metres(x), (x, south - x_gaps[0] * gap, 0), align=x_align)

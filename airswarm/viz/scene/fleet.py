@@ -21,7 +21,9 @@ def draw_sites(stage: Stage, results: Results) -> None:
         stage.label(f"dock {number}", MARKS["dock"].glyph, stage.lift(dock), MARKS["dock"].colour, scale=1.1)
     stacks = pd.DataFrame(results.scene.get("sources", []), columns=XYZ).to_numpy(float, copy=True)
     stacks[:, 2] = np.maximum(stacks[:, 2], 0.008 * stage.size / stage.stretch)  # a leak at the ground still shows
-    stage.on_top("stacks", _drops(stacks), MARKS["true"].colour, 5)
+    stems = _drops(stacks)
+    stems[:, 1, 1] += 0.015 * stage.size * stage.flat  # from above, a stem is laid on its side
+    stage.on_top("stacks", stems, MARKS["true"].colour, 5)
     stage.on_top("found rings", source_rings(results.sources), MARKS["found"].colour, 2)
     for number, top in enumerate(results.sources.reindex(columns=XYZ).to_numpy(float)):
         for part, colour, scale in (("edge", "white", 1.75), ("pin", MARKS["found"].colour, 1.2)):

@@ -109,8 +109,10 @@ def set_stage(stage: Stage, scene: dict[str, Any]) -> None:
     stage.plotter.set_background("white")
     stage.plotter.add_light(pv.Light(position=(-0.45, 1, 0.35), light_type="camera light"))
     roads = np.reshape(scene.get("roads", []), (-1, 2, 2))
-    stage.lines("roads", np.pad(roads, ((0, 0), (0, 0), (0, 1))), "#ffffff", 2, clear=0.0005)
-    if scene.get("buildings"):
+    stage.lines(
+        "roads", np.pad(roads, ((0, 0), (0, 0), (0, 1))), "#ffffff", 2, clear=0.0005, opacity=0.4 if stage.flat else 1
+    )
+    if scene.get("buildings") and not stage.flat:
         points, triangles = building_mesh(scene["buildings"])
         mesh = pv.PolyData.from_regular_faces(stage.lift(points), triangles)
         stage.add("buildings", mesh, color="#e9eef5", ambient=0.8, diffuse=0.25)

@@ -9,7 +9,7 @@ from airswarm.simulator.results import Results
 from airswarm.viz.choices import Choices
 from airswarm.viz.devices import devices_of
 from airswarm.viz.layers import Layer, box_of, holds, is_flat, make_layer, side_on_bearing
-from airswarm.viz.marks import MARKS, marks_in, stretch_of, unknown_marks
+from airswarm.viz.marks import MARKS, legible_city, marks_in, stretch_of, unknown_marks
 from airswarm.viz.scene.air import draw_air
 from airswarm.viz.scene.camera import aim_camera, draw_axes
 from airswarm.viz.scene.fleet import draw_devices, draw_sites
@@ -23,10 +23,10 @@ class View:
     def __init__(self, results: Results, plotter: pv.Plotter, text_px: int) -> None:
         self.results, self.devices = results, devices_of(results)
         box = box_of(results.field)
-        self.stage = Stage(plotter, box, stretch_of(box), is_flat(results.field), text_px)
+        self.stage = Stage(plotter, box, stretch_of(box, results.scene), is_flat(results.field), text_px)
         self._air: tuple[Choices, int | None] | None = None
         self._marks = marks_in(results, self.devices)
-        set_stage(self.stage, results.scene)
+        set_stage(self.stage, legible_city(box, results.scene))
         self._bearing_deg = 179 if self.stage.flat else side_on_bearing(make_layer(results.field, Choices()))
         draw_axes(self.stage, self._bearing_deg)
         draw_sites(self.stage, results)
@@ -69,9 +69,11 @@ class View:
         width, height = stage.plotter.window_size
         panel = Panel((width, height), max(2, min(stage.text_px, height // 48, width // 70)))
         moment = "" if choices.minute is None else f" · minute {choices.minute:.0f}"
-        panel.heading(layer.title + moment, span)
+        panel.heading(layer.title + f" at {layer.grid.z[0]:.0f} m" * stage.flat + moment, span)
         marks = [*self._marks, *unknown_marks(layer.known)]
         if choices.minute is not None and "links" in stage.plotter.actors:
             marks.append(MARKS["link"])
-        panel.legend(layer.scale, stage.flat or bool(choices.slices), "" if stage.flat else layer.hidden, marks)
+        panel.legend(
+            layer.scale, stage.flat or layer.even or bool(choices.slices), "" if stage.flat else layer.hidden, marks
+        )
         return panel

@@ -34,7 +34,7 @@ def subtitle(results: Results, devices: Devices) -> str:
     summary = results.summary
     nouns = {"uavs": "drone", "phones": "phone", "stations": "station", "devices": "device", "readings": "reading"}
     counts = [counted(count, nouns[key]) for key, count in part(summary, "counts").items() if key in nouns and count]
-    seed = [f"seed {summary['seed']}"] if "seed" in summary else []
+    seed = [f"seed {summary['seed']}"] if "seed" in summary and summary.get("kind") == "run" else []
     return " · ".join(filter(None, [", ".join(counts), devices.span(*devices.window_s), *seed]))
 
 
@@ -131,6 +131,8 @@ def _held_out(summary: dict[str, Any]) -> Headline:
             note = f"{LABELS.get(pollutant, pollutant)} RMSE on held-out flights or stations. {_against(error, errors)}"
             return Headline("How good is the map?", number(error), "µg/m³ error", note)
     note = "Map again with --validate to score it on held-out flights or stations."
+    if "validation" in summary:
+        note = "There were too few flights or stations to hold any out."
     return Headline("How good is the map?", "Not tested", "", note)
 
 

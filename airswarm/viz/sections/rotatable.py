@@ -7,12 +7,22 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from airswarm.environment.area import Grid
 from airswarm.simulator.results import Results
 from airswarm.viz import page
 from airswarm.viz.choices import Choices
 from airswarm.viz.devices import XYZ, Devices
 from airswarm.viz.layers import Layer, box_of, is_flat, make_layer, shows_in, side_on_bearing
-from airswarm.viz.marks import MARKS, marks_in, round_ticks, source_rings, stretch_of, swarm_marks, unknown_marks
+from airswarm.viz.marks import (
+    MARKS,
+    legible_city,
+    marks_in,
+    round_ticks,
+    source_rings,
+    stretch_of,
+    swarm_marks,
+    unknown_marks,
+)
 from airswarm.viz.raster import resample
 from airswarm.viz.scales import UNKNOWN_RGB
 from airswarm.viz.shapes import building_mesh, isosurface
@@ -24,7 +34,9 @@ _SHELLS = {
     0.03: 0.17,
 }  # prominence: opacity, innermost first, as plotly blends in this order
 _MOST_ACROSS, _MOST_UP = 90, 24
-_MOST_BUILDINGS = 4000
+_SIDE = 40
+_CELLS = np.arange(_SIDE**2).reshape(_SIDE, _SIDE)[:-1, :-1].reshape(-1, 1, 1)
+_SHEET = (_CELLS + np.array([(0, 1, _SIDE), (1, _SIDE + 1, _SIDE)])).reshape(-1, 3)  # triangles of a square of points
 Trace = dict[str, Any]
 
 
@@ -34,11 +46,11 @@ def rotatable(results: Results, devices: Devices) -> page.Block:
         return None
     box, shows = box_of(field), [show for show in shows_in(field) if show in ("estimate", "truth")]
     layers = {show: make_layer(field, Choices(show=show)) for show in shows}
-    traces = [*_city(results.scene, box), *_devices(results, devices)]
+    traces = [*_city(legible_city(box, results.scene), box), *_devices(results, devices)]
     traces += [
         shell | {"meta": show, "visible": show == "estimate"} for show in shows for shell in _shells(layers[show], box)
     ]
-    estimate, stretch = layers["estimate"], stretch_of(box)
+    estimate, stretch = layers["estimate"], stretch_of(box, results.scene)
     return page.template(
         "rotatable.html",
         library=Markup((files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")),
@@ -59,7 +71,7 @@ def _shells(layer: Layer, box: np.ndarray) -> list[Trace]:
     )
     colours = [f"rgb({red:.0f},{green:.0f},{blue:.0f})" for red, green, blue in [*layer.scale.colours, UNKNOWN_RGB]]
     steps = [[(band + end) / len(colours), colour] for band, colour in enumerate(colours) for end in (0, 1)]
-    shells = []
+    shells = _backdrop(layer, box) if layer.even else []
     for level, opacity in _SHELLS.items():
         places, triangles = isosurface(prominence, level)
         if len(triangles):
@@ -67,9 +79,24 @@ def _shells(layer: Layer, box: np.ndarray) -> list[Trace]:
             voxels = tuple(np.clip(places[triangles].mean(axis=1).round(), 0, counts - 1).astype(int).T[::-1])
             bands = np.where(known[voxels] < 0.5, len(colours) - 1, layer.scale.band(values[voxels]))
             colouring = {"intensity": bands.tolist(), "intensitymode": "cell", "colorscale": steps, "showscale": False}
-            points = box[:, 0] + places / (counts - 1) * np.ptp(box, axis=1)
+            # Inner shells are drawn a little in from the box's sides, where all are capped and would flicker.
+            shares = np.clip(places / (counts - 1), 0.004 + 0.012 * level, 0.996 - 0.012 * level)
+            points = box[:, 0] + shares * np.ptp(box, axis=1)
             shells.append(_mesh(points, triangles, opacity=opacity, cmin=-0.5, cmax=len(colours) - 0.5, **colouring))
     return shells
+
+
+def _backdrop(layer: Layer, box: np.ndarray) -> list[Trace]:
+    """The ground and the two walls away from the camera, in the colours of the air beside them."""
+    planes = []
+    for fixed, at_m in ((2, 0.002 * box[2, 1]), (1, box[1, 1]), (0, box[0, int(side_on_bearing(layer) > 180)])):
+        along = [np.linspace(low, high, _SIDE) for low, high in box]
+        along[fixed] = np.array([at_m])
+        values, known = (resample(array, layer, *along).ravel() for array in (layer.values, layer.known))
+        colours = np.where(known[:, None] < 0.5, UNKNOWN_RGB, layer.scale.rgb(values, shaded=True)).astype(int)
+        style = {"vertexcolor": [f"#{red:02x}{green:02x}{blue:02x}" for red, green, blue in colours]}
+        planes.append(_mesh(Grid(*along).points(), _SHEET, **style))
+    return planes
 
 
 def _city(scene: dict[str, Any], box: np.ndarray) -> list[Trace]:
@@ -78,8 +105,7 @@ def _city(scene: dict[str, Any], box: np.ndarray) -> list[Trace]:
     zones = [np.pad([*ring, ring[0]], ((0, 0), (0, 1)), constant_values=2 * clear) for ring in scene.get("no_fly", [])]
     traces = [_lines(roads, "#ffffff", 2), _lines(zones, MARKS["no_fly"].colour, 4)]
     if scene.get("buildings"):
-        tallest = sorted(scene["buildings"], key=lambda building: -building[4])[:_MOST_BUILDINGS]
-        traces.append(_mesh(*building_mesh(tallest), color="#e6eaef", flatshading=True))
+        traces.append(_mesh(*building_mesh(scene["buildings"]), color="#e6eaef", flatshading=True))
     return traces
 
 
@@ -127,7 +153,7 @@ def _dots(rows: pd.DataFrame, mark: str, names: Any = (), size: int = 0) -> Trac
         "type": "scatter3d",
         **_xyz(rows[XYZ].to_numpy(float)),
         **(glyph if size else {"mode": "markers"}),
-        "marker": {"color": colour, "size": 2},
+        "marker": {"color": colour, "size": 0.5 if size else 2},
         "hovertext": labels,
         "hoverinfo": "text" if labels else "skip",
     }
