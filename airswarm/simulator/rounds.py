@@ -104,6 +104,7 @@ class Rounds:
                 "invited": federation.channel.cohort,
                 "updates": outcome.updates,
                 "dropped": federation.channel.cohort - outcome.updates,
+                "diverged": outcome.diverged,
                 "bytes": round(up.sent.sum() + down.sent.sum()),
                 "epsilon": outcome.epsilon,
                 "applied": outcome.applied,
@@ -115,7 +116,10 @@ class Rounds:
         federation = self.federation
         return {
             "rounds": len(self.rows),
-            **{key: sum(row[key] for row in self.rows) for key in ("applied", "updates", "dropped", "bytes")},
+            **{
+                key: sum(row[key] for row in self.rows)
+                for key in ("applied", "updates", "dropped", "diverged", "bytes")
+            },
             "epsilon": federation.ledger.epsilon(federation.devices) if federation.channel.cost else None,
             "weights": federation.task.size,
         }

@@ -28,6 +28,7 @@ _ROUND_COLUMNS = [
     "invited",
     "updates",
     "dropped",
+    "diverged",
     "bytes",
     "epsilon",
     "applied",

@@ -81,6 +81,8 @@ def _rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
         )
     for name, task in summary["learning"].items():
         text = "{applied} of {rounds} rounds applied, {updates:,} updates, {dropped:,} dropped".format(**task)
+        if task["diverged"]:
+            text += f"; {task['diverged']:,} overflowed, so lower learning.{name}.learning_rate"
         if task.get("persistence") is not None:
             text += f"; error {task['rmse']:.1f}, persistence {task['persistence']:.1f}"
         rows.append((name.capitalize(), text))
