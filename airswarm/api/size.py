@@ -85,7 +85,13 @@ def size(
         "weathers": list(fitting.weathers),
         "seeds": list(numbers),
     }
-    job = {"--target": targets, "--price": own_prices, "--max": most, "--budget": budget, "--seeds": seeds}
+    job: dict[str, Any] = {
+        "--target": targets,
+        "--price": own_prices,
+        "--max": most,
+        "--budget": budget,
+        "--seeds": seeds,
+    }
     job |= {"--weather": fitting.weathers, "the scenario or --set": dump_scenario(base)}
 
     with Journal(out, "size", job, files, overwrite) as journal:
@@ -149,6 +155,8 @@ def _notes(evidence: Evidence, guessed: list[str], met: bool) -> list[str]:
         )
     elif "planner" in flying:
         notes.append("Drones fly the lawnmower planner's lanes.")
+    if fitting.share_wh:
+        notes.append(f"Each drone may spend {fitting.share_wh:.3g} Wh, its share of the scenario's energy budget.")
     notes += [f"No drone takes off in the weather “{name}”." for name in grounding_weathers(evidence) if met]
     notes.append(f"The target holds for one window of {window_min:g} minutes. Fixed sensors also measure between them.")
     return notes

@@ -53,7 +53,8 @@ def study(
     `seeds` replaces every part's number, and `changes` apply to every scenario. With `out`, the same call resumes it.
     """
     (saved, path), workers, typed = load_study(name), count_workers(actors, address), as_typed(changes)
-    if data is not None and not (data := Path(data).expanduser().resolve()).is_dir():
+    data = None if data is None else Path(data).expanduser().resolve()
+    if data is not None and not data.is_dir():
         raise InputError(f"--data {data} is not a folder. Give the one that holds the study's readings.")
     size, plans = "full" if full else "quick", {}
     for key in _chosen(saved, parts, size):

@@ -67,10 +67,21 @@ def sweep(
     first = scenarios[0]
     labels = grid if grid.values else Grid({"scenario": [first.name]})
     reference, numbers = labels.baseline(baseline), seeds_from(first.seed, seeds, len(scenarios))
+    budgets = {setting.uavs.energy_budget_wh for setting in scenarios}
+    if len(budgets) == 1 and None not in budgets and len({setting.uavs.total for setting in scenarios} - {0}) > 1:
+        warnings.warn(
+            f"every fleet here shares the same {budgets.pop():g} Wh. To let larger ones spend more, add "
+            "--set uavs.energy_budget_wh=null.",
+            stacklevel=2,
+        )
     progress("Checking the settings", 0)
     files = check_scenarios(scenarios)
     trials = [trial for setting in scenarios for trial in scenario_trials(whole_run, setting, numbers)]
-    job = {"--vary": list(grid.values.items()), "--seeds": seeds, "the scenario or --set": dump_scenario(first)}
+    job = {
+        "--vary": list(grid.values.items()),
+        "--seeds": seeds,
+        "the scenario or --set": [t.key for t in trials[::seeds]],
+    }
 
     with Journal(out, "sweep", job, files, overwrite) as journal:
         with Runner(journal, workers, address) as runner:

@@ -43,21 +43,18 @@ class Comparison:
         Then `pairs`, `difference`, `difference_lo` and `difference_hi`, over the seeds that the baseline has too.
         """
         factors = list(self.factors)
-        others = [*(name for name in factors if name not in self.baseline), "seed"]
-        runs = self.runs.reindex(columns=[*factors, "seed", *self.metrics])
-        is_baseline = (runs[list(self.baseline)] == pd.Series(self.baseline, dtype=object)).all(axis=1)
-        parts = []
-        for metric in self.metrics:
-            own = runs[[*factors, "seed"]].assign(value=runs[metric].astype(float)).dropna(subset="value")
-            reference = own.loc[is_baseline[own.index], [*others, "value"]].rename(columns={"value": "reference"})
-            own = own.assign(compared=~is_baseline).merge(reference, how="left", on=others)
-            own["gap"] = (own["value"] - own["reference"]).where(own["compared"])
-            groups = own.groupby(factors, sort=False)
-            level = _interval(groups["value"], ["seeds", "mean", "lo", "hi"])
-            gap = _interval(groups["gap"], ["pairs", "difference", "difference_lo", "difference_hi"])
-            parts.append(level.join(gap).reset_index().assign(metric=metric))
-        means = pd.concat(parts, ignore_index=True)
-        return means[[*factors, "metric", *means.columns.drop([*factors, "metric"])]]
+        others = [*(name for name in factors if name not in self.baseline), "seed", "metric"]
+        wide = self.runs.reindex(columns=[*factors, "seed", *self.metrics])
+        long = wide.melt([*factors, "seed"], var_name="metric", value_name="_value").astype({"_value": float})
+        long = long.dropna(subset="_value")
+        is_baseline = (long[list(self.baseline)] == pd.Series(self.baseline, dtype=object)).all(axis=1)
+        reference = long[others].merge(long.loc[is_baseline, [*others, "_value"]], how="left", on=others)["_value"]
+        groups = long.assign(_gap=(long["_value"] - reference.to_numpy()).mask(is_baseline)).groupby(
+            [*factors, "metric"], sort=False
+        )
+        level = _interval(groups["_value"], ["seeds", "mean", "lo", "hi"])
+        gap = _interval(groups["_gap"], ["pairs", "difference", "difference_lo", "difference_hi"])
+        return pd.concat([level, gap], axis=1).reset_index()
 
     def of(self, metric: str) -> pd.DataFrame:
         """The rows of `means` for one metric."""

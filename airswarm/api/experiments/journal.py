@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -94,6 +95,8 @@ class Journal:
             yield None
             return
         self.begin()
+        for stale in self._out.glob("unfinished-????????-*/"):  # drafts of a report that was cut short
+            shutil.rmtree(stale)
         with result_folder(self._out, overwrite=True) as draft:
             yield draft
             (draft / FINISHED).write_bytes(content)

@@ -123,8 +123,8 @@ class Runner:
         if not (cpus := int(ray.cluster_resources().get("CPU", 0))):
             raise InputError("the Ray cluster has no CPU to run on. Start a node without --num-cpus=0.")
         self._slots = min(cpus, self._workers or cpus)
-        options = {"num_cpus": 1, "num_returns": 2, "max_retries": RETRIES, "scheduling_strategy": "SPREAD"}
-        self._task = ray.remote(**options)(perform_remotely)
+        as_task = ray.remote(num_cpus=1, num_returns=2, max_retries=RETRIES, scheduling_strategy="SPREAD")
+        self._task = as_task(perform_remotely)
 
 
 def in_waves(trials: list[Trial], width: int) -> list[Trial]:

@@ -90,6 +90,12 @@ class Fitting:
     def measure(self) -> Measure:
         return whole_run if self.maps else covered
 
+    @property
+    def share_wh(self) -> float | None:
+        """One drone's part of the fleet's energy budget. Were the whole kept, no further drone would be of use."""
+        uavs = self.base.uavs
+        return uavs.energy_budget_wh / uavs.total if uavs.energy_budget_wh and uavs.total else None
+
     def flying(self) -> dict[str, Any]:
         """How coverage targets change the flying: in lanes and, for the ground, no higher than counts."""
         keys, swarms = {target.key for target in self.targets}, self.base.uavs.resolved().values()
@@ -112,6 +118,8 @@ class Fitting:
             "stations.count": mix.sensors,
             "faults": plain(faults),
         }
+        if self.share_wh and mix.drones:
+            own["uavs.energy_budget_wh"] = self.share_wh * mix.drones
         for key, value in {**self.flying(), **(changes or {})}.items():
             own[f"uavs.{key}"] = value
             own |= {

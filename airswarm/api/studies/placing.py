@@ -66,5 +66,8 @@ def _smoothed(sent_s: np.ndarray, xy: np.ndarray, at_s: np.ndarray) -> np.ndarra
 
 
 def _crowd_centre(cells: pd.DataFrame) -> np.ndarray:
-    """The middle of the cells whose sums showed phones. It is the same guess for everyone."""
-    return cells[["x_m", "y_m"]].to_numpy().mean(axis=0) if len(cells) else np.zeros(2)
+    """The middle of the cells, of which the fuller have the smaller errors. It is the same guess for everyone."""
+    if cells.empty:
+        return np.zeros(2)
+    error = cells.filter(like="_error").dropna(axis=1).iloc[:, 0]
+    return np.average(cells[["x_m", "y_m"]].to_numpy(), axis=0, weights=error.to_numpy() ** -2)

@@ -19,10 +19,10 @@ parts:
       scoring.checkpoints: 0
     cases:
       Stations: {uavs.count: 0, phones.count: 0}
-      + phones, summed: {uavs.count: 0}
-      + phones, exact: {uavs.count: 0, phones.share: exact}
-      + drones: {phones.count: 0}
-      + drones and sums: {}
+      With phones' sums: {uavs.count: 0}
+      With exact phones: {uavs.count: 0, phones.share: exact}
+      With drones: {phones.count: 0}
+      With drones and sums: {}
     baseline: {case: Stations}
     metrics:
       map.rmse: Map error, µg/m³

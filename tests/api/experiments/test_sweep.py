@@ -1,0 +1,116 @@
+import json
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+import airswarm
+from airswarm.api.experiments import trials
+from airswarm.api.experiments.grid import read_grid
+from airswarm.api.experiments.table import dotted
+from airswarm.environment.truth.air import SimulatedAir
+from airswarm.errors import InputError
+
+
+def test_a_row_is_the_summary_of_that_run_alone(tiny):
+    runs = airswarm.sweep(tiny, {"uavs.count": [1, 2]}, 2, changes={"seed": 7}, actors=0).runs
+
+    assert list(runs[["uavs.count", "seed"]].itertuples(index=False)) == [(1, 7), (1, 8), (2, 7), (2, 8)]
+    alone = dotted(airswarm.run(tiny, {"uavs.count": 2}, seed=8, actors=0).summary)
+    expected = {key: value for key, value in alone.items() if value is not None and not key.startswith("timing.")}
+    assert runs.iloc[3][list(expected)].to_dict() == expected
+
+
+def test_the_true_field_is_worked_out_once_for_each_air(tiny, monkeypatch):
+    on_grids = []
+    at = SimulatedAir.at
+    monkeypatch.setattr(
+        SimulatedAir, "at", lambda air, t, where: on_grids.append(hasattr(where, "z")) or at(air, t, where)
+    )
+    airswarm.sweep(tiny, seeds=1, actors=0)
+    once = sum(on_grids)
+    on_grids.clear()
+
+    airswarm.sweep(tiny, ["uavs.count=0,1,2", "weather.wind_speed_m_s=2,5"], 1, actors=0)
+
+    assert sum(on_grids) == 2 * once > 0
+
+
+def test_the_folder_holds_the_table_the_report_and_figures_with_their_data(workplace):
+    vary = {"uavs.count": [1, 2], "uavs.planner": ["random", "my_planners:Broken"]}
+    airswarm.sweep("tiny.yaml", vary, 3, metrics=["coverage.volume"], actors=0, out="out")
+
+    out, table = workplace / "out", pd.read_csv("out/results.csv")
+    assert list(table.columns[:4]) == ["uavs.count", "uavs.planner", "seed", "error"]
+    assert table["error"].notna().tolist() == ([False] * 3 + [True] * 3) * 2
+    summary = json.loads((out / "summary.json").read_text())
+    assert (summary["format"], summary["runs"], summary["failed"]) == (1, 12, 6)
+    report = (out / "report.html").read_text(encoding="utf-8")
+    assert "6 of 12 runs failed" in report and "RuntimeError: &lt;b&gt;no&lt;/b&gt; route" in report
+
+    one, two = table.dropna(subset="coverage.volume")["coverage.volume"].to_numpy().reshape(2, 3)
+    drawn = pd.read_csv(out / "figures/coverage-volume-differences.csv").iloc[1]
+    assert drawn[["difference_lo", "difference_hi"]].tolist() == pytest.approx(
+        stats.ttest_rel(two, one).confidence_interval()
+    )
+    assert (out / "figures/front-map-rmse.pdf").read_bytes().startswith(b"%PDF")
+    assert b"Energy, Wh" in (out / "figures/front-coverage-volume.svg").read_bytes()
+    assert not list(out.glob("[uU][nN]*"))
+
+
+def test_a_varied_key_keeps_its_column_when_the_summary_has_it_too(tiny):
+    runs = airswarm.sweep(tiny, ["privacy.epsilon=1,null"], 1, actors=0).runs
+
+    assert runs["privacy.epsilon"].tolist() == ["1", "null"]
+    assert runs["summary.privacy.epsilon"].isna().all()
+
+
+def test_a_sweep_whose_every_run_fails_still_reports(workplace):
+    result = airswarm.sweep("tiny.yaml", seeds=1, changes=["uavs.planner=my_planners:Broken"], actors=0, out="out")
+
+    assert result.means.empty
+    assert "1 of 1 runs failed" in (workplace / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_fleets_of_different_sizes_on_one_energy_budget_get_a_warning(tiny):
+    with pytest.warns(UserWarning, match="shares the same 9 Wh"):
+        airswarm.sweep(tiny, ["uavs.count=1,2"], 1, changes=["uavs.energy_budget_wh=9"], actors=0)
+
+
+def test_commas_inside_brackets_and_quotes_belong_to_a_value():
+    grid = read_grid(["a=[1, 2],[3,4], 5", "b={x: 1, y: 2},'p, q'"])
+
+    assert grid.values == {"a": ["[1, 2]", "[3,4]", "5"], "b": ["{x: 1, y: 2}", "'p, q'"]}
+    assert read_grid({"a": [(1, 2), None, "x"], "b": range(2)}).values == {
+        "a": ["[1, 2]", "null", "x"],
+        "b": ["0", "1"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"vary": ["uavs.count=1,-2"]}, "--vary uavs.count=-2: must be at least 0"),
+        ({"vary": ["uavs.cuont=1,2"]}, "--vary uavs.cuont=1: unknown key. Did you mean 'count'"),
+        ({"vary": ["uavs.planner=random,lawnmover"]}, "Did you mean 'lawnmower'"),
+        ({"vary": ["map.method=idw,absent:Mapper"]}, "cannot load 'absent:Mapper'"),
+        ({"vary": ["uavs.no_fly=null,absent.geojson"]}, "absent.geojson"),
+        ({"vary": ["uavs.count=1,0"], "changes": ["faults=[{kind: drone}]"]}, "no UAV to lose"),
+        ({"vary": ["uavs.count"]}, "write it as KEY=A,B"),
+        ({"vary": ["uavs.count=1,"]}, "a value is missing"),
+        ({"vary": ["uavs.count=1,1"]}, "listed twice"),
+        ({"vary": ["seed=1,2"]}, "Use --seeds"),
+        ({"vary": ["uavs.count=1,2"], "changes": ["uavs.count=3"]}, "both --set and --vary"),
+        ({"vary": ["uavs.count=1,2"], "baseline": ["uavs.count=3"]}, "not a varied value"),
+        ({"vary": {"uavs.count": range(100), "phones.count": range(100)}}, "over the limit of 2,000"),
+        ({"seeds": 0}, "1 or more"),
+        ({"seeds": 10**9}, "over the limit of 100,000"),
+        ({"actors": "per-agent"}, "Give auto or a whole number"),
+        ({"actors": "auto", "address": "nonsense"}, "HOST:PORT"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_run(workplace, monkeypatch, options, message):
+    monkeypatch.setattr(trials, "_measure", lambda *_: pytest.fail("a run began"))
+    with pytest.raises(InputError, match=message):
+        airswarm.sweep("tiny.yaml", **{"actors": 0, **options}, out="out")
+    assert not (workplace / "out").exists()
