@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 INK, MUTED, FAINT = "#1b2430", "#5d6877", "#e3e7ec"
@@ -26,7 +27,7 @@ _STYLE: dict[Any, Any] = {
     "font.sans-serif": ["Arial", "Liberation Sans", "Helvetica", "DejaVu Sans"],
     "font.size": 11,
     "text.color": INK,
-    "axes.prop_cycle": matplotlib.cycler(color=SERIES),
+    "axes.prop_cycle": cycler(color=SERIES),
     "axes.edgecolor": BASELINE,
     "axes.labelcolor": MUTED,
     "axes.titlesize": 11,

@@ -28,7 +28,8 @@ def write_vtk(results: Results, folder: Path) -> None:
 
     scene, last = results.scene, devices.at(np.inf)
     roads = np.pad(np.reshape(scene.get("roads", []), (-1, 2, 2)), ((0, 0), (0, 0), (0, 1)))
-    for name, paths in {"tracks": [path for _, path in devices.paths(-np.inf, np.inf)], "roads": roads}.items():
+    tracks = [path for _, path in devices.paths(-np.inf, np.inf)]
+    for name, paths in {"tracks": tracks, "roads": list(roads)}.items():
         if len(paths):
             points, lines = polylines(paths)
             pv.PolyData(points, lines=lines).save(folder / f"{name}.vtp")

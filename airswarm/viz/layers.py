@@ -1,5 +1,6 @@
 """One quantity of the air, ready to draw: its values, colours, and how much each voxel stands out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -9,6 +10,7 @@ import xarray as xr
 from airswarm.environment.aqi import aqi_index
 from airswarm.environment.aqi.index import standard_named
 from airswarm.environment.area import Grid
+from airswarm.environment.fieldfile import field_grid
 from airswarm.environment.pollutants import LABELS, POLLUTANTS
 from airswarm.errors import InputError, suggest
 from airswarm.simulator.results import Results
@@ -65,7 +67,7 @@ def box_of(air: xr.Dataset) -> np.ndarray:
 def check_choices(results: Results, choices: Choices) -> None:
     """Refuse what these results cannot show."""
     field = results.field
-    offers = {
+    offers: dict[str, tuple[str, Sequence[str]]] = {
         "show": (choices.show, shows_in(field)),
         "pollutant": (choices.pollutant, ["aqi", *pollutants_in(field)]),
         "palette": (choices.palette, get_args(Palette)),
@@ -92,50 +94,57 @@ def make_layer(field: xr.Dataset, choices: Choices, frame: xr.Dataset | None = N
     one result can be compared.
     """
     air = field if frame is None else frame
-    standard = choices.standard or field.attrs["aqi_standard"]
     lead = lead_pollutant(field) if choices.pollutant == "aqi" else choices.pollutant
-    name = LABELS[lead]
-    if choices.show in ("estimate", "truth"):
-        ending = "_true" if choices.show == "truth" else ""
-        pooled = np.stack([field[key].to_numpy() for key in (lead, f"{lead}_true") if key in field])
-        floor, peak = _plume_range(pooled)
-        whole = field[lead + ending].to_numpy()
-        even = bool(_over_background(whole).max() < max(2 * floor, _LEAST_PLUME * _quantile(whole, 0.5)))
-        values = air[lead + ending].to_numpy()
-        amount = _over_background(values)
-        margin = f"{name} up to {floor:.{1 if floor < 3 else 0}f} µg/m³ above it"
-        if choices.pollutant == "aqi":
-            values, name = _index(air, ending, standard), "AQI"
-            scale = scales.index_scale(standard, choices.palette)
-        else:
-            scale = scales.concentration_scale(lead, standard, choices.palette, *_span(pooled))
-        usual = _quantile(values[0], 0.5)
-        category = f", {scale.names[int(scale.band(np.array(usual)))]}" if scale.names else ""
-        hidden = f"See-through: the background ({name} {usual:.0f}{category}) and {margin}."
-        title = f"{'True' if ending else 'Estimated'} {name}"
+    return (_pollution if choices.show in ("estimate", "truth") else _doubt)(field, air, lead, choices)
+
+
+def _pollution(field: xr.Dataset, air: xr.Dataset, lead: str, choices: Choices) -> Layer:
+    ending = "_true" if choices.show == "truth" else ""
+    standard = choices.standard or field.attrs["aqi_standard"]
+    pooled = np.stack([field[key].to_numpy() for key in (lead, f"{lead}_true") if key in field])
+    whole, concentration = field[lead + ending].to_numpy(), air[lead + ending].to_numpy()
+    if choices.pollutant == "aqi":
+        name, values, scale = "AQI", _index(air, ending, standard), scales.index_scale(standard, choices.palette)
     else:
-        values, reference = (_doubt(source, lead, choices.show) for source in (air, field))
-        even = False
-        amount, peak = np.abs(values), _quantile(np.abs(reference), 0.999)
-        if choices.show == "error":
-            scale = scales.error_scale("Estimate minus truth, µg/m³", _quantile(np.abs(reference), 0.995))
-            floor = scale.edges[scale.edges > 0][0]
-        else:
-            scale = scales.amount_scale("Standard deviation, µg/m³", *_span(reference))
-            floor = _quantile(reference, 0.75)
-        title = f"{choices.show.capitalize()} of {name}"
-        hidden = f"See-through: air whose {choices.show} is under {floor:.1f} µg/m³."
+        name, values = LABELS[lead], concentration
+        scale = scales.concentration_scale(lead, standard, choices.palette, *_span(pooled))
+
+    floor, peak = _plume_range(pooled)
+    prominence = _prominence(_over_background(concentration), floor, peak)
+    usual = _quantile(values[0], 0.5)
+    category = f", {scale.names[int(scale.band(np.array(usual)))]}" if scale.names else ""
+    margin = f"{LABELS[lead]} up to {floor:.{1 if floor < 3 else 0}f} µg/m³ above it"
+    hidden = f"See-through: the background ({name} {usual:.0f}{category}) and {margin}."
+    if even := bool(_over_background(whole).max() < max(2 * floor, _LEAST_PLUME * _quantile(whole, 0.5))):
+        prominence[:], hidden = -1, "No plume stands out. The ground and the walls show the air beside them."
 
     known = np.isfinite(values)
     if choices.show == "estimate" and "known" in air:
         known &= air["known"].to_numpy() > 0
-    floor = max(floor, 1e-6)
-    # Plumes thin out by orders of magnitude downwind, so opacity follows the logarithm.
-    prominence = np.log(np.fmax(amount / floor, 0.5)) / np.log(max(peak / floor, 2))
-    grid = Grid(*(air[axis].to_numpy() for axis in ("x", "y", "height")))
-    if even:
-        prominence[:], hidden = -1, "No plume stands out. The ground and the walls show the air beside them."
-    return Layer(grid, np.nan_to_num(values), prominence, known, scale, title, hidden, even)
+    title = f"{'True' if ending else 'Estimated'} {name}"
+    return Layer(field_grid(air)[0], np.nan_to_num(values), prominence, known, scale, title, hidden, even)
+
+
+def _doubt(field: xr.Dataset, air: xr.Dataset, lead: str, choices: Choices) -> Layer:
+    if choices.show == "error":
+        whole, values = (source[lead].to_numpy() - source[f"{lead}_true"].to_numpy() for source in (field, air))
+        scale = scales.error_scale("Estimate minus truth, µg/m³", _quantile(np.abs(whole), 0.995))
+        floor = scale.edges[scale.edges > 0][0]
+    else:
+        whole, values = (source[f"{lead}_sd"].to_numpy() for source in (field, air))
+        scale = scales.amount_scale("Standard deviation, µg/m³", *_span(whole))
+        floor = max(_quantile(whole, 0.75), 1e-6)
+    prominence = _prominence(np.abs(values), floor, _quantile(np.abs(whole), 0.999))
+    title = f"{choices.show.capitalize()} of {LABELS[lead]}"
+    hidden = f"See-through: air whose {choices.show} is under {floor:.1f} µg/m³."
+    return Layer(
+        field_grid(air)[0], np.nan_to_num(values), prominence, np.isfinite(values), scale, title, hidden, False
+    )
+
+
+def _prominence(amount: np.ndarray, floor: float, peak: float) -> np.ndarray:
+    """0 at `floor` and 1 at `peak`. Plumes thin out by orders of magnitude downwind, so it follows the logarithm."""
+    return np.log(np.fmax(amount / floor, 0.5)) / np.log(max(peak / floor, 2))
 
 
 def holds(frames: xr.Dataset, field: xr.Dataset, choices: Choices) -> bool:
@@ -172,14 +181,8 @@ def side_on_bearing(layer: Layer) -> float:
 def _index(air: xr.Dataset, ending: str, standard: str) -> np.ndarray:
     if f"aqi{ending}" in air and standard == air.attrs["aqi_standard"]:
         return air[f"aqi{ending}"].to_numpy()
-    concentrations = {name: air[name + ending].to_numpy() for name in POLLUTANTS if name + ending in air}
+    concentrations = {name: air[name + ending].to_numpy() for name in pollutants_in(air) if name + ending in air}
     return aqi_index(concentrations, standard)
-
-
-def _doubt(air: xr.Dataset, pollutant: str, show: Show) -> np.ndarray:
-    if show == "error":
-        return air[pollutant].to_numpy() - air[f"{pollutant}_true"].to_numpy()
-    return air[f"{pollutant}_sd"].to_numpy()
 
 
 def _over_background(values: np.ndarray) -> np.ndarray:

@@ -7,10 +7,8 @@ blocks are accepted, so a report needs no branches for parts that are absent.
 import base64
 import io
 import math
-import mimetypes
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -127,11 +125,6 @@ def figure(drawn: Figure | None, title: str = "", caption: str = "") -> Block:
     return _block("image", _data_url(to_svg(drawn), "image/svg+xml"), title, caption, round(drawn.get_figwidth() * 115))
 
 
-def image(path: Path, title: str = "", caption: str = "") -> Block:
-    """A picture file, copied into the page."""
-    return _block("image", _data_url(path.read_bytes(), mimetypes.guess_type(path)[0]), title, caption, None)
-
-
 def pixels(rgb: np.ndarray, title: str = "", caption: str = "") -> Block:
     """A picture from (rows, columns, 3) bytes."""
     return _block("image", jpeg_url(rgb), title, caption, rgb.shape[1])
@@ -170,5 +163,5 @@ def _present(items: Iterable[Any]) -> list[Any]:
     return [item for item in items if item]
 
 
-def _data_url(content: bytes, media_type: str | None) -> str:
+def _data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -20,7 +20,7 @@ _FRAMES_PER_S = 12
 
 def save_picture(results: Results, choices: Choices, png: Path) -> None:
     view = _off_screen(results, choices, (1600, 1040))
-    Image.fromarray(view.stage.plotter.screenshot(return_img=True)).save(png, "PNG")
+    Image.fromarray(_pixels(view)).save(png, "PNG")
 
 
 def save_movie(results: Results, choices: Choices, movie: Path, frames: int) -> None:
@@ -34,8 +34,12 @@ def save_movie(results: Results, choices: Choices, movie: Path, frames: int) -> 
         for done, minute in enumerate(np.linspace(0, view.devices.duration_s / 60, frames), 1):
             view.letter(view.draw(dataclasses.replace(choices, minute=minute)))
             view.stage.plotter.render()
-            writer.append_data(view.stage.plotter.screenshot(return_img=True))
+            writer.append_data(_pixels(view))
             print(done / frames, flush=True)
+
+
+def _pixels(view: View) -> np.ndarray:
+    return np.asarray(view.stage.plotter.screenshot(return_img=True))
 
 
 def _off_screen(results: Results, choices: Choices, size: tuple[int, int]) -> View:

@@ -67,7 +67,7 @@ def _volume(stage: Stage, layer: Layer) -> vtkVolume:
     """
     low, high = stage.lift(stage.box.T)
     counts = np.maximum((high - low) / stage.size * _VOXELS_ACROSS, 4).astype(int)
-    along = [np.linspace(*ends, count) for ends, count in zip(stage.box, counts, strict=True)]
+    along = [np.linspace(first, last, count) for (first, last), count in zip(stage.box, counts, strict=True)]
     values, prominence, known = (
         resample(array, layer, *along) for array in (layer.values, layer.prominence, layer.known)
     )
@@ -77,7 +77,7 @@ def _volume(stage: Stage, layer: Layer) -> vtkVolume:
     top = max(prominence.max(), 1)
     rgba[..., 3] = 255 * np.maximum(prominence / top, 0)
     image = pv.ImageData(dimensions=counts, origin=low, spacing=(high - low) / (counts - 1))
-    image.point_data.set_scalars(rgba.reshape(-1, 4), "rgba")
+    image["rgba"] = rgba.reshape(-1, 4)
 
     mapper = vtkOpenGLGPUVolumeRayCastMapper(input_data=image, auto_adjust_sample_distances=False, use_jittering=False)
     mapper.SetSampleDistance(0.7 * stage.size / _VOXELS_ACROSS)

@@ -12,6 +12,7 @@ from airswarm.viz.marks import MARKS, source_rings, swarm_marks
 from airswarm.viz.scene.stage import INK, Stage
 
 _TRAIL_S = 300
+_LATEST_S = 90
 _MOST_LABELS = 24
 
 
@@ -42,20 +43,26 @@ def draw_devices(stage: Stage, results: Results, devices: Devices, t_s: float | 
         "phones",
         dots,
         color=MARKS["phone"].colour,
-        point_size=stage.text_px / 3.2,
+        point_size=stage.text_px / 4,
         render_points_as_spheres=True,
         ambient=0.6,
     )
 
-    paths = devices.paths(from_s, to_s)
+    paths, latest = devices.paths(from_s, to_s), devices.paths(to_s - _LATEST_S, to_s)
     for number, (swarm, mark) in enumerate(swarm_marks(devices).items()):
-        stage.lines(f"tracks {number}", [path for flown_by, path in paths if flown_by == swarm], mark.colour, 1.5)
+        # A whole fleet's tracks at full strength would bury the plumes.
+        pale = pv.Color(0.5 * np.array(pv.Color(mark.colour).float_rgb) + 0.42).hex_rgb
+        for name, drawn, colour, width in (("tracks", paths, pale, 1.3), ("latest", latest, mark.colour, 2.8)):
+            stage.lines(f"{name} {number}", [path for flown_by, path in drawn if flown_by == swarm], colour, width)
         _place(stage, f"drones {number}", drones.loc[drones["swarm"] == swarm, XYZ], _quadcopter(), mark.colour)
 
     live = drones[:0] if t_s is None else drones
     stage.lines("plumb lines", _drops(live[XYZ].to_numpy(float)), "#8f99a6", 1)
     stage.on_top("links", _links(live, results.scene), MARKS["link"].colour, 2)
     stage.clear("battery")
+    stage.clear("server")
+    if (live["link"] == "server").any() and (server := results.scene.get("server")):
+        stage.label("server", " server ", stage.lift(server), MARKS["link"].colour, scale=0.8, backed=True)
     flying = live[live["height_m"] > 1]
     for number, drone in enumerate(flying.to_dict("records") if len(flying) <= _MOST_LABELS else []):
         charge = "" if pd.isna(drone["charge"]) else f" {drone['charge']:.0%}"

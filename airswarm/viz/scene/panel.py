@@ -50,8 +50,10 @@ class Panel:
             strip = Image.fromarray(np.repeat(shades[None], round(0.75 * self._px), axis=0))
             self._image.paste(strip, (round(left * self._px), round((top + 2) * self._px)))
             after = self._text(left, top + 3.5, scale.ranges[band], 0.85, bold=True)
-            for row, words in enumerate(textwrap.wrap(scale.names[band], int(2.3 * step)) if scale.names else []):
-                self._text(left, top + 4.6 + 0.95 * row, words, 0.8, MUTED)
+            for row, words in enumerate(
+                textwrap.wrap(scale.names[band], max(1, round(2.3 * step))) if scale.names else []
+            ):
+                self._text(left, top + 4.6 + 0.95 * row, words, 0.75, MUTED)
         left = 1.5
         shrink = min(1, (self.width - 3) / sum(0.46 * len(mark.label[:30]) + 2.4 for mark in marks)) if marks else 1
         for mark in marks:

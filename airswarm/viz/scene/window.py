@@ -95,8 +95,8 @@ class Window:
                 self._playing = False
                 self._change(minute=share * self._minutes)
             else:
-                *others, (axis, _) = self.choices.slices
-                self._change(slices=(*others, self._plane(axis, share)))
+                *others, last = self.choices.slices
+                self._change(slices=(*others, self._plane(last[0], share)))
 
     def _release(self, *_: Any) -> None:
         self._drag()

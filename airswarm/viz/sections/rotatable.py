@@ -65,7 +65,7 @@ def rotatable(results: Results, devices: Devices) -> page.Block:
 
 def _shells(layer: Layer, box: np.ndarray) -> list[Trace]:
     counts = np.minimum(2 * np.array(layer.grid.shape[::-1]), [_MOST_ACROSS, _MOST_ACROSS, _MOST_UP])
-    along = [np.linspace(*ends, count) for ends, count in zip(box, counts, strict=True)]
+    along = [np.linspace(low, high, count) for (low, high), count in zip(box, counts, strict=True)]
     prominence, values, known = (
         resample(array, layer, *along) for array in (layer.prominence, layer.values, layer.known)
     )
@@ -174,7 +174,7 @@ def _layout(box: np.ndarray, stretch: int, bearing_deg: float) -> dict[str, Any]
             "tickangle": 0,
             "tickformat": ",d",
             "ticksuffix": " m",
-            "tickvals": round_ticks(*ends, 3 if axis == "z" else 4),
+            "tickvals": round_ticks(ends[0], ends[1], 3 if axis == "z" else 4),
             "zeroline": False,
             "gridcolor": "#d9dee5",
             "showbackground": axis == "z",
