@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 MOST_HAZE_VOXELS = 50_000
 SAMPLE_PHOTOS = 6
+FIELD_SPREAD = 1.4
+"""Errors over a run, plumes included, are this much wider than the network expects."""
 
 
 class Shots(NamedTuple):
@@ -56,6 +58,7 @@ class Cameras:
         self._aerosol = draw_aerosol(stream(seed, "camera", "aerosol"))
         self._lenses = {row: draw_lens(stream(seed, "camera", "lens", row)) for row in self._rows.tolist()}
         self._grid = world.area.grid(max(1, np.sqrt(np.prod(world.area.grid().shape) / MOST_HAZE_VOXELS)))
+        self._usual_pm25 = np.full(len(simulation.devices), np.nan)
         self._next_sample_s = 0.0
         simulation.clock.process(self._watch())
 
@@ -97,11 +100,12 @@ class Cameras:
 
         swelling = float(humidity_growth(weather.humidity_pct, URBAN.growth))
         pm25 = seen.pm25 / swelling
+        self._usual_pm25[ids] = np.where(np.isnan(usual := self._usual_pm25[ids]), pm25, usual + (pm25 - usual) / 10)
+        # An error in full proportion to its own estimate would make the mapper trust the low ones most.
+        error = FIELD_SPREAD * seen.log_sd * np.sqrt(pm25 * self._usual_pm25[ids])
         ends = dict(zip(("end_x_m", "end_y_m", "end_height_m"), aims.T, strict=True))
         sortie = simulation.fleet.sortie[rows]
-        simulation.logbook.send(
-            "camera", now, ids, eyes, pm25=pm25, pm25_error=pm25 * seen.log_sd, sortie=sortie, **ends
-        )
+        simulation.logbook.send("camera", now, ids, eyes, pm25=pm25, pm25_error=error, sortie=sortie, **ends)
         self.taken += len(ids)
         truth = np.array([haze.mean_along(eye, aim) for eye, aim in zip(eyes, aims, strict=True)])
         for listener in self.listeners:

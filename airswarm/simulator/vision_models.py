@@ -31,6 +31,7 @@ NETWORKS: dict[str, tuple[Callable[[], HazeNet], float]] = {
     "3D CNN": (cnn_3d, 0.001),
 }
 """Each with the learning rate that suited it on other cities."""
+FEDERATION = VisionSettings(train="all", batch=4, learning_rate=0.004, server_learning_rate=1.5, clip=10)
 FEDERATED = "Dense-MobileNet, federated"
 ORACLE = "Oracle that knows the extinction"
 
@@ -73,9 +74,7 @@ class Trial:
 
     def federation(self, bits: int = 8, encryption: str = "paillier") -> tuple[HazeNet, Federation]:
         """From the same start, with each drone holding whole cities and making the same passes over them."""
-        settings = VisionSettings(
-            train="all", rounds=4 * self.size.epochs, bits=bits, batch=8, learning_rate=0.003, clip=2.0
-        )
+        settings = FEDERATION.model_copy(update={"rounds": self.size.epochs, "bits": bits})
         task = HazeTask(settings, get_weights(fresh(dense_mobilenet, self.seed)), self.seed)
         records = {"device": self.train.city % DRONES, "inputs": self.train.maps, "pm25": self.train.label}
         privacy = PrivacySettings.model_validate({"epsilon": None, "encryption": encryption, "simulate_crypto": True})

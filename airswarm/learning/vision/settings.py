@@ -21,7 +21,7 @@ class VisionSettings(TaskSettings):
     rounds: int = Field(5, ge=1, le=10_000)
     """Rounds of training."""
     learning_rate: float = Field(0.0002, gt=0, le=100)
-    """Size of a local Adam step."""
+    """Largest local Adam step, which falls over the rounds; the head alone takes eight times this."""
     bits: int = Field(8, ge=2, le=32)
     """Bits for each value of an update, which is rounded stochastically."""
     clip: float | None = Field(0.1, ge=1e-6, le=1e6)

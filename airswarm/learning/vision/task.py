@@ -13,6 +13,9 @@ from airswarm.learning.vision.training import FIELD_LABEL_LOG_SD, fit, one_cycle
 from airswarm.learning.vision.weights import get_weights, pretrained, set_weights
 from airswarm.streams import stream
 
+HEAD_PACE = 8
+"""A step of the head alone moves the answer about this many times less than one of every layer."""
+
 
 @dataclass(frozen=True, eq=False)
 class HazeTask:
@@ -43,6 +46,8 @@ class HazeTask:
     def train(self, weights: np.ndarray, records: Records, devices: np.ndarray, round: int) -> Updates:
         settings, network = self.settings, self.network(weights)
         part = self.part(network)
+        rate = settings.learning_rate * one_cycle((round - 0.5) / settings.rounds)
+        rate *= 1 if part is network else HEAD_PACE
         deltas, samples = np.zeros((len(devices), len(weights)), np.float32), np.zeros(len(devices), int)
         for row, device in enumerate(devices):
             own = records["device"] == device
@@ -55,7 +60,7 @@ class HazeTask:
                 records["pm25"][own],
                 stream(self.seed, "vision", int(device), round),
                 epochs=settings.epochs,
-                learning_rate=settings.learning_rate * one_cycle((round - 0.5) / settings.rounds),
+                learning_rate=rate,
                 batch=settings.batch,
                 schedule=lambda done: 1.0,
                 label_log_sd=FIELD_LABEL_LOG_SD,

@@ -12,6 +12,7 @@ uavs:
   count: 8
   docks: 2
   swap_min: 3
+  camera: true
   swarms:
     environment: {agency: environment}
     university: {agency: university}
@@ -20,4 +21,5 @@ stations: {count: 6}
 radio: {uplink: lte, mesh: wifi}
 learning:
   pollutants: {rounds: 10}
+  vision: {train: head, rounds: 5, photo_interval_s: 60}
 privacy: {epsilon: 4, encryption: paillier}

@@ -13,7 +13,6 @@ uavs:
   camera: true
   payload_kg: 0
   floor_m: 60
-  docks: 2
   swap_min: 3
   swarms:
     server: {count: 1, floor_m: 100}
@@ -21,7 +20,10 @@ uavs:
     university: {agency: university}
 phones: {count: 0}
 stations: {count: 6}
-radio: {server: uav-0, uplink: wifi, mesh: wifi}
+radio:
+  server: uav-0
+  uplink: lte
+  mesh: {preset: wifi, power_dbm: 26, bandwidth_mhz: 10, sensitivity_dbm: -92}  # the paper's 8 km between drones
 learning:
   vision: {train: all, rounds: 8}
 privacy: {encryption: paillier}
