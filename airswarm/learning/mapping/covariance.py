@@ -171,5 +171,5 @@ def _regress_last(matrix: np.ndarray, weights: np.ndarray) -> float:
 
 def unresolved_var(ranges: np.ndarray, amplitudes: np.ndarray, blur: np.ndarray) -> np.ndarray:
     """(n,) the variance of the field about its mean within each sample's blur."""
-    kept = (1 + 2 * _BLUR * blur / ranges[:, None, :3] ** 2).prod(axis=2) ** -0.5
+    kept = (1 + 2 * _BLUR * blur[:, :3] / ranges[:, None, :3] ** 2).prod(axis=2) ** -0.5
     return (amplitudes**2 * (1 - kept)).sum(axis=0)

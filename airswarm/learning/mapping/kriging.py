@@ -38,7 +38,7 @@ def _kriging(job: Job, scaled: Callable[[Samples], Samples]) -> Estimate:
     if job.step_s:
         angle, parameters = _fit(_slot_anomalies(scaled(some_slots(job, _MOST_TO_FIT))), [0], job.step_s / 100)
         return Snapshots(job, lambda samples: Kriged(job, scaled(samples), angle, parameters))
-    samples = scaled(job.samples.thinned(_MOST_SAMPLES, (1, 1, ENDLESS), job.samples.grade))
+    samples = scaled(job.samples.thinned(_MOST_SAMPLES))
     angle, parameters = _fit(samples, [0, job.wind.angle] if job.wind else [0], ENDLESS)
     return Kriged(job, samples, angle, parameters)
 

@@ -25,7 +25,7 @@ class Leftover:
 
     @classmethod
     def usual(cls, typical: float, size_m: float) -> Self:
-        patches = [0.12 * typical, 1], [size_m / 6, 0.8], [1, 0.4], [200, 0.8], [4000, 1.5]
+        patches = [0.12 * typical, 1], [size_m / 6, 0.8], [1, 0.4], [200, 0.6], [4000, 1.5]
         street, noise = ([0.05 * typical, 1], [size_m / 30, 0.4]), ([0.06 * typical, 1], [0.06, 0.7])
         plume = [0.06, 0.8], [0.12, 0.4], [size_m / 12, 0.5], [size_m / 35, 0.5], [60, 0.5], [1000, 1.5]
         prior = np.array([*patches, *street, *noise, *plume])
@@ -52,7 +52,7 @@ class Leftover:
 
     def among(self, samples: Samples, blur: np.ndarray, plume: np.ndarray, level: np.ndarray) -> Covariance:
         ranges, amplitudes = self.ranges, self.amplitudes(samples.where[:, 2], plume)
-        noise_var = samples.noisiness * self.noise_sd(np.maximum(level, 2 * samples.lingering)) ** 2
+        noise_var = samples.noisiness * self.noise_sd(level) ** 2
         noise_var += samples.stated_var + (self.parameters[PLUME_NOISE] * plume) ** 2 / samples.count
         if samples.astray.any():
             noise_var = noise_var + samples.astray * (unresolved_var(ranges, amplitudes, blur) + plume**2)

@@ -18,7 +18,7 @@ class Neighbourhoods:
     where: np.ndarray
     """(n, 4)"""
     blur: np.ndarray
-    """(n, 3) variances."""
+    """(n, 3 or more) variances along the axes."""
     sets: np.ndarray
     """(q, m + 1) rows of `where`: up to m predictors, padded with -1, then the one they predict."""
 
@@ -27,7 +27,7 @@ class Neighbourhoods:
         """Each sample with the nearest, in units of `ranges` (4,), of those before it in a scattered order."""
         # Steps of the golden ratio spread the early samples evenly along every track. Blurred ones say little about
         # their neighbours, so they come last.
-        vague = (blur / ranges[:3] ** 2).sum(axis=1) > 0.1
+        vague = (blur[:, :3] / ranges[:3] ** 2).sum(axis=1) > 0.1
         order = np.argsort(np.arange(len(where)) * 0.6180339887 % 1 + vague)
         earlier = _nearest_earlier(np.ascontiguousarray((where[order] / ranges).T), size)
         sets = np.empty((len(where), size + 1), np.int64)

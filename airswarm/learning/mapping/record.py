@@ -26,7 +26,7 @@ _HEDGE = 0.3  # the weight of inverse distance, which steadies a covariance fitt
 class Record(Estimate):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self._panel = panel = Panel(*slotted(job), shift=0.25 * job.samples.typical)
+        self._panel = panel = Panel(*slotted(job), shift=0.5 * job.samples.typical)
         by_site = np.argsort(panel.site, kind="stable")
         self._sites = panel.samples[by_site].merged(panel.site[by_site])
         level, habit = panel.levels_and_habits

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from airswarm.learning.mapping.estimate import Estimate, Job, Prediction
 from airswarm.learning.mapping.samples import usable
 
-_CELL_M, _APART_M = 10_000, 70_000
+_CELL_M, _APART_M = 10_000, 150_000
 _MOST_CELLS, _MOST_REGIONS = 3000, 30
 
 

@@ -31,8 +31,8 @@ class Samples:
     """Error variance that came with the row, in (µg/m³)²."""
     astray: np.ndarray
     """1 for a reading from one unknown point of its `spread`, 0 for a mean over it."""
-    lingering: np.ndarray
-    """What was taken off a slow sensor's reading as left over from before. Its noise stays behind."""
+    trail: np.ndarray
+    """(n, 4) from `where` to the place and time at which a slow sensor reported that air."""
     wetness: np.ndarray
     """RH / (100 - RH), to which the swelling of particles is proportional; 0 where unknown."""
     grade: np.ndarray
@@ -62,11 +62,12 @@ class Samples:
         return self[inside] if inside.any() else self
 
     def turned(self, angle: float) -> tuple[np.ndarray, np.ndarray]:
-        """`where` (n, 4), and the spread's variances (n, 3), on axes whose first points `angle` radians left of x."""
+        """`where` (n, 4), and the blur (n, 4) as xx, yy, zz and xy, on axes turned `angle` radians to the left."""
         cos, sin = np.cos(angle), np.sin(angle)
         xx, yy, xy, zz = self.spread.T
         along = cos**2 * xx + sin**2 * yy + 2 * cos * sin * xy
-        return turn(self.where, angle), np.column_stack([along, xx + yy - along, zz]).clip(0)
+        skew = (cos**2 - sin**2) * xy + cos * sin * (yy - xx)
+        return turn(self.where, angle), np.column_stack([along.clip(0), (xx + yy - along).clip(0), zz, skew])
 
     def merged(self, *keys: np.ndarray) -> Self:
         """The means of the samples that agree in all the whole-number `keys`."""
@@ -79,27 +80,29 @@ class Samples:
             return np.bincount(group, share * values)
 
         where = np.column_stack([mean(column) for column in self.where.T])
-        dx, dy, dz, _ = (self.where - where[group]).T
-        moments = self.spread.T + np.array([dx * dx, dy * dy, dx * dy, dz * dz])
+        spread = self.spread + moments(self.where - where[group])
         return replace(
             self[first],
             where=where,
-            spread=np.column_stack([mean(moment) for moment in moments]),
+            spread=np.column_stack([mean(moment) for moment in spread.T]),
             value=mean(self.value),
             count=count,
             noisiness=mean(share * self.noisiness),
             stated_var=mean(share * self.stated_var),
             astray=mean(share * self.astray),
-            lingering=mean(self.lingering),
             wetness=mean(self.wetness),
         )
 
-    def thinned(
-        self, limit: int, cell: tuple[float, float, float], keep_apart: np.ndarray, coarseness: np.ndarray | int = 1
-    ) -> Self:
-        """At most `limit` samples, merged in cells of (width, height, seconds) that grow until so few are left.
+    def thinned(self, limit: int) -> Self:
+        """At most `limit` samples, each a mean over all times at one place or in a small cube."""
+        return self.merged(self.cells(limit, (1, 1, np.inf), self.grade))
 
-        Samples that differ in `keep_apart` are not merged, and each one's cells are `coarseness` times as large.
+    def cells(
+        self, limit: int, cell: tuple[float, float, float], keep_apart: np.ndarray, coarseness: np.ndarray | int = 1
+    ) -> np.ndarray:
+        """(n,) numbers of at most `limit` cells, which grow from a (width, height, seconds) until so few are filled.
+
+        Samples that differ in `keep_apart` share no cell, and each one's cells are `coarseness` times as large.
         """
         coarseness = np.broadcast_to(coarseness, len(self))
         place = (self.where - self.where.min(axis=0)) / np.array(cell)[[0, 0, 1, 2]] / coarseness[:, None]
@@ -109,8 +112,13 @@ class Samples:
             group = group_numbers(apart, *(place / size).astype(np.int64).T)
             excess = (group.max() + 1) / max(limit, apart.max() + 1)
             if excess <= 1:
-                return self.merged(group)
+                return group
             size *= max(1.08, excess**0.3)
+
+
+def moments(steps: np.ndarray) -> np.ndarray:
+    """(n, 4) xx, yy, xy and zz of steps (n, 3 or more)."""
+    return steps[:, [0, 1, 0, 2]] * steps[:, [0, 1, 1, 2]]
 
 
 def turn(points: np.ndarray, angle: float) -> np.ndarray:
@@ -183,16 +191,8 @@ def samples_of(readings: pd.DataFrame, pollutant: str, start: pd.Timestamp) -> S
     fuzz_m = column(readings, "position_sd_m", 0)
     ends = np.column_stack([column(readings, f"end_{name}_m") for name in ("x", "y", "height")])
     line = np.nan_to_num(ends - where[:, :3])
-    # Take from a first-order sensor's reading what lingers of an earlier one, and a mean over the way between is left.
-    earlier, lags = _earlier(where, track, column(readings, "lag_s", 0) * (moves & (fuzz_m == 0)))
-    lingering, back = (
-        value[earlier] * np.exp(-lags),
-        (where - where[earlier]) * (1 / lags - 1 / np.expm1(lags))[:, None],
-    )
-    value = (value - lingering) / -np.expm1(-lags)
+    trail = _trail(where, track, column(readings, "lag_s", 0) * (moves & (fuzz_m == 0)))
     where[:, :3] += line / 2
-    where -= back
-    dx, dy, dz = (line / np.sqrt(12) + back[:, :3]).T
     round_m2 = fuzz_m**2 + column(readings, "cell_m", 0) ** 2 / 12
 
     stated_var = column(readings, f"{pollutant}_error", 0) ** 2
@@ -202,14 +202,14 @@ def samples_of(readings: pd.DataFrame, pollutant: str, start: pd.Timestamp) -> S
     noisiness = np.where(noise > 0, noise / np.median(noise[noise > 0]), 1) ** 2 if noise.any() else noise + 1
     humidity = column(readings, "humidity_pct", 0).clip(0, 95)
     return Samples(
-        where=where,
-        spread=np.column_stack([dx * dx + round_m2, dy * dy + round_m2, dx * dy, dz * dz]),
+        where=where - trail,
+        spread=moments(line) / 12 + moments(trail) + round_m2[:, None] * [1, 1, 0, 0],
         value=value,
         count=np.ones(len(value)),
         noisiness=np.where(stated_var > 0, 0, noisiness),
         stated_var=stated_var,
         astray=(fuzz_m > 0).astype(float),
-        lingering=lingering,
+        trail=trail,
         wetness=humidity / (100 - humidity) * pollutant.startswith("pm"),
         grade=grade.astype(int),
         device=group_numbers(readings["device"].to_numpy(), np.where(moves, -1, track)),
@@ -223,14 +223,12 @@ def usable(readings: pd.DataFrame, pollutant: str) -> pd.DataFrame:
     return readings[whole & readings["time"].notna().to_numpy()] if whole.any() else readings.iloc[:0]
 
 
-def _earlier(where: np.ndarray, track: np.ndarray, lag_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each reading, the row of one about a time constant before and the time constants between; else its own."""
-    earlier, lags = np.arange(len(track)), np.full(len(track), 50.0)
+def _trail(where: np.ndarray, track: np.ndarray, lag_s: np.ndarray) -> np.ndarray:
+    """(n, 4) the way covered in a time constant. A first-order sensor reports air whose age is that, give or take that."""
+    trail = np.zeros_like(where)
     if lag_s.any():
         order = np.lexsort((where[:, 3], track))
-        clock, lag = (where[:, 3] + track * (np.ptp(where[:, 3]) + 20 * lag_s.max()))[order], lag_s[order]
-        before = np.searchsorted(clock, clock - 0.8 * lag, "right") - 1
-        gap_s = clock - clock[before]
-        joined = (before >= 0) & (gap_s > 0) & (gap_s < 5 * lag)
-        earlier[order[joined]], lags[order[joined]] = order[before[joined]], gap_s[joined] / lag[joined]
-    return earlier, lags
+        step, lag = np.diff(where[order], axis=0), lag_s[order][1:]
+        joined = (np.diff(track[order]) == 0) & (step[:, 3] > 1e-3) & (step[:, 3] < 10 * lag)
+        trail[order[1:][joined]] = step[joined] * (lag[joined] / step[joined, 3])[:, None]
+    return trail

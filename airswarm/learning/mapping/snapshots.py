@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from airswarm.learning.mapping.covariance import ENDLESS
 from airswarm.learning.mapping.estimate import Estimate, Job
 from airswarm.learning.mapping.samples import Samples, group_numbers
 
@@ -47,8 +46,7 @@ class Snapshots(Estimate):
 
     @cached_property
     def _over_window(self) -> Estimate:
-        samples = self.job.samples.during(0, self.job.span_s)
-        return self._mapper(samples.thinned(_MOST_SITES, (1, 1, ENDLESS), samples.grade))
+        return self._mapper(self.job.samples.during(0, self.job.span_s).thinned(_MOST_SITES))
 
     @cached_property
     def _slots(self) -> tuple[Samples, np.ndarray, np.ndarray]:

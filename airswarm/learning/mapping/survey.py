@@ -4,7 +4,8 @@ import numpy as np
 
 from airswarm.learning.mapping.estimate import Estimate, Job, Prediction, skewed_prediction, timed
 from airswarm.learning.mapping.process import Process
-from airswarm.learning.mapping.samples import Samples, turn
+from airswarm.learning.mapping.samples import turn
+from airswarm.learning.mapping.sensed import Sensed
 from airswarm.learning.mapping.trend import Trend
 
 _BLOCK = 50_000
@@ -12,11 +13,13 @@ _NEGLIGIBLE = 0.03  # of the background patches' amplitude
 
 
 class Survey(Estimate):
-    def __init__(self, job: Job, samples: Samples, trend: Trend) -> None:
+    def __init__(self, job: Job, sensed: Sensed, trend: Trend) -> None:
         super().__init__(job)
         self.trend = trend
+        samples = sensed.samples
         where, blur = samples.turned(trend.angle)
-        members, plume = self._members(where, blur, window=False)
+        members, plume = self._members(*sensed.inlets.turned(trend.angle), window=False)
+        members, plume = (sensed.response @ members.T).T, sensed.response @ plume
         calibrated = samples.value / np.exp(trend.log_gains @ trend.baseline.exposures(samples).T)
         covariance = trend.leftover.among(samples, blur, plume, members.mean(axis=0))
         self._process = Process(where, blur, covariance, (calibrated - members).T)
@@ -42,7 +45,7 @@ class Survey(Estimate):
         mean, between, amplitudes = np.empty(len(where)), np.empty(len(where)), np.empty((3, len(where)))
         for start in range(0, len(where), _BLOCK):
             rows = slice(start, start + _BLOCK)
-            members, plume = self._members(where[rows], np.zeros_like(where[rows, :3]), window=seconds is None)
+            members, plume = self._members(where[rows], np.zeros_like(where[rows]), window=seconds is None)
             sizes = self.trend.leftover.amplitudes(where[rows, 2], plume)
             sizes[sizes < _NEGLIGIBLE * sizes[0]] = 0
             members += self._process.mean(where[rows], sizes, self.job.span_s if seconds is None else None).T

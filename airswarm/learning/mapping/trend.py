@@ -12,7 +12,7 @@ from airswarm.learning.mapping.likelihood import TAILS, Neighbourhoods, misfit
 from airswarm.learning.mapping.samples import Samples
 
 Excess = Callable[[np.ndarray, np.ndarray, bool], tuple[np.ndarray, np.ndarray]]
-"""From points (n, 4), their blur (n, 3) and whether the window's mean is meant, to the plumes (members, n) and the
+"""From points (n, 4), their blur (n, 4) and whether the window's mean is meant, to the plumes (members, n) and the
 size (n,) to which their errors are proportional."""
 DEVICE_SPREAD = 0.07
 

@@ -7,7 +7,6 @@ from itertools import product
 import numpy as np
 from scipy.spatial import KDTree
 
-from airswarm.learning.mapping.covariance import ENDLESS
 from airswarm.learning.mapping.estimate import Estimate, Job
 from airswarm.learning.mapping.samples import Samples
 from airswarm.learning.mapping.snapshots import Snapshots, some_slots
@@ -103,8 +102,7 @@ def _weighted(job: Job, rule: Rule) -> Estimate:
 
 
 def _in_window(job: Job, limit: int) -> Samples:
-    samples = job.samples.during(0, job.span_s)
-    return samples.thinned(limit, (1, 1, ENDLESS), samples.grade)
+    return job.samples.during(0, job.span_s).thinned(limit)
 
 
 def _trust(samples: Samples) -> np.ndarray:

@@ -87,7 +87,7 @@ class Plumes:
     def table(self, member: Member) -> np.ndarray:
         """(k, 4) x, y and height in metres, and the rate in g/s."""
         rate_g_s = np.exp(member.sources[:, shape.STRENGTH] + member.air[shape.DRIFT]) * self.flow.speed / 1e6
-        height_m = np.exp(member.sources[:, shape.LOG_HEIGHT])
+        height_m = np.abs(np.exp(member.sources[:, shape.RISE]) - shape.SUNK_M)
         return np.column_stack([self.flow.unbend(member.sources, member.bend), height_m, rate_g_s])
 
     def sources(self) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from airswarm.learning.mapping.samples import turn
 from airswarm.learning.mapping.wind import Wind
 
 SLOWEST_M_S = 0.5
-_SMOOTH_S = 40.0
+_SMOOTH_S = 30.0
 _MEMORY_S = 400.0  # how long a swing of the wind is taken to last beyond the reports
 _MOST_WIGGLES = 28
 _BENDS = 6, 4  # along and across the wind
@@ -48,7 +48,7 @@ class Flow:
         sharp = swing[:, 1]
         if len(wind.seconds) > 3:
             spline = CubicSpline(wind.seconds, swings[:, 1], bc_type="natural")
-            sharp = np.where(silence_s < 1.5 * _SMOOTH_S, spline(seconds.clip(*wind.seconds[[0, -1]])), sharp)
+            sharp = np.where(silence_s < 2 * _SMOOTH_S, spline(seconds.clip(*wind.seconds[[0, -1]])), sharp)
         heard = np.exp(-(silence_s - smooth_s).clip(0) / _MEMORY_S)
         along = (wind.speed + heard * swing[:, 0]).clip(0.3 * wind.speed)
         clock = np.array([seconds, cumulative_trapezoid(along, seconds, initial=0)])
@@ -84,7 +84,7 @@ class Flow:
         return (steps[0] * along[:, :, None] * across[:, None, :]).reshape(len(where), np.prod(_BENDS))
 
     def receptors(self, where: np.ndarray, blur: np.ndarray) -> np.ndarray:
-        """(7, n) for points (n, 4) on the wind's axes, before bending."""
+        """(8, n) for points (n, 4) on the wind's axes, before bending."""
         return np.ascontiguousarray(np.vstack([where[:, :3].T, self.run_at(where[:, 3]), blur.T]))
 
     def unbend(self, straight: np.ndarray, bend: np.ndarray) -> np.ndarray:

@@ -121,6 +121,7 @@ def _carried_over(model: Model, earlier: Plumes) -> Guess:
     guess.shared[model.air] = best.air
     sources = best.sources.copy()
     sources[:, :2] = turn(earlier.flow.unbend(sources, best.bend), model.flow.angle)
+    sources[:, shape.ONSET] = 0
     sources[:, shape.STRENGTH] += np.log(earlier.flow.speed / model.flow.speed)
     return guess.with_sources(sources)
 

@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from airswarm.learning.mapping.baseline import Baseline
 from airswarm.learning.mapping.estimate import Estimate, Job
@@ -16,6 +15,7 @@ from airswarm.learning.mapping.plumes.model import Model
 from airswarm.learning.mapping.record import Record
 from airswarm.learning.mapping.regions import by_region
 from airswarm.learning.mapping.samples import Samples, group_numbers
+from airswarm.learning.mapping.sensed import Sensed, rough_excess
 from airswarm.learning.mapping.survey import Survey
 from airswarm.learning.mapping.trend import Excess, LinearFit, Trend, fit_linear
 from airswarm.streams import stream
@@ -26,8 +26,8 @@ _CLEAR_GAIN = 20.0  # twice the log of the factor by which plumes must make the 
 
 
 class PlumeSurvey(Survey):
-    def __init__(self, job: Job, samples: Samples, inversion: Inversion) -> None:
-        super().__init__(job, samples, inversion.trend)
+    def __init__(self, job: Job, sensed: Sensed, inversion: Inversion) -> None:
+        super().__init__(job, sensed, inversion.trend)
         self.inversion = inversion
 
     @property
@@ -48,18 +48,18 @@ def plume(job: Job) -> Estimate:
     size_m = float(np.sqrt(np.ptp(bounds, axis=0).prod()))
     wind = job.wind if job.wind and job.wind.speed >= SLOWEST_M_S else None
     angle = wind.angle if wind else 0
-    samples = _thinned(job.samples, baseline, size_m, budget.samples)
-    finer = _thinned(job.samples, baseline, size_m, 2 * budget.samples)
+    sensed, finer = (Sensed.of(job.samples, baseline, size_m, times * budget.samples) for times in (1, 2))
+    samples = sensed.samples
     earlier = job.earlier if isinstance(job.earlier, PlumeSurvey) else None
     if earlier and earlier.job.pollutant != job.pollutant:
-        return Survey(job, finer, _borrowed(earlier, samples, baseline, size_m, rng))
+        return Survey(job, finer, _borrowed(earlier, sensed, baseline, size_m, rng))
 
     near = _neighbourhoods(samples, angle, size_m)
     plain = fit_linear(samples, near, baseline, np.empty((len(samples), 0)), np.empty(0), size_m)
     if wind and group_numbers(*np.round(samples.where[:, :3] / 10).T).max() >= _FEWEST_PLACES:
         flow = Flow.of(wind, bounds, min(baseline.seconds[0], 0), max(baseline.seconds[1], job.span_s))
-        model, start = Model(samples, flow, baseline), earlier.inversion if earlier else None
-        inversion = invert(model, near, _rough_excess(samples, size_m), bounds, job.span_s, budget, rng, start)
+        model, start = Model(sensed, flow, baseline), earlier.inversion if earlier else None
+        inversion = invert(model, near, rough_excess(samples, size_m), bounds, job.span_s, budget, rng, start)
         if inversion and inversion.cost < plain.cost - _CLEAR_GAIN:
             return PlumeSurvey(job, finer, inversion)
     return Survey(job, finer, _trend(plain, plain.draws(budget.members, rng), baseline, angle))
@@ -75,27 +75,6 @@ def _bounds(job: Job) -> np.ndarray:
     return np.array([low - short, high + short])
 
 
-def _rough_excess(samples: Samples, size_m: float) -> np.ndarray:
-    """(n,) how far the air around each sample stands above the cleaner samples."""
-    places = samples.where / [size_m / 50, size_m / 50, 25, 120]
-    near = KDTree(places).query(places, np.arange(min(3, len(samples))) + 1)[1]
-    exact = samples.stated_var == 0
-    clean = np.quantile(samples.value[exact] if exact.any() else samples.value, 0.3)
-    values = samples.value - np.sqrt(samples.stated_var)
-    return ((values + values[near].mean(axis=1)) / 2 - clean).clip(0)
-
-
-def _thinned(samples: Samples, baseline: Baseline, size_m: float, limit: int) -> Samples:
-    """Close readings merged, and more freely where the air is clean."""
-    cell, classes = (size_m / 600, 2, 8), baseline.classes(samples)
-    if len(samples) <= limit:
-        return samples
-    samples = samples.thinned(8 * limit, cell, classes)
-    coarseness = np.array([6, 3, 1])[np.digitize(_rough_excess(samples, size_m) / baseline.typical, [0.4, 3])]
-    vague = (samples.stated_var > 0) | (samples.astray > 0)
-    return samples.thinned(limit, cell, baseline.classes(samples), np.where(vague, 12, coarseness))
-
-
 def _neighbourhoods(samples: Samples, angle: float, size_m: float) -> Neighbourhoods:
     return Neighbourhoods.chained(*samples.turned(angle), np.array([size_m / 8, size_m / 10, 150, 2000]), _NEIGHBOURS)
 
@@ -105,10 +84,9 @@ def _trend(fit: LinearFit, draws: np.ndarray, baseline: Baseline, angle: float, 
     return Trend(baseline, angle, backgrounds, log_gains, fit.leftover, excess)
 
 
-def _borrowed(
-    main: PlumeSurvey, samples: Samples, baseline: Baseline, size_m: float, rng: np.random.Generator
-) -> Trend:
+def _borrowed(main: PlumeSurvey, sensed: Sensed, baseline: Baseline, size_m: float, rng: np.random.Generator) -> Trend:
     """A trend in the plumes of another pollutant. Each may add to this one or, as with ozone, take from it."""
+    samples = sensed.samples
     plumes, typical = main.plumes, main.trend.baseline.typical
 
     def shapes(where: np.ndarray, blur: np.ndarray, window: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -118,7 +96,7 @@ def _borrowed(
         return totals, np.vstack([total, total / (1 + total / typical), plumes.by_source(where, blur, window)])
 
     near = _neighbourhoods(samples, plumes.flow.angle, size_m)
-    design = shapes(near.where, near.blur, False)[1].T
+    design = sensed.response @ shapes(*sensed.inlets.turned(plumes.flow.angle), False)[1].T
     shape_sd = baseline.typical / typical * np.array([1, 0.5, *[0.5] * len(plumes.best.sources)])
     fit = fit_linear(samples, near, baseline, design, shape_sd, size_m)
     draws = fit.draws(len(plumes.members), rng)

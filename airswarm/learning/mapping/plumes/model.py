@@ -9,7 +9,7 @@ from airswarm.learning.mapping.baseline import Baseline
 from airswarm.learning.mapping.plumes import shape
 from airswarm.learning.mapping.plumes.flow import Flow, straightened
 from airswarm.learning.mapping.plumes.theories import THEORIES
-from airswarm.learning.mapping.samples import Samples
+from airswarm.learning.mapping.sensed import Sensed
 
 NOW = np.zeros(1)
 # Groups of parameters whose prior spread is itself learnt from the readings, with the spread to start from.
@@ -46,9 +46,10 @@ class Guess:
 
 
 class Model:
-    def __init__(self, samples: Samples, flow: Flow, baseline: Baseline) -> None:
+    def __init__(self, sensed: Sensed, flow: Flow, baseline: Baseline) -> None:
+        samples, self.response = sensed.samples, sensed.response
         self.samples, self.flow, self.baseline = samples, flow, baseline
-        self.where, self.blur = samples.turned(flow.angle)
+        self.where, self.blur = sensed.inlets.turned(flow.angle)
         self._receptors, self._bends = flow.receptors(self.where, self.blur), flow.bends(self.where)
         self._profiles, self._exposures = baseline.profiles(self.where), baseline.exposures(samples)
         parts = len(shape.AIR), flow.wiggles.shape[1], self._bends.shape[1]
@@ -66,8 +67,9 @@ class Model:
         # A source that doubles the usual concentration over a cross-section in proportion to the area is typical.
         strength = np.log(baseline.typical * 2 * np.pi * (0.02 * flow.size_m) ** 2)
         place = np.column_stack([flow.box.mean(axis=0), 0.35 * np.ptp(flow.box, axis=0)])
-        self.source_prior = np.vstack([place, [np.log(35), 0.8], [strength, 1.2], [0, 1], [0, 0.5], [0, 1], [0, 1.5]])
-        self._source_group = np.array(["", "", "", "", "tilt", "tilt", "width", "width"])
+        quirks = [0, 1], [0, 0.5], [0, 1], [0, 1.5]
+        self.source_prior = np.vstack([place, [np.log(50), 0.6], [strength, 1.2], *quirks, [0, 1e-9]])
+        self._source_group = np.array(["", "", "", "", "tilt", "tilt", "width", "width", "onset"])
 
     def prior(self, guess: Guess, spreads: dict[str, float]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The mean, standard deviation and group of each parameter of a guess."""
@@ -75,6 +77,7 @@ class Model:
         mean, sd = np.vstack([self._shared_prior, *[self.source_prior] * count]).T
         mean[self.air], sd[self.air] = THEORIES[guess.theory].T
         group = np.concatenate([self._shared_group, *[self._source_group] * count])
+        mean[group == "onset"] = guess.sources[:, shape.ONSET]  # it is tried by the search, and not refined
         for name, spread in spreads.items():
             sd[group == name] *= spread
         return mean, sd, group
@@ -83,16 +86,16 @@ class Model:
         return Guess(self._shared_prior[:, 0], np.empty((0, shape.PER_SOURCE)), 0).under(theory)
 
     def plumes(self, guess: Guess) -> np.ndarray:
-        """(k, n) each source's µg/m³ at the samples."""
+        """(k, n) each source's µg/m³ at the inlets."""
         air, sources, path, receptors = self._setting(guess)
         return shape.each_plume(air, sources, np.zeros((len(sources), 3)), path, receptors, NOW)
 
     def envelope(self, guess: Guess) -> np.ndarray:
         """(n,) the size of the errors to expect of the plumes."""
-        return self.plumes(replace(guess, sources=shape.widened(guess.sources))).sum(axis=0)
+        return self.response @ self.plumes(replace(guess, sources=shape.widened(guess.sources))).sum(axis=0)
 
     def behind(self, guess: Guess, rows: np.ndarray, distances_m: np.ndarray) -> np.ndarray:
-        """(rows × distances, 3) x, y and height of sources whose centre lines would pass through some samples."""
+        """(rows × distances, 3) x, y and height of sources whose centre lines would pass through some inlets."""
         air, _, path, receptors = self._setting(guess)
         x, y, z, run = receptors[:4, rows, None]
         pace, runs = (z.clip(10) / 10) ** 0.2, np.arange(path.shape[1]) * shape.PATH_STEP_M
@@ -104,7 +107,7 @@ class Model:
         return np.exp(self._exposures @ guess.shared[self.gain])
 
     def expected(self, guess: Guess, plumes: np.ndarray) -> np.ndarray:
-        return self.gains(guess) * (self._profiles @ guess.shared[self.background] + plumes.sum(axis=0))
+        return self.gains(guess) * (self._profiles @ guess.shared[self.background] + self.response @ plumes.sum(axis=0))
 
     def slopes(self, guess: Guess, plumes: np.ndarray) -> np.ndarray:
         """(n, parameters) the derivatives of `expected`."""
@@ -117,6 +120,7 @@ class Model:
             )
             # Bending the streamlines at a receptor is the same as moving every source sideways.
             slopes[:, self.bend] = by_source[:, shape.Y :: shape.PER_SOURCE].sum(axis=1)[:, None] * self._bends
+            slopes = self.response @ slopes if self.response.nnz > len(slopes) else slopes
         slopes[:, self.background] = self._profiles
         gains = self.gains(guess)
         slopes[:, self.gain] = self._exposures * (self.expected(guess, plumes) / gains)[:, None]

@@ -8,9 +8,10 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from airswarm.learning.mapping.likelihood import TAILS, misfit
 from airswarm.learning.mapping.plumes.model import SPREADS, Guess, Model
+from airswarm.learning.mapping.plumes.shape import ONSET
 
 _DRAW_STEPS = 6
-_SOURCE_COST = 3.0  # minus twice the log prior odds of one more source
+_SOURCE_COST, _ONSET_COST = 1.0, 10.0  # minus twice the log prior odds of one more source, and of one that starts late
 _LONGEST_STEP = 2.0  # in prior standard deviations
 
 
@@ -81,7 +82,12 @@ class Problem:
                 break
         root = cholesky(precision, lower=True, check_finite=False)
         cost += 2 * np.log(root.diagonal()).sum() + _SOURCE_COST * len(guess.sources)
+        cost += _ONSET_COST * np.count_nonzero(guess.sources[:, ONSET] > 1)
         return Fit(guess, float(cost), plumes, residual, slopes, root)
+
+    def misfit(self, guess: Guess) -> float:
+        expected = self.model.expected(guess, self.model.plumes(guess))
+        return misfit((self.whitener @ (self.model.samples.value - expected)) ** 2, TAILS)
 
     def learnt_spreads(self, fit: Fit) -> dict[str, float]:
         """One step of MacKay's rule, which holds each group near its starting spread until readings say otherwise."""

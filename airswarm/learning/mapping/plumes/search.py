@@ -7,7 +7,7 @@ from scipy.linalg import solve_triangular
 
 from airswarm.learning.mapping.plumes.model import Guess
 from airswarm.learning.mapping.plumes.refine import Fit, Problem
-from airswarm.learning.mapping.plumes.shape import LOG_HEIGHT, PER_SOURCE, STRENGTH, TILT, TURN, WIDTH, X, Y
+from airswarm.learning.mapping.plumes.shape import ONSET, PER_SOURCE, RISE, STRENGTH, SUNK_M, TILT, TURN, WIDTH, X, Y
 from airswarm.learning.mapping.plumes.theories import THEORIES
 from airswarm.learning.mapping.samples import turn
 
@@ -27,7 +27,7 @@ class Search:
         self.problem, self._bounds, self._rng = problem, bounds, rng
         self.seen: list[tuple[float, Guess]] = []
         self._made_for: Guess | None = None
-        self._whitener = problem.whitener.astype(np.float32)
+        self._whitener, self._response = problem.whitener.astype(np.float32), problem.model.response.astype(np.float32)
         self._sharpness = np.sqrt(problem.whitener.diagonal())  # between ranking misses in µg/m³ and in errors
 
     def refine(self, guess: Guess, steps: int = 8) -> Fit:
@@ -61,7 +61,7 @@ class Search:
         return fit
 
     def shake(self, fit: Fit, tries: int) -> Fit:
-        """One round of moves on each source: let it die, be born elsewhere, slide along its plume, or split."""
+        """One round of moves on each source: let it die, be born elsewhere, start late, slide along its plume, or split."""
         fit = self.reconsider(fit)
         for k in self._rng.permutation(fit.count):
             if k < fit.count:
@@ -81,16 +81,20 @@ class Search:
         yield bereft
         for new in self._births(bereft, tries - 1):
             yield self.refine(bereft.guess.with_sources(bereft.guess.sources, new))
-        size_m = self.problem.model.flow.size_m
+        flow = self.problem.model.flow
+        onsets = np.append(0, flow.run_at(np.linspace(*self.problem.model.baseline.seconds, 12)[1:-1]))
+        timed = [fit.guess.with_sources(rest.sources, np.append(source[:ONSET], onset)) for onset in onsets]
+        likeliest = min(timed, key=self.problem.misfit)
+        if abs(likeliest.sources[-1, ONSET] - source[ONSET]) > 1:
+            yield self.refine(likeliest)
+        size_m = flow.size_m
         along = np.zeros(PER_SOURCE)
         along[[X, Y]] = np.array([1, fit.guess.shared[TURN] + source[TILT]]) * size_m * self._rng.normal(0, 0.07)
-        along[LOG_HEIGHT] = (
-            self.problem.model.source_prior[LOG_HEIGHT, 0] - source[LOG_HEIGHT] + self._rng.normal(0, 0.6)
-        )
+        along[RISE] = self.problem.model.source_prior[RISE, 0] - source[RISE] + self._rng.normal(0, 0.6)
         yield self.refine(fit.guess.with_sources(rest.sources, source + along))
         if fit.count < MOST_SOURCES:
             apart = np.zeros(PER_SOURCE)
-            apart[[X, Y, LOG_HEIGHT]] = self._rng.normal(0, [0.04 * size_m, 0.012 * size_m, 0.4])
+            apart[[X, Y, RISE]] = self._rng.normal(0, [0.04 * size_m, 0.012 * size_m, 0.4])
             half = source - np.log(2) * (np.arange(PER_SOURCE) == STRENGTH)
             yield self.refine(fit.guess.with_sources(rest.sources, half + apart, half - apart))
 
@@ -107,7 +111,8 @@ class Search:
         rows = np.argsort(-(residual @ self._shapes) / np.sqrt(self._sizes + 1))[:_SHORTLIST]
         # The lattice is too coarse for a plume crossed close to its source, so some are aimed at unexplained readings.
         model = self.problem.model
-        missed = np.argsort((model.expected(fit.guess, fit.plumes) - model.samples.value) * self._sharpness)[:_AIMED]
+        short = (model.samples.value - model.expected(fit.guess, fit.plumes)) * self._sharpness
+        missed = np.argsort(-short @ model.response)[:_AIMED]
         aimed, aimed_shapes = self._whitened(fit.guess, model.behind(fit.guess, missed, _AIMED_AT * model.flow.size_m))
         candidates, shapes = np.vstack([self._lattice[rows], aimed]), np.hstack([self._shapes[:, rows], aimed_shapes])
         match, sizes = (residual @ shapes).astype(float), np.einsum("ij,ij->j", shapes, shapes).astype(float)
@@ -144,6 +149,6 @@ class Search:
     def _whitened(self, guess: Guess, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Typical sources (c, PER_SOURCE) at `places` (c, 3), and their whitened plumes (n, c)."""
         sources = np.tile(self.problem.model.source_prior[:, 0], (len(places), 1))
-        sources[:, [X, Y]], sources[:, LOG_HEIGHT] = places[:, :2], np.log(places[:, 2].clip(5))
+        sources[:, [X, Y]], sources[:, RISE] = places[:, :2], np.log(places[:, 2].clip(5) + SUNK_M)
         plumes = self.problem.model.plumes(guess.with_sources(sources))
-        return sources, self._whitener @ np.ascontiguousarray(plumes.T, np.float32)
+        return sources, self._whitener @ (self._response @ np.ascontiguousarray(plumes.T, np.float32))

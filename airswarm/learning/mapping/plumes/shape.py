@@ -1,7 +1,7 @@
 """The shape of a plume: a reflected Gaussian about a centre line that tilts, curves, veers and meanders.
 
 Everything is on the wind's axes. Time is told by the `run`, the metres of air that have passed at 10 m.
-Receptors are (7, n): x, y, z, run, and the variances of their extent along x, y and z.
+Receptors are (8, n): x, y, z, run, and the xx, yy, zz and xy second moments of their extent.
 The `path` is (3, m), every `PATH_STEP_M` of run: sideways displacement, its slope, and mean over present speed.
 """
 
@@ -31,16 +31,18 @@ AIR = range(15)
     FIRST_DEPTH,
 ) = AIR
 
-# A source. STRENGTH is the log of its rate over the wind speed, in µg/m. The last four are its own quirks.
-X, Y, LOG_HEIGHT, STRENGTH, TILT, CURVE, WIDER, DEEPER = range(8)
-PER_SOURCE = 8
+# A source. RISE is the log of its height plus `SUNK_M`, which leaves room for one on the ground. STRENGTH is the log of
+# its rate over the wind speed, in µg/m. Four quirks follow, and last the run at which it was turned on, or 0.
+X, Y, RISE, STRENGTH, TILT, CURVE, WIDER, DEEPER, ONSET = range(9)
+PER_SOURCE = 9
+SUNK_M = 12.0
 _NUDGE = 1e-5
 _EDGE = 2.56  # makes the upwind end fade as that of a plume from a Gaussian source does
 
 
 def widened(sources: np.ndarray) -> np.ndarray:
     """Plumes as high but wider. A plume that is slightly misplaced is most wrong at its edges, as these are high."""
-    return sources + 0.3 * np.array([0, 0, 0, 2, 0, 0, 1, 1])
+    return sources + 0.3 * np.array([0, 0, 0, 2, 0, 0, 1, 1, 0])
 
 
 @inlined
@@ -52,7 +54,7 @@ def _grown(distance: float, at_500_m2: float, memory: float) -> float:
 @compiled
 def _plume(air: np.ndarray, source: np.ndarray, path: np.ndarray, receptors: np.ndarray, out: np.ndarray) -> None:
     """Write one plume's µg/m³ at the receptors to `out`, and the run at which that air set out to their last row."""
-    x, y, height, strength = source[X], source[Y], np.exp(source[LOG_HEIGHT]), np.exp(source[STRENGTH])
+    x, y, height, strength = source[X], source[Y], np.exp(source[RISE]) - SUNK_M, np.exp(source[STRENGTH])
     tilt, curve, veer = air[TURN] + source[TILT], source[CURVE] / 1000, air[VEER] / 100
     width2, depth2 = np.exp(2 * (air[WIDTH] + source[WIDER])), np.exp(2 * (air[DEPTH] + source[DEEPER]))
     width_memory, depth_memory = np.exp(air[WIDTH_MEMORY]), np.exp(air[DEPTH_MEMORY])
@@ -62,16 +64,15 @@ def _plume(air: np.ndarray, source: np.ndarray, path: np.ndarray, receptors: np.
     by_height_y, by_height_z = air[WIDTH_BY_HEIGHT] / 2, air[DEPTH_BY_HEIGHT] / 2
     rough_depth2 = depth2 / (1 + 500 * convection)
     count = len(out)
-    xs, ys, zs, runs, blur_x, blur_y, blur_z = (
-        receptors[0], receptors[1], receptors[2], receptors[3], receptors[4], receptors[5], receptors[6]
-    )  # fmt: skip
-    downwind, level, carried, set_out = np.empty(count), np.empty(count), np.empty(count), receptors[7]
+    onset = source[ONSET] if source[ONSET] > 1 else -1e9
+    xs, ys, zs, runs, set_out = receptors[0], receptors[1], receptors[2], receptors[3], receptors[8]
+    blur_x, blur_y, blur_z, blur_xy = receptors[4], receptors[5], receptors[6], receptors[7]
+    downwind, level, carried, behind = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
     aside, slope, crowding, pace = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
 
     for i in range(count):
-        s = xs[i] - x
-        downwind[i] = s = (s + np.sqrt(s * s + _EDGE * (first_width2 + blur_x[i]))) / 2
-        risen = np.sqrt(height * height + 0.3 * min(_grown(s, depth2, depth_memory), 250_000.0) + 4)
+        downwind[i] = max(xs[i] - x, 0.0)
+        risen = np.sqrt(height * height + 0.3 * min(_grown(downwind[i], depth2, depth_memory), 250_000.0) + 16)
         level[i] = risen + lean * (zs[i] - risen)
         carried[i] = max(1 + shear * (np.sqrt(np.sqrt(risen / 10)) - 1), 0.3)
     for i in range(count):
@@ -88,18 +89,24 @@ def _plume(air: np.ndarray, source: np.ndarray, path: np.ndarray, receptors: np.
         crowding[i] = path[2, k] + then * (path[2, k + 1] - path[2, k])
     for i in range(count):
         s, heading = downwind[i], tilt + veer * (level[i] - 60)
-        aside[i] -= s * (heading + curve * s)
-        slant = heading + slope[i]
-        slope[i] = 1 + slant * slant
-        downwind[i] = max(s * (1 + slant * slant / 2) + slant * aside[i], 0.5 * s)
+        slope[i] += heading
+        aside[i] -= s * (heading + curve * s) + slope[i] * (xs[i] - x - s)
         level[i] = np.sqrt(np.sqrt(level[i] / 50)) - 1
+    # The distance travelled is that to the nearest point of the slanting centre line.
     for i in range(count):
-        s = downwind[i] * (1 + by_height_y * level[i]) ** 2
-        across = 1 / ((first_width2 + _grown(s, width2, width_memory)) * slope[i] + blur_y[i])
-        edge2 = _EDGE * (first_width2 + blur_x[i])
-        behind = max(np.sqrt(edge2) - (xs[i] - x), 0.0)
-        exponent = aside[i] * aside[i] * across / 2 + 0.69 * behind * behind / edge2
-        aside[i] = strength * crowding[i] / carried[i] * np.sqrt(across / (2 * np.pi)) * decay(exponent)
+        m = slope[i]
+        shrink = 1 / (1 + m * m)
+        along = ((xs[i] - x) * (1 + m * m) + m * aside[i]) * np.sqrt(shrink)
+        edge2 = _EDGE * (first_width2 + max(blur_x[i] + m * (2 * blur_xy[i] + m * blur_y[i]), 0.0) * shrink)
+        downwind[i] = (along + np.sqrt(along * along + edge2)) / 2
+        behind[i] = 0.69 * max(1 - along / np.sqrt(edge2), 0.0) ** 2
+    for i in range(count):
+        s, m = downwind[i] * (1 + by_height_y * level[i]) ** 2, slope[i]
+        blur = max(blur_y[i] + m * (m * blur_x[i] - 2 * blur_xy[i]), 0.0)
+        across = 1 / ((first_width2 + _grown(s, width2, width_memory)) * (1 + m * m) + blur)
+        on = min(max(0.5 + (set_out[i] - onset) / (100 + s / 2), 0.0), 1.0)
+        peak = on * strength * crowding[i] / carried[i] * np.sqrt(across / (2 * np.pi))
+        aside[i] = peak * decay(aside[i] * aside[i] * across / 2 + behind[i])
     for i in range(count):
         s, z = downwind[i] * (1 + by_height_z * level[i]) ** 2, zs[i]
         spread2 = first_depth2 + _grown(s, rough_depth2, depth_memory) * (1 + s * convection) + blur_z[i]
@@ -112,8 +119,8 @@ def _plume(air: np.ndarray, source: np.ndarray, path: np.ndarray, receptors: np.
 @compiled
 def _gather(receptors: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Some receptors, with a spare last row."""
-    some = np.empty((8, len(rows)))
-    for field in range(7):
+    some = np.empty((9, len(rows)))
+    for field in range(8):
         for i in range(len(rows)):
             some[field, i] = receptors[field, rows[i]]
     return some
@@ -123,12 +130,12 @@ def _gather(receptors: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _downwind(air: np.ndarray, source: np.ndarray, doubt: float, path: np.ndarray, receptors: np.ndarray) -> np.ndarray:
     """The receptors in a cone that holds the plume however it meanders."""
     margin2 = np.exp(2 * air[FIRST_WIDTH]) + doubt + 100
-    opening = 4.5 * np.exp(air[WIDTH] + source[WIDER]) / 500 + np.abs(path[1]).max() + 0.2
+    opening = 4.5 * np.exp(air[WIDTH] + source[WIDER]) / 500 + min(np.abs(path[1]).max(), 1.0) + 0.2
     tilt = air[TURN] + source[TILT]
     rows, count = np.empty(receptors.shape[1], np.int64), 0
     for i in range(len(rows)):
         s = receptors[0, i] - source[X]
-        outside = max(-s, abs(receptors[1, i] - source[Y] - tilt * s) - opening * s, 0.0)
+        outside = max(-s / 2, abs(receptors[1, i] - source[Y] - tilt * s) - opening * s, 0.0)
         rows[count] = i
         count += outside * outside < 16 * (margin2 + receptors[4, i] + receptors[5, i])
     return rows[:count]
@@ -179,8 +186,8 @@ def add_slopes(
         rows = np.flatnonzero(matters[k])
         some, base, moved = _gather(receptors, rows), np.empty(len(rows)), np.empty(len(rows))
         _plume(air, sources[k], path, some, base)
-        set_out = some[7].copy()
-        for p in range(len(air) + PER_SOURCE):
+        set_out = some[8].copy()
+        for p in range(len(air) + ONSET):
             other_air, other = air.copy(), sources[k].copy()
             if p < len(air):
                 other_air[p] += _NUDGE

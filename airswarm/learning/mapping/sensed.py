@@ -1,0 +1,75 @@
+"""A survey's samples, thinned to a workable number, with the way that slow sensors mix the air they passed through."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from airswarm.learning.mapping.baseline import Baseline
+from airswarm.learning.mapping.samples import Samples, group_numbers, moments
+
+_FORGOTTEN = 1e-3  # the share of a reading below which earlier air is ignored
+
+
+@dataclass(frozen=True, eq=False)
+class Sensed:
+    """Moving a late reading back along its track suits smooth air. A plume a hundred times above the background
+    rises at once and fades slowly in a sensor, so plumes are worked out at the `inlets` and passed through `response`.
+    """
+
+    samples: Samples
+    inlets: Samples
+    """The same, but where the sensors were when they reported."""
+    response: sparse.csr_array
+    """(n, n) from the air at the inlets to what is reported."""
+
+    @classmethod
+    def of(cls, samples: Samples, baseline: Baseline, size_m: float, limit: int) -> Self:
+        """At most `limit` samples. Close readings are merged, and more freely where the air is clean."""
+        group = np.arange(len(samples))
+        if len(samples) > limit:
+            cell, classes = (size_m / 600, 2, 8), baseline.classes(samples)
+            group = samples.cells(8 * limit, cell, classes)
+            excess = rough_excess(samples.merged(group), size_m)[group] / baseline.typical
+            coarseness = np.array([6, 3, 1])[np.digitize(excess, [0.4, 3])]
+            coarseness[(samples.stated_var > 0) | (samples.astray > 0)] = 12
+            group = samples.cells(limit, cell, classes, coarseness)
+        inlets = replace(samples, where=samples.where + samples.trail, spread=samples.spread - moments(samples.trail))
+        return cls(samples.merged(group), inlets.merged(group), _response(inlets, group_numbers(group)))
+
+
+def rough_excess(samples: Samples, size_m: float) -> np.ndarray:
+    """(n,) how far the air around each sample stands above the cleaner samples."""
+    places = samples.where / [size_m / 50, size_m / 50, 25, 120]
+    near = KDTree(places).query(places, np.arange(min(3, len(samples))) + 1)[1]
+    exact = samples.stated_var == 0
+    clean = np.quantile(samples.value[exact] if exact.any() else samples.value, 0.3)
+    values = samples.value - np.sqrt(samples.stated_var)
+    return ((values + values[near].mean(axis=1)) / 2 - clean).clip(0)
+
+
+def _response(inlets: Samples, group: np.ndarray) -> sparse.csr_array:
+    """A first-order response to air that changes linearly from one reading to the next, between groups of readings."""
+    count, rows = len(group), np.arange(len(group))
+    order = np.lexsort((inlets.seconds, inlets.track))
+    before = rows.copy()
+    before[order[1:]] = order[:-1]
+    follows = inlets.trail[:, 3] > 0
+    lags = np.where(follows, (inlets.seconds - inlets.seconds[before]) / inlets.trail[:, 3].clip(1e-9), np.inf)
+    kept, settled = np.exp(-lags), -np.expm1(-lags) / lags
+
+    def one_each(weights: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
+        return sparse.csr_array((weights, (rows, columns)), (count, width))
+
+    groups = group.max() + 1
+    mixed = one_each(1 - settled, group, groups) + one_each(settled - kept, group[before], groups)
+    while kept.max() > _FORGOTTEN:  # each pass doubles the readings remembered
+        mixed = mixed + one_each(kept, before, count) @ mixed
+        kept, before = kept * kept[before], before[before]
+    means = one_each(inlets.count / np.bincount(group, inlets.count)[group], group, groups).T
+    response = sparse.csr_array(means @ mixed)
+    response.data[response.data < _FORGOTTEN] = 0
+    response.eliminate_zeros()
+    return response
