@@ -2,15 +2,13 @@
 
 import json
 import os
-import subprocess
 import time
-from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
-import psutil
+from watch import watch
 
 QUIET = {
     "FLWR_TELEMETRY_ENABLED": "0",
@@ -39,23 +37,13 @@ class Measured(NamedTuple):
 
 def measure(python, script, variant, clients, rounds, setting):
     command = [python, Path(__file__).with_name(script), variant, clients, rounds, setting]
-    with TemporaryDirectory() as home, TemporaryFile("w+") as output:
+    with TemporaryDirectory() as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")  # or a peer's Ray asks cloud metadata addresses
-        launched, peak = time.time(), 0
-        environment = {**os.environ, **QUIET, "HOME": home}
-        process = psutil.Popen(list(map(str, command)), env=environment, stdout=output, stderr=subprocess.STDOUT)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                memories = [member.memory_full_info() for member in (process, *process.children(recursive=True))]
-                peak = max(peak, sum(getattr(memory, "pss", memory.uss) for memory in memories))
-            time.sleep(0.5)
-        output.seek(0)
-        text = output.read()
-    if "RESULT " not in text:
-        raise SystemExit(f"{script} failed:\n{text[-3000:]}")
+        launched = time.time()
+        _, memory_mb, text = watch(command, env={**os.environ, **QUIET, "HOME": home})
     result = json.loads(text.split("RESULT ")[1].splitlines()[0])
     round_s = np.median(np.diff(result["round_ends"]))
-    return Measured(clients / round_s, result["round_ends"][0] - launched - round_s, peak / 1e6, result["loss"])
+    return Measured(clients / round_s, result["round_ends"][0] - launched - round_s, memory_mb, result["loss"])
 
 
 def print_rows(title, results):

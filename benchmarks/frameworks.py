@@ -6,8 +6,8 @@ import sys
 import venv
 from pathlib import Path
 
-from job import VARIANTS
-from measure import HEADING, measure, print_rows
+from peers.job import VARIANTS
+from peers.measure import HEADING, measure, print_rows
 
 TORCH = "torch==2.13.0"
 PEERS = {  # requirement, rounds, settings
