@@ -51,6 +51,8 @@ class Devices:
         """Such as "30-minute mean, 1 Jun 2025, 10:30–11:00"."""
         first, last = (self.start + pd.Timedelta(minutes=round(t_s / 60)) for t_s in (from_s, to_s))
         minutes = (to_s - from_s) / 60
+        if minutes < 0.5:
+            return f"Readings at {first.day} {first:%b %Y, %H:%M %Z}".strip()
         length = f"{minutes:.0f}-minute" if minutes < 120 else f"{round(minutes / 60, 1):g}-hour"
         length = f"{round(minutes / 1440, 1):g}-day" if minutes > 2880 else length
         end = f"–{last:%H:%M}" if first.date() == last.date() else f" to {last.day} {last:%b %Y, %H:%M}"

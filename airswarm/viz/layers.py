@@ -128,7 +128,7 @@ def _pollution(field: xr.Dataset, air: xr.Dataset, lead: str, choices: Choices) 
 def _doubt(field: xr.Dataset, air: xr.Dataset, lead: str, choices: Choices) -> Layer:
     if choices.show == "error":
         whole, values = (source[lead].to_numpy() - source[f"{lead}_true"].to_numpy() for source in (field, air))
-        scale = scales.error_scale("Estimate minus truth, µg/m³", _quantile(np.abs(whole), 0.995))
+        scale = scales.error_scale("Estimate minus truth, µg/m³", _quantile(np.abs(whole), 0.999))
         floor = scale.edges[scale.edges > 0][0]
     else:
         whole, values = (source[f"{lead}_sd"].to_numpy() for source in (field, air))

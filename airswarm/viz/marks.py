@@ -15,6 +15,11 @@ class Mark(NamedTuple):
     glyph: str
     colour: str
 
+    @property
+    def pale(self) -> str:
+        """For a whole fleet's tracks, which at full strength would bury the plumes."""
+        return "#" + bytes(channel // 2 + 107 for channel in bytes.fromhex(self.colour[1:])).hex()
+
 
 MARKS = {
     "station": Mark("station", "■", "#1b2430"),

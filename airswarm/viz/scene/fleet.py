@@ -50,9 +50,7 @@ def draw_devices(stage: Stage, results: Results, devices: Devices, t_s: float | 
 
     paths, latest = devices.paths(from_s, to_s), devices.paths(to_s - _LATEST_S, to_s)
     for number, (swarm, mark) in enumerate(swarm_marks(devices).items()):
-        # A whole fleet's tracks at full strength would bury the plumes.
-        pale = pv.Color(0.5 * np.array(pv.Color(mark.colour).float_rgb) + 0.42).hex_rgb
-        for name, drawn, colour, width in (("tracks", paths, pale, 1.3), ("latest", latest, mark.colour, 2.8)):
+        for name, drawn, colour, width in (("tracks", paths, mark.pale, 1.3), ("latest", latest, mark.colour, 2.8)):
             stage.lines(f"{name} {number}", [path for flown_by, path in drawn if flown_by == swarm], colour, width)
         _place(stage, f"drones {number}", drones.loc[drones["swarm"] == swarm, XYZ], _quadcopter(), mark.colour)
 

@@ -17,6 +17,7 @@ _COLUMNS = {
     "persistence": "Persistence",
     "centralised": "Centralised",
     "local_only": "Local only",
+    "pretrained": "Before the rounds",
     "rounds": "Rounds",
     "updates": "Updates",
     "dropped": "Dropped",
@@ -68,7 +69,7 @@ def _curve(rounds: pd.DataFrame, scores: dict[str, Any]) -> Figure | None:
         axes.plot(scored["round"], scored["rmse"], "o-", color=ACCENT, markersize=4, label="federated", zorder=3)
         if scored["persistence"].notna().any():
             axes.plot(scored["round"], scored["persistence"], color=BASELINE, label="persistence")
-        for key, colour in {"centralised": SERIES[2], "local_only": SERIES[4]}.items():
+        for key, colour in {"centralised": SERIES[2], "local_only": SERIES[4], "pretrained": BASELINE}.items():
             if key in scores:
                 axes.axhline(scores[key], color=colour, linestyle="--", linewidth=1.3, label=_COLUMNS[key].lower())
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

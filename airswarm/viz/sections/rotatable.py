@@ -112,7 +112,7 @@ def _city(scene: dict[str, Any], box: np.ndarray) -> list[Trace]:
 def _devices(results: Results, devices: Devices) -> list[Trace]:
     paths, last = devices.paths(*devices.window_s), devices.at(devices.window_s[1])
     traces = [
-        _lines([path for flown_by, path in paths if flown_by == swarm], mark.colour, 1.6)
+        _lines([path for flown_by, path in paths if flown_by == swarm], mark.pale, 1.8)
         for swarm, mark in swarm_marks(devices).items()
     ]
     true = pd.DataFrame(results.scene.get("sources", []), columns=[*XYZ, "name", "rate_g_s"])
