@@ -60,24 +60,28 @@ class Outlook:
         record = pd.concat([history, live.reindex(columns=history.columns)])
         self._panel = self._model.aligned(panel_of(record, step_h=1))
         self._sites = sites.set_index("device", drop=False).loc[self._panel.devices]
-        self.ground = self._ground_readings()
-        """Rows for the mapper: each station's value over the map's window, as forecast before it, with its error."""
+        heard = live.loc[live["time"] > self._time(self._window_s[0]), "device"]
+        silent = ~self._sites["device"].isin(heard).to_numpy()
+        self._real_time = self._ground_values(silent)
+        self.ground = self._real_time[silent].dropna(subset=self._names, how="all")
+        """Rows for the mapper, in place of the stations whose own readings of the map's window did not arrive."""
 
     def _time(self, t_s: float) -> pd.Timestamp:
         return self._start + pd.Timedelta(seconds=t_s)
 
-    def _ground_readings(self) -> pd.DataFrame:
+    def _ground_values(self, silent: np.ndarray) -> pd.DataFrame:
+        """A reading for each station over the map's window, from all that has been delivered, with its error."""
         from_s, to_s = self._window_s
-        known = self._panel.before(int(self._panel.times().searchsorted(self._time(from_s), side="right")))
-        value, lo, hi = (part[:, 0] for part in course(self._model, known, [self._time((from_s + to_s) / 2)]))
+        value, lo, hi = (part[:, 0] for part in course(self._model, self._panel, [self._time((from_s + to_s) / 2)]))
+        # Forecasts for silent stations err together, and the mapper takes errors to be independent.
+        error = (hi - lo) / (2 * Z_90) * np.where(silent, np.sqrt(silent.sum()), 1)[:, None]
         columns = {name: value[:, target] for target, name in enumerate(self._names)}
-        errors = {f"{name}_error": (hi - lo)[:, target] / (2 * Z_90) for target, name in enumerate(self._names)}
+        columns |= {f"{name}_error": error[:, target] for target, name in enumerate(self._names)}
         lat, lon = self._world.area.projection.to_lat_lon(self._sites["x_m"], self._sites["y_m"])
         rows = self._sites.assign(
             time=self._time(to_s), kind="station", lat=lat, lon=lon, span_s=to_s - from_s, delivered_s=to_s
         )
-        rows = rows.assign(device=rows["device"] + " forecast", **columns, **errors)
-        return rows.dropna(subset=self._names, how="all").reset_index(drop=True)
+        return rows.assign(device=rows["device"] + " forecast", **columns).reset_index(drop=True)
 
     def look_ahead(self, final: ScoredMap) -> tuple[dict[str, Any], xr.Dataset]:
         """Scores for the summary, and the `final` map at each horizon beside the truth."""
@@ -119,7 +123,7 @@ class Outlook:
         grid, job = self._world.area.grid(), final.estimate.job
         truth = final.field[f"{job.pollutant}_true"].to_numpy()
         errors = {}
-        for label, rows in (("aerial", aerial), ("corrected", pd.concat([aerial, self.ground], ignore_index=True))):
+        for label, rows in (("aerial", aerial), ("corrected", pd.concat([aerial, self._real_time], ignore_index=True))):
             estimate = fit_map(rows, job.pollutant, job.window, job.settings, job.seed, grid_bounds(grid))
             mapped = estimate.mean(grid.points()).reshape(grid.shape)
             errors[label] = {"rmse": _rmse(mapped, truth), "ground_rmse": _rmse(mapped[0], truth[0])}

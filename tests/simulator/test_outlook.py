@@ -34,10 +34,16 @@ def test_the_stations_carry_the_map_into_the_afternoon(tmp_path):
     assert scores["plus_6h"]["persistence"] == pytest.approx(rmse(now, "pm25"), rel=1e-4)
     assert rmse(afternoon, "o3") < 0.7 * rmse(now, "o3")  # the sun makes ozone, and the stations have seen it do so
 
-    ground = results.readings[results.readings["device"].str.endswith("forecast")]
-    assert len(ground) == 8
-    assert (ground["pm25_error"] > 0).all()
-    assert scores["corrected"]["ground_rmse"] != scores["aerial"]["ground_rmse"]
+    assert scores["corrected"]["ground_rmse"] < scores["aerial"]["ground_rmse"]
+    assert not results.readings["device"].str.endswith("forecast").any()
+
+
+def test_forecasts_stand_in_for_stations_that_have_not_yet_reported():
+    hourly = {"stations.instrument.interval_s": 3600, "uavs.count": 0, "map.pollutants": ["pm25"]}
+    results = simulate(load_scenario(EXAMPLE, SMALL | hourly))
+    assert results.summary["readings"]["delivered"] == 0
+    assert results.readings["device"].str.endswith("forecast").tolist() == [True] * 8
+    assert results.summary["map"]["rmse"] < float(results.field["pm25_true"].mean())
 
 
 def test_a_forecast_needs_stations():
