@@ -157,7 +157,7 @@ def _scene(simulation: Simulation) -> dict[str, Any]:
     return {
         "buildings": world.city.buildings.round(1).tolist(),
         "roads": world.city.nodes[world.city.roads].reshape(-1, 4).round(1).tolist(),
-        "docks": fleet.docks.tolist(),
+        "docks": fleet.docks.tolist() if fleet.uavs else [],
         "no_fly": [ring.tolist() for ring in fleet.no_fly],
         "sources": world.sources[["name", "x_m", "y_m", "height_m", "rate_g_s"]].to_dict("records"),
         "masts": router.masts.tolist() if router.carrier is None else [],
