@@ -81,7 +81,7 @@ class Runner:
         if self._task is None:
             self._connect(len(trials))
         import ray
-        from ray.exceptions import RayError
+        from ray.exceptions import RayError, RayTaskError
 
         queue = in_waves(trials, self._slots)[::-1]
         running: dict[Any, tuple[Trial, Any]] = {}
@@ -107,6 +107,8 @@ class Runner:
                         self._shared[trial.source] = ray.put(ray.get(used))
                 except InputError as error:
                     raise InputError(str(getattr(error, "cause", error))) from None
+                except RayTaskError as error:
+                    outcome = failure(error.cause)
                 except RayError as error:
                     cause = f"its process was lost, by a crash or for lack of memory ({type(error).__name__})"
                     outcome = {"error": cause, "trace": str(error)}

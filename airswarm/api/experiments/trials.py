@@ -80,10 +80,11 @@ def perform(job: Callable[[Any], list[Row]], shared: Any) -> Outcome:
     started_s = time.perf_counter()
     try:
         with threadpool_limits(1):  # sums split over threads round differently
-            rows = json.loads(json.dumps(job(shared), default=lambda number: number.item()))
+            text = json.dumps(job(shared), default=lambda number: number.item())
     except (Exception, SystemExit) as error:
         return failure(error)
-    return {"rows": rows, "seconds": time.perf_counter() - started_s}
+    # Read back as a resumed job would read them, with NaN as null.
+    return {"rows": json.loads(text, parse_constant=lambda _: None), "seconds": time.perf_counter() - started_s}
 
 
 def perform_remotely(version: str, job: bytes, shared: bytes, give_back: bool) -> tuple[Outcome, bytes | None]:

@@ -18,13 +18,9 @@ def choose(market: Market, evidence: Evidence) -> dict[str, Mix]:
     The search runs on forecasts. Each verdict corrects them, until the search ends on a mix that has its verdict.
     """
     cost = market.prices.of
-
-    def on_market(mixes: Any) -> list[Mix]:
-        return [mix for mix in mixes if mix.within(market.limits) and cost(mix) <= market.budget]
-
     while True:
-        best = cheapest(market, evidence.meets, filter(evidence.meets, on_market(evidence.verdicts)))
-        answer = best or max(on_market(evidence.looks), key=lambda mix: (evidence.slack(mix), -cost(mix)))
+        best = cheapest(market, evidence.meets, evidence.known())
+        answer = best or max(filter(market.offers, evidence.looks), key=lambda mix: (evidence.slack(mix), -cost(mix)))
         rivals = {
             NO_DRONES: Mix(0, 0, answer.sensors),
             EQUAL_COST: Mix(0, 0, min(int(cost(answer) / market.prices.sensor + 1e-9), HARD_LIMITS.sensors)),

@@ -10,6 +10,7 @@ from airswarm.api.experiments.runner import Runner
 from airswarm.api.experiments.trials import Outcome, Row, scenario_trials
 from airswarm.api.sizing.fitting import Fitting
 from airswarm.api.sizing.mixes import Mix
+from airswarm.api.sizing.targets import SHARES
 from airswarm.progress import Progress
 from airswarm.simulator.comparison import margin
 
@@ -28,6 +29,7 @@ class Evidence:
         self.verdicts: dict[Mix, list[Row]] = {}
         """For each weather and target: `mean`, `bound`, `slack` and `sorties`."""
         self._weathers = list(fitting.weathers)
+        self._perfect = np.array([float(target.key in SHARES) for target in fitting.targets])
         self._ratios = {weather: np.ones(len(fitting.targets)) for weather in self._weathers}
 
     def meets(self, mix: Mix) -> bool:
@@ -35,10 +37,15 @@ class Evidence:
         if mix in self.verdicts:
             return self.slack(mix) >= 0
         for weather in self._weathers:
-            if self.slack_of(self.look(mix, weather) * self._ratios[weather]) < 0:
+            if self._forecast_slack(self.look(mix, weather), weather) < 0:
                 self._weathers.sort(key=weather.__ne__)  # the next mix to fail will probably fail here too
                 return False
         return True
+
+    def known(self) -> dict[Mix, bool]:
+        """What `meets` can answer without another run."""
+        answers = {mix: self.slack(mix) >= 0 for mix in self.looks}
+        return {mix: met for mix, met in answers.items() if not met or len(self.looks[mix]) == len(self._weathers)}
 
     def look(self, mix: Mix, weather: str, changes: Mapping[str, Any] | None = None) -> np.ndarray:
         if changes:
@@ -49,7 +56,10 @@ class Evidence:
         return looks[weather]
 
     def judge(self, mix: Mix, learn: bool = False) -> None:
-        """Run all seeds in all weathers. With `learn`, later forecasts expect the same ratio of bound to first look."""
+        """Run all seeds in all weathers. With `learn`, forecasts then expect the same ratio of bound to first look.
+
+        A share's ratio is that of its shortfalls from 1.
+        """
         targets, seeds = self.fitting.targets, len(self._seeds)
         outcomes = self._run(mix, list(self.fitting.weathers), self._seeds)
         self.verdicts[mix] = []
@@ -58,10 +68,9 @@ class Evidence:
             values = self._values(own)
             means, signs = values.mean(axis=0), np.array([target.sign for target in targets])
             bounds = np.maximum(means - signs * margin(values.std(axis=0, ddof=1), seeds, sides=1), 0)
-            first = self.look(mix, weather)
+            first, last = self.look(mix, weather) - self._perfect, bounds - self._perfect
             if learn:
-                usable = (first > 0) & (bounds > 0)
-                self._ratios[weather] = np.divide(bounds, first, out=self._ratios[weather], where=usable)
+                np.divide(last, first, out=self._ratios[weather], where=first * last > 0)
             facts = {"weather": weather, "sorties": float(np.mean([_value(run, "fleet.sorties") for run in own]))}
             for target, mean, bound in zip(targets, means.tolist(), bounds.tolist(), strict=True):
                 scores = {"key": target.key, "mean": mean, "bound": bound, "slack": target.slack(bound)}
@@ -71,12 +80,13 @@ class Evidence:
         """By what share the worst target is met in the worst weather tried; negative if it is missed."""
         if mix in self.verdicts:
             return self.worst(mix)["slack"]
-        return min(self.slack_of(look * self._ratios[weather]) for weather, look in self.looks[mix].items())
+        return min(self._forecast_slack(look, weather) for weather, look in self.looks[mix].items())
 
     def worst(self, mix: Mix) -> Row:
         return min(self.verdicts[mix], key=lambda row: row["slack"])
 
-    def slack_of(self, values: np.ndarray) -> float:
+    def _forecast_slack(self, look: np.ndarray, weather: str) -> float:
+        values = self._perfect + (look - self._perfect) * self._ratios[weather]
         return min(target.slack(value) for target, value in zip(self.fitting.targets, values.tolist(), strict=True))
 
     def _run(

@@ -137,6 +137,10 @@ class Fitting:
         if not self.maps:
             savings |= {f"learning.{task}": None for task, _ in base.learning}
             savings |= {"phones.count": 0} if base.phones.share in ("summed", "none") else {}
+            swarms = base.uavs.resolved().values()
+            savings |= {"uavs.camera": False} if all(swarm.sensor for swarm in swarms) else {}
+            if "planner" in self.flying() and not any(swarm.min_visibility_m for swarm in swarms):
+                savings |= {"sources": [], "city.vehicles_h": 0}  # lanes are the same in any air
             return savings
         if "sources.detection_min" not in keys:
             savings["scoring.checkpoints"] = 0

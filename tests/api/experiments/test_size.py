@@ -31,7 +31,7 @@ def test_the_search_finds_what_trying_everything_finds_in_few_tries(prices, dron
         return min(drone * mix.drones * (1 + dock * mix.docks) / 5, 2 * cap) + sensor * mix.sensors / 100 >= 1
 
     market, asked = Market(Prices(*prices), Mix(16, 4, 600), budget), set()
-    found, tries = cheapest(market, passes), len(asked)
+    found, tries = cheapest(market, passes, {}), len(asked)
 
     every = [mix for fleet in market.fleets for mix in market.with_sensors(fleet)]
     costs = [market.prices.of(mix) for mix in every if passes(mix)]
