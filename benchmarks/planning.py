@@ -16,6 +16,7 @@ from airswarm.simulator.run import simulate
 name, count, first = [*sys.argv[1:], *["leak", "20", "1000"][len(sys.argv) - 1 :]]
 MAP_ONLY = {
     "learning": {},
+    "uavs.camera": False,
     "privacy.simulate_crypto": True,
     "map.pollutants": ["pm25"],
     "scoring": {"baselines": [], "checkpoints": 0},

@@ -10,7 +10,9 @@ from airswarm.simulator.run import simulate
 
 
 def fly(changes):
-    scenario = load_scenario("city", {"learning": {}, "phones.count": 0, "duration_min": 20, **changes})
+    scenario = load_scenario(
+        "city", {"learning": {}, "uavs.camera": False, "phones.count": 0, "duration_min": 20, **changes}
+    )
     simulation = Simulation(scenario, build_world(scenario, scenario.seed))
     simulation.play()
     return simulation.fleet
