@@ -30,8 +30,8 @@ NETWORKS: dict[str, tuple[Callable[[], HazeNet], float]] = {
     "2D CNN": (cnn_2d, 0.001),
     "3D CNN": (cnn_3d, 0.001),
 }
-"""Each with the learning rate that suited it on other cities."""
-FEDERATION = VisionSettings(train="all", batch=4, learning_rate=0.004, server_learning_rate=1.5, clip=10)
+"""Each with its learning rate, from trials on other cities; the 3D CNN takes the 2D one's."""
+FEDERATION = VisionSettings(train="all", batch=8, learning_rate=0.004, server_learning_rate=1.5, clip=4)
 FEDERATED = "Dense-MobileNet, federated"
 ORACLE = "Oracle that knows the extinction"
 
@@ -42,7 +42,7 @@ class Size(NamedTuple):
     epochs: int
 
 
-QUICK, FULL = Size(24, 12, 3), Size(96, 60, 10)
+QUICK, FULL = Size(24, 12, 3), Size(80, 48, 10)
 
 
 class Trial:
@@ -50,6 +50,7 @@ class Trial:
 
     def __init__(self, size: Size, seed: int = 0, progress: Progress = silent) -> None:
         self.size, self.seed = size, seed
+        self._federations: dict[int, tuple[HazeNet, Federation]] = {}
         first = FIRST_CITY + CITIES_A_SEED * seed
         self.train: PhotoSet = render_photo_set(range(first, first + size.train_cities), progress)
         self.test: PhotoSet = render_photo_set(range(first - size.test_cities, first), progress)
@@ -72,12 +73,17 @@ class Trial:
         fit(network, train.maps, train.label, rng, epochs=epochs, learning_rate=rate, label_log_sd=FIELD_LABEL_LOG_SD)
         return self._network_row(network)
 
-    def federation(self, bits: int = 8, encryption: str = "paillier") -> tuple[HazeNet, Federation]:
+    def federation(self, bits: int) -> tuple[HazeNet, Federation]:
         """From the same start, with each drone holding whole cities and making the same passes over them."""
+        if bits not in self._federations:
+            self._federations[bits] = self._federate(bits)
+        return self._federations[bits]
+
+    def _federate(self, bits: int) -> tuple[HazeNet, Federation]:
         settings = FEDERATION.model_copy(update={"rounds": self.size.epochs, "bits": bits})
         task = HazeTask(settings, get_weights(fresh(dense_mobilenet, self.seed)), self.seed)
         records = {"device": self.train.city % DRONES, "inputs": self.train.maps, "pm25": self.train.label}
-        privacy = PrivacySettings.model_validate({"epsilon": None, "encryption": encryption, "simulate_crypto": True})
+        privacy = PrivacySettings(epsilon=None, simulate_crypto=True)
         federation = federate(task, records, settings, privacy, self.seed, share=None, max_weight=1)
         return task.network(federation.weights), federation
 
@@ -106,7 +112,7 @@ class Trial:
         return self.score(np.exp(curve(np.log(self.test.apparent_pm25))))
 
     def federated(self) -> dict[str, Any]:
-        network, federation = self.federation()
+        network, federation = self.federation(FEDERATION.bits)
         row = self._network_row(network)
         rounds = len(federation.history)
         sealing = rounds * federation.channel.seal_macs

@@ -50,10 +50,11 @@ class Daylight:
         blue = strength * (1 - np.exp(-_AIR_DEPTH * airmass))
         spot = (rays[..., :2] * airmass).astype(np.float32)
         noise = rng.random((32, 32), np.float32)
-        thickness = sum(
-            weight * cv2.remap(noise, spot * scale, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)  # type: ignore[call-overload]
-            for scale, weight in ((1.3, 0.6), (4.1, 0.4))
-        )[..., None]
+        wide, fine = (
+            cv2.remap(noise, spot[..., 0] * scale, spot[..., 1] * scale, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+            for scale in (1.3, 4.1)
+        )
+        thickness = (0.6 * wide + 0.4 * fine)[..., None]
         cover = np.clip(5 * (thickness - 0.9 + 0.95 * self.cloud), 0, 1)
         cloud = strength * (1.5 - 0.7 * self.cloud**2) * (1.25 - 0.6 * thickness)
         return blue + cover * (cloud - blue)

@@ -98,7 +98,7 @@ def develop(radiance: np.ndarray, lens: Lens, rng: np.random.Generator) -> np.nd
     # Automatic white balance goes half the way to a grey world.
     gains = np.array(lens.colour_cast) / np.sqrt(means * means.mean()) * 0.25 * 2 ** rng.normal(0, 0.33)
     response = np.column_stack([np.diag(gains), gains * lens.flare * means])
-    light = cv2.transform(cv2.GaussianBlur(radiance, (3, 3), lens.blur_px), response)
+    light: np.ndarray = cv2.transform(cv2.GaussianBlur(radiance, (3, 3), lens.blur_px), response)
     light *= 1 - lens.vignette * _OFF_CENTRE
     light += lens.noise * np.sqrt(light + 0.02) * rng.standard_normal(light.shape, np.float32)
     return np.rint(255 * np.clip(light, 0, 1) ** (1 / lens.gamma)).astype(np.uint8)

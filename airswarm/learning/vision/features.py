@@ -57,9 +57,9 @@ def sky_mask(photo: np.ndarray) -> np.ndarray:
     _, bright = cv2.threshold(cv2.extractChannel(photo, 2), 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
     count, regions = cv2.connectedComponents(bright, connectivity=4)
     is_sky = np.zeros(count, bool)
-    is_sky[regions[0]] = True
+    is_sky[regions[0].astype(int)] = True
     is_sky[0] = False
-    return is_sky[regions]
+    return is_sky[regions.astype(int)]
 
 
 def _gradient(grey: np.ndarray) -> np.ndarray:
