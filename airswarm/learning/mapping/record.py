@@ -20,7 +20,7 @@ from airswarm.streams import stream
 _SITE_M, _UP_M = 60.0, 250.0  # ranges that a flat network cannot tell: of what is peculiar to a site, and upwards
 _TO_FIT, _TO_CHECK = 1200, 4000
 _BLOCK = 50_000
-_HEDGE = 0.3  # the weight of inverse distance, which steadies a covariance fitted to a dozen sites
+_HEDGE, _HEDGE_SD = 0.3, 0.2  # prior for the weight of inverse distance, which steadies a fit to a dozen sites
 
 
 class Record(Estimate):
@@ -39,7 +39,7 @@ class Record(Estimate):
         self._erratic = np.ones(len(habit))
         self._parameters = self._fit_passing()
         self._habit_parameters, self._habits = self._fit_habits(habit)
-        self._low, self._high = self._check(habit)
+        self._hedge, self._low, self._high = self._check(habit)
 
     def mean_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
         return self.predict_at(points, seconds).mean
@@ -66,16 +66,17 @@ class Record(Estimate):
             rows = slice(start, start + _BLOCK)
             near = self._panel.neighbours(points[rows], self._panel.nearest_slot(seconds[rows]))
             passing, passing_var = self._regress(timed(points[rows], seconds[rows]), near)
-            log[rows] = self._hedged(log[rows] + passing, points[rows], near)
+            by_process, by_distance = np.exp(log[rows] + passing), self._by_distance(points[rows], near)
+            log[rows] = np.log(by_process + self._hedge * (by_distance - by_process))
             variance[rows] += passing_var
         return log, variance
 
-    def _hedged(self, log: np.ndarray, points: np.ndarray, near: np.ndarray) -> np.ndarray:
+    def _by_distance(self, points: np.ndarray, near: np.ndarray) -> np.ndarray:
         panel = self._panel
         distance_m2 = ((panel.samples.where[near, :3] - points[:, None]) ** 2).sum(axis=2)
-        present = (near >= 0) & (panel.slot[near] == panel.slot[near[:, :1]])
-        by_distance = inverse_square(distance_m2, panel.values[near] + panel.shift, present)
-        return np.log((1 - _HEDGE) * np.exp(log) + _HEDGE * by_distance)
+        first = np.take_along_axis(near, (near >= 0).argmax(axis=1)[:, None], axis=1)
+        present = (near >= 0) & (panel.slot[near] == panel.slot[first])
+        return inverse_square(distance_m2, panel.values[near] + panel.shift, present + 1e-30)
 
     def _over_window(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         process, level = self._window
@@ -156,11 +157,11 @@ class Record(Estimate):
         parameters = fit_covariance(lambda p: _habit_covariance(p, noise_var), prior, near, habit)[0]
         return parameters, Process(where, blur, _habit_covariance(parameters, noise_var), habit)
 
-    def _check(self, habit: np.ndarray) -> tuple[float, float]:
-        """The 5% and 95% standard scores of left-out sites."""
+    def _check(self, habit: np.ndarray) -> tuple[float, float, float]:
+        """From left-out sites: the weight to give inverse distance, and the 5% and 95% standard scores."""
         panel = self._panel
         if len(habit) < 4:
-            return -Z_90, Z_90
+            return _HEDGE, -Z_90, Z_90
         rows, near = self._left_out(_TO_CHECK, True)
         site, where = panel.site[rows], panel.samples.where[rows]
         passing, variance = self._regress(where, near)
@@ -172,7 +173,14 @@ class Record(Estimate):
         miss, habit_var = self._habits.left_out()
         error, variance = self._passing[rows] - passing + miss[site], variance + habit_var[site]
         low, high = np.quantile(error / np.sqrt(variance), [0.05, 0.95])
-        return min(float(low), -0.3), max(float(high), 0.3)
+
+        by_process = np.exp(panel.logs[rows] - error)
+        short, towards = np.exp(panel.logs[rows]) - by_process, self._by_distance(where[:, :3], near) - by_process
+        best = short @ towards / (towards @ towards + 1e-12)
+        # One site's errors are alike from hour to hour, so the doubt in that weight is judged between sites.
+        doubt = (np.bincount(site, towards * (short - best * towards)) ** 2).sum() / (towards @ towards + 1e-12) ** 2
+        hedge = _HEDGE + (best - _HEDGE) * _HEDGE_SD**2 / (_HEDGE_SD**2 + doubt)
+        return float(np.clip(hedge, 0, 0.7)), min(float(low), -0.3), max(float(high), 0.3)
 
 
 def _habit_covariance(parameters: np.ndarray, noise_var: np.ndarray) -> Covariance:

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from airswarm.learning.mapping.baseline import Baseline
 from airswarm.learning.mapping.samples import Samples, group_numbers, moments
 
-_FORGOTTEN = 1e-3  # the share of a reading below which earlier air is ignored
+_FORGOTTEN = 3e-4  # the share of a reading below which earlier air is ignored
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,4 +72,5 @@ def _response(inlets: Samples, group: np.ndarray) -> sparse.csr_array:
     response = sparse.csr_array(means @ mixed)
     response.data[response.data < _FORGOTTEN] = 0
     response.eliminate_zeros()
+    response.data /= np.repeat(response.sum(axis=1), np.diff(response.indptr))
     return response

@@ -17,6 +17,7 @@ from airswarm.learning.mapping.samples import turn
 
 _MOMENTS = 10  # at which each member is evaluated for a mean over the window
 _SMEAR = 1.0
+_FINEST, _COARSEST_M = 0.12, 30.0
 _AGREED = 0.7  # the share of members that must hold a source for it to be reported
 
 
@@ -35,6 +36,8 @@ class Plumes:
     span_s: float
     best: Member
     members: list[Member]
+    unseen_m: np.ndarray
+    """(sources,) for the best fit, how far each plume runs before a reading meets it."""
 
     def at(self, where: np.ndarray, blur: np.ndarray, window: bool) -> tuple[np.ndarray, np.ndarray]:
         """(members, n) at points (n, 4) on the wind's axes, at their own times or as means over the `window`.
@@ -82,7 +85,14 @@ class Plumes:
         copies, owners = self._matched
         variances = [turn(rows[:, :3], self.flow.angle).var(axis=0) for rows in copies]
         unmatched = (np.array([0.04, 0.01, 0.005]) * self.flow.size_m) ** 2
-        return [_SMEAR**2 * np.array([*variances, unmatched])[owner] for owner in owners]
+        spread = _SMEAR**2 * np.array([*variances, unmatched])
+        # A peak narrower than any reading could show would be a guess, and a costly one if wrong.
+        finest_m = np.minimum(_FINEST * np.append(self.unseen_m, np.inf), _COARSEST_M)[:, None] * [1, 1, 0.5]
+        first = [
+            np.exp(2 * fit.air[[shape.FIRST_WIDTH, shape.FIRST_WIDTH, shape.FIRST_DEPTH]])
+            for fit in (self.best, *self.members)
+        ]
+        return [np.maximum(spread, finest_m**2 - own)[owner] for owner, own in zip(owners, first, strict=True)]
 
     def table(self, member: Member) -> np.ndarray:
         """(k, 4) x, y and height in metres, and the rate in g/s."""

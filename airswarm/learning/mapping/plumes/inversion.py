@@ -30,7 +30,7 @@ BUDGETS = {"low": Budget(600, 1, 1, 0, 8), "normal": Budget(1100, 3, 2, 2, 24), 
 # Where the search starts: a theory, and changes to the reported direction and to the log of the usual spread.
 _STARTS = (0, 0, 0), (1, 0.15, -0.2), (2, -0.15, -0.2), (0, 0, 0.4), (0, 0, -0.7), (2, 0.35, 0), (1, -0.35, 0)
 _FIRST_PLUME_SHARE = 0.2
-_TEMPERATURE = 2.0  # the evidence is approximate and the model imperfect, so its verdicts are softened
+_TEMPERATURE = 1.3  # the evidence is approximate and the model imperfect, so its verdicts are softened
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,7 @@ def invert(
     members = [
         Member(g.shared[model.air], g.shared[model.wiggle], g.shared[model.bend], g.sources, g.theory) for g in guesses
     ]
-    plumes = Plumes(model.flow, span_s, members[0], members[1:])
+    plumes = Plumes(model.flow, span_s, members[0], members[1:], model.unseen_m(guesses[0]))
     shared = np.array([guess.shared for guess in guesses[1:]])
     trend = Trend(
         model.baseline, model.flow.angle, shared[:, model.background], shared[:, model.gain], leftover, plumes.at

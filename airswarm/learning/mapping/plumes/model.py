@@ -94,6 +94,13 @@ class Model:
         """(n,) the size of the errors to expect of the plumes."""
         return self.response @ self.plumes(replace(guess, sources=shape.widened(guess.sources))).sum(axis=0)
 
+    def unseen_m(self, guess: Guess) -> np.ndarray:
+        """(k,) from each source to the nearest inlet at which its plume is a good part of the air."""
+        met = self.plumes(guess) > 0.5 * self.baseline.typical
+        x, y = self._setting(guess)[3][:2]
+        distance_m = np.hypot(x - guess.sources[:, [shape.X]], y - guess.sources[:, [shape.Y]])
+        return np.where(met, distance_m, np.inf).min(axis=1)
+
     def behind(self, guess: Guess, rows: np.ndarray, distances_m: np.ndarray) -> np.ndarray:
         """(rows × distances, 3) x, y and height of sources whose centre lines would pass through some inlets."""
         air, _, path, receptors = self._setting(guess)

@@ -19,7 +19,7 @@ _COMMON = [
 # Medians in metres, and standard deviations of the logs: both memories, then the first width and depth.
 _RIVALS = [
     [(2500, 0.6), (3000, 1.0), (7, 0.45), (5, 0.35)],  # a narrow plume among large eddies, as in Briggs's curves
-    [(20, 0.8), (20, 0.8), (25, 0.45), (11, 0.45)],  # a plume wider than the eddies, which simply diffuses
+    [(6, 0.8), (6, 0.8), (25, 0.45), (11, 0.45)],  # a plume wider than the eddies, which simply diffuses
     [(700, 0.8), (400, 0.9), (22, 0.5), (10, 0.5)],  # between the two
 ]
 THEORIES = np.array([[*_COMMON, *((np.log(median), sd) for median, sd in rival)] for rival in _RIVALS])

@@ -1,0 +1,94 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from pyproj import CRS, Transformer
+
+import airswarm
+from airswarm import InputError
+from airswarm.simulator.results import load_results
+
+
+@pytest.fixture
+def stations(tmp_path):
+    """Two days of three stations that read 20, 40 and 60 on the first day and twice that on the second."""
+    times = pd.date_range("2024-03-01", periods=48, freq="h")
+    sites = ("a", 48.80, 2.30, 20), ("b", 48.85, 2.36, 40), ("c", 48.90, 2.30, 60)
+    rows = [(t, name, lat, lon, level * t.day, 150) for t in times for name, lat, lon, level in sites]
+    pd.DataFrame(rows, columns=["time", "device", "lat", "lon", "pm25", "pm10"]).to_csv(
+        tmp_path / "in.csv", index=False
+    )
+    return tmp_path / "in.csv"
+
+
+def test_the_command_writes_a_folder_that_opens(cli, stations, tmp_path):
+    (tmp_path / "at.csv").write_text("name,lat,lon,pm25\n=top,48.90,2.30,1\nfar,50,4,2\nfoot,48.80,2.30,3\n")
+    done = cli("map", stations, "--at", "at.csv", "--to", "2024-03-01", "--no-render", "--out", "out")
+    assert done.returncode == 0, done.stderr
+    points = pd.read_csv(tmp_path / "out/points.csv")
+    assert points["pm25_given"].tolist() == [1, 2, 3]
+    assert points["known"].tolist() == [1, 0, 1]
+    assert points["pm25"][[0, 2]].tolist() == pytest.approx([60, 20], rel=0.05)
+    assert not points["name"][0].startswith("=")
+    assert {"lat", "lon", "height_m", "rate_g_s"} <= set(pd.read_csv(tmp_path / "out/sources.csv"))
+    assert load_results(tmp_path / "out").summary["map"]["pollutants"] == ["pm25", "pm10"]
+    assert json.loads((tmp_path / "out/summary.json").read_text())["counts"] == {"devices": 3, "readings": 72}
+    assert (tmp_path / "out/report.html").exists()
+
+    field = xr.load_dataset(tmp_path / "out/field.nc")
+    assert field["pm25"].attrs["standard_name"] == "mass_concentration_of_pm2p5_ambient_aerosol_particles_in_air"
+    assert field.sizes["height"] == 1
+    to_map = Transformer.from_crs("EPSG:4326", CRS.from_cf(field[field["pm25"].attrs["grid_mapping"]].attrs))
+    x, y = to_map.transform(48.90, 2.30)
+    assert field["pm25"].sel(x=x, y=y, method="nearest").item() == pytest.approx(60, rel=0.2)
+
+
+def test_points_with_times_get_their_own_hour(stations):
+    times = pd.to_datetime(["2024-03-02 12:00", "2024-03-01 12:00", None, "2024-05-01 00:00"])
+    points = airswarm.map(stations, at=pd.DataFrame({"lat": 48.85, "lon": 2.36, "time": times})).points
+    assert points["pm25"][:3].tolist() == pytest.approx([80, 40, 60], rel=0.05)
+    assert points["known"].tolist() == [1, 1, 1, 0]
+
+
+def test_times_without_a_zone_are_on_the_readings_clock(stations):
+    results = airswarm.map(stations, tz="Europe/Paris", start="2024-03-02", method="mean")
+    assert results.summary["window"][0] == "2024-03-02T00:00:00+01:00"
+    assert results.field["pm25"].mean() == pytest.approx(80)
+
+
+def test_the_last_outing_is_mapped_even_across_the_date_line(tmp_path):
+    seconds = np.concatenate([np.arange(60) * 5, 86_400 + np.arange(60) * 5])
+    lon = (np.tile(np.linspace(179.995, 180.005, 60), 2) + 180) % 360 - 180
+    columns = {"lat": -16.8, "lon": lon, "height_m": np.tile(np.arange(60) + 20, 2), "pm25": np.repeat([90, 10], 60)}
+    time = pd.Timestamp("2024-03-01 10:00") + pd.to_timedelta(seconds, unit="s")
+    pd.DataFrame({"time": time, "device": "uav", **columns}).to_csv(tmp_path / "in.csv", index=False)
+    results = airswarm.map(tmp_path / "in.csv", validate=True)
+    assert results.field["pm25"].where(results.field["known"] > 0).median() == pytest.approx(10, rel=0.05)
+    assert np.ptp(results.field["x"].to_numpy()) < 2000
+    assert results.field.sizes["height"] > 5
+    assert "2 outings" in " ".join(results.summary["notes"])
+    assert "Nothing was validated" in results.summary["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"method": "krigging"}, "Did you mean 'kriging'"),
+        ({"start": "01/03/2024"}, "--from 01/03/2024: not a time"),
+        ({"start": "2024-03-02", "end": "2024-03-01"}, "Swap"),
+        ({"start": "2025-01-01"}, "run from 2024-03-01"),
+        ({"start": "2024-03-01T00:00Z"}, "--tz"),
+        ({"pollutants": ["o3"]}, "hold only pm25, pm10"),
+        ({"pollutants": ["dust"]}, "--pollutant dust"),
+        ({"standard": "mars"}, "--standard mars"),
+        ({"cell_m": 0.5}, "over the limit"),
+        ({"cell_m": -1}, "positive"),
+        ({"at": pd.DataFrame({"lat": [1.0]})}, "needs a lat and a lon"),
+    ],
+)
+def test_bad_input_is_named_and_leaves_nothing(stations, tmp_path, options, words):
+    with pytest.raises(InputError, match=words):
+        airswarm.map(stations, tmp_path / "out", **options)
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]

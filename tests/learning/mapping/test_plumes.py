@@ -1,0 +1,165 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+from airswarm.environment.area import Area
+from airswarm.environment.projection import Projection
+from airswarm.learning.mapping.baseline import Baseline
+from airswarm.learning.mapping.estimate import Job
+from airswarm.learning.mapping.fit import fit_map
+from airswarm.learning.mapping.plumes import shape
+from airswarm.learning.mapping.plumes.flow import Flow
+from airswarm.learning.mapping.plumes.model import NOW, Model
+from airswarm.learning.mapping.plumes.theories import THEORIES
+from airswarm.learning.mapping.samples import turn
+from airswarm.learning.mapping.scores import match_sources
+from airswarm.learning.mapping.sensed import Sensed
+from airswarm.learning.mapping.settings import MapSettings
+from airswarm.learning.mapping.volume import map_volume
+
+QUICK = MapSettings(effort="low")
+
+
+def rmse(estimate, town):
+    points = town.probes()
+    return np.sqrt(np.mean((estimate.mean(points) - town.air(points)) ** 2))
+
+
+@pytest.fixture(scope="module")
+def fit(town):
+    return fit_map(town.flights(), "pm25", town.window)
+
+
+def test_sources_are_found_with_their_heights_and_rates(town, fit):
+    match = match_sources(fit.sources, town.sources)
+    assert match.false_alarms == 0
+    assert match.errors_m.max() < 40
+    assert fit.sources["height_m"].tolist() == pytest.approx([40, 25], abs=15)
+    assert fit.sources["rate_g_s"].tolist() == pytest.approx([8, 5], rel=0.35)
+
+
+def test_the_error_is_under_half_of_krigings(town, fit):
+    assert rmse(fit, town) < 0.5 * rmse(
+        fit_map(town.flights(), "pm25", town.window, MapSettings(method="kriging")), town
+    )
+
+
+def test_the_same_seed_gives_the_same_map(town):
+    first, second = (fit_map(town.flights(), "pm25", town.window, QUICK, seed=3) for _ in range(2))
+    assert np.array_equal(first.predict(town.probes(99)), second.predict(town.probes(99)))
+
+
+def test_turning_the_town_and_its_wind_turns_the_sources(town):
+    readings, true = town.flights().assign(wind_dir=150), town.sources.copy()
+    for table in readings, true:
+        table[["x_m", "y_m"]] = turn(table[["x_m", "y_m"]].to_numpy(), -np.radians(120))
+    assert match_sources(fit_map(readings, "pm25", town.window, QUICK).sources, true).errors_m.max() < 60
+
+
+def test_a_misreported_wind_is_corrected(town):
+    estimate = fit_map(town.flights().assign(wind_dir=283), "pm25", town.window, QUICK)
+    assert match_sources(estimate.sources, town.sources).errors_m.max() < 80
+
+
+def test_a_warm_start_keeps_the_sources(town, fit):
+    estimate = fit_map(town.flights(), "pm25", town.window, QUICK, earlier=fit)
+    assert match_sources(estimate.sources, town.sources).errors_m.max() < 40
+
+
+def test_without_wind_it_is_as_good_as_kriging(town):
+    readings = town.flights().drop(columns=["wind_speed", "wind_dir"])
+    estimate = fit_map(readings, "pm25", town.window, QUICK)
+    assert estimate.sources.empty
+    assert rmse(estimate, town) < 1.1 * rmse(
+        fit_map(readings, "pm25", town.window, MapSettings(method="kriging")), town
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_patches_are_not_taken_for_plumes(make_town, seed):
+    clean, rng = make_town(sources=[]), np.random.default_rng(seed)
+    readings = clean.flights()
+    phases = readings[["x_m", "y_m"]].to_numpy() @ rng.normal(0, 1 / 250, (2, 20)) + rng.uniform(0, 7, 20)
+    readings["pm25"] += 2 * np.cos(phases).sum(axis=1)
+    assert fit_map(readings, "pm25", clean.window, QUICK).sources.empty
+
+
+def test_a_cheap_sensor_is_calibrated_by_the_station_beside_it(make_town):
+    clean, seconds = make_town(sources=[]), np.arange(60) * 30
+    station = clean.table("station", np.tile([0.0, 0, 3], (60, 1)), seconds, kind="station")
+    walk = np.column_stack(np.broadcast_arrays(np.linspace(-100, 1500, 60), 0, 3))
+    phone = clean.table("phone", walk, seconds, seed=1, kind="phone")
+    readings = pd.concat([station, phone.assign(pm25=1.4 * phone["pm25"])])
+    assert fit_map(readings, "pm25", clean.window, QUICK).mean(walk[-5:]) == pytest.approx([30] * 5, abs=3)
+
+
+def test_the_response_is_that_of_a_first_order_sensor(town):
+    fine = np.column_stack(np.broadcast_arrays(-300, np.linspace(-1000, 1000, 8001), 40))
+    shown = 30 + lfilter([1 - np.exp(-0.025 / 6)], [1, -np.exp(-0.025 / 6)], town.air(fine) - 30)
+    readings = town.table("uav", fine[::40], np.arange(201), lag_s=6.0)
+    samples = Job(readings, "pm25", town.window, QUICK).samples
+    sensed = Sensed.of(samples, Baseline.of(samples, raw=False), 2000, 1000)
+    assert sensed.response @ town.air(sensed.inlets.where) == pytest.approx(shown[::40], rel=0.02)
+
+
+def test_fuzzed_positions_do_not_drag_the_sources(town):
+    rng = np.random.default_rng(0)
+    walks = rng.uniform([-1000, -1000, 2], [1000, 1000, 2], (600, 3))
+    phones = town.table(np.arange(600).astype(str), walks, rng.uniform(0, 1800, 600), kind="phone", position_sd_m=200.0)
+    phones[["x_m", "y_m"]] += rng.normal(0, 200, (600, 2))
+    estimate = fit_map(pd.concat([town.flights(), phones]), "pm25", town.window, QUICK)
+    assert match_sources(estimate.sources, town.sources).errors_m.max() < 60
+
+
+def test_other_pollutants_follow_the_plumes_and_ozone_dips(town):
+    readings, area = town.flights(), Area(width_m=2000, length_m=2000, height_m=100, cell_m=100)
+    noise = np.random.default_rng(5).normal(0, 1, (2, len(readings)))
+    excess = town.air(readings[["x_m", "y_m", "height_m"]].to_numpy()) - 30
+    readings = readings.assign(so2=8 + 2 * excess + noise[0], o3=60 / (1 + excess / 40) + noise[1])
+    field = map_volume(readings, area.grid(), area.projection, town.window, QUICK).field
+    true = town.air(area.grid().points()) - 30
+    assert np.median(np.abs(field["so2"].to_numpy().ravel() / (8 + 2 * true) - 1)[true > 10]) < 0.15
+    assert np.corrcoef(field["o3"].to_numpy().ravel(), 60 / (1 + true / 40))[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("distance_m", [200, 1500])
+def test_a_plume_carries_what_its_source_gives(distance_m):
+    air = THEORIES[0, :, 0].copy()
+    air[[shape.SHEAR, shape.LID, shape.WIDTH_BY_HEIGHT, shape.DEPTH_BY_HEIGHT]] = -20, np.log(5000), 0, 0
+    source = np.array([[0, 0, np.log(40 + shape.SUNK_M), np.log(1e6), 0, 0, 0, 0, 0]])
+    y, z = np.meshgrid(np.arange(-900, 900, 10.0), np.arange(2.5, 900, 5))
+    receptors = np.zeros((8, y.size))
+    receptors[:3] = np.broadcast_arrays(distance_m, y.ravel(), z.ravel())
+    steady = np.array([[0.0, 0], [0, 0], [1, 1]])
+    assert shape.each_plume(air, source, np.zeros((1, 3)), steady, receptors, NOW).sum() * 50 == pytest.approx(
+        1e6, 0.01
+    )
+
+
+def test_slopes_are_those_of_the_expected_readings(town):
+    job = Job(town.flights().assign(lag_s=4.0), "pm25", town.window, QUICK)
+    baseline, rng = Baseline.of(job.samples, raw=True), np.random.default_rng(0)
+    flow = Flow.of(job.wind, np.array([[-1000.0, -1000], [1000, 1000]]), 0, 1800)
+    model = Model(Sensed.of(job.samples, baseline, 2000, 1000), flow, baseline)
+    guess = model.blank(0).with_sources(model.source_prior[:, 0])
+    step = 1e-3 * rng.normal(size=len(guess.vector)) * model.prior(guess, dict.fromkeys(("bend", "wiggle"), 0.05))[1]
+    step[len(guess.shared) :] /= 30
+    before, after = (model.expected(g, model.plumes(g)) for g in (guess, guess.moved(step)))
+    assert model.slopes(guess, model.plumes(guess)) @ step == pytest.approx(
+        after - before, abs=0.05 * np.ptp(after - before)
+    )
+
+
+def test_a_particle_models_plumes_are_mapped_better_than_by_kriging(data):
+    folder, projection = data / "plumes/case5", Projection(30.27, 120.15)
+    readings, truth, sources = (pd.read_csv(folder / f"{name}.csv") for name in ("readings", "truth", "sources"))
+    for table in readings, truth, sources:
+        table["x_m"], table["y_m"] = projection.to_xy(table["lat"], table["lon"])
+    readings["time"] = pd.to_datetime(readings["time"])
+    window, points = (readings["time"].min(), readings["time"].max()), truth[["x_m", "y_m", "height_m"]].to_numpy()
+    plume, kriging = (fit_map(readings, "pm25", window, MapSettings(method=m)) for m in ("plume", "kriging"))
+    errors = [np.sqrt(np.mean((estimate.mean(points) - truth["pm25_true"]) ** 2)) for estimate in (plume, kriging)]
+    assert errors[1] == pytest.approx(pd.read_csv(data / "plumes/baselines.csv")["kriging_rmse"][5], rel=0.05)
+    assert errors[0] < 0.7 * errors[1]
+    assert match_sources(plume.sources, sources).misses == 0
