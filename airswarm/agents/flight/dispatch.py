@@ -106,7 +106,7 @@ class Dispatch:
             airspace=uav.pilot.airspace,
             performance=uav.performance,
             floor_m=uav.settings.floor_m,
-            ceiling_m=ceiling_m or uav.pilot.airspace.clear_m,
+            ceiling_m=max(min(ceiling_m or uav.pilot.airspace.clear_m, self._area.height_m), uav.settings.floor_m),
             rng=mind.rng,
             prior=self._prior,
         )

@@ -1,7 +1,7 @@
 """All the UAVs. SimPy runs their sorties, charges and faults; motion and energy are stepped for all at once."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from functools import partial
 from typing import Any, Protocol
@@ -10,6 +10,7 @@ import mesa
 import numpy as np
 import shapely
 import simpy
+from simpy.events import ProcessGenerator
 
 from airswarm.agents.flight.dispatch import Dispatch, Knowledge
 from airswarm.agents.flight.docks import Dock, Grounds
@@ -136,7 +137,7 @@ class Fleet:
         if self._lives[uav.row].is_alive:
             self._lives[uav.row].interrupt()
 
-    def _fail(self, fault: FaultSettings, target: Uav | Dock) -> Iterator[simpy.Event]:
+    def _fail(self, fault: FaultSettings, target: Uav | Dock) -> ProcessGenerator:
         yield self.env.timeout(60 * fault.at_min)
         if isinstance(target, Uav):
             self._lose(target)

@@ -1,13 +1,13 @@
 """One UAV: its life of sorties and charges, and its dealings with its planner."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import mesa
 import numpy as np
-import simpy
+from simpy import Interrupt
+from simpy.events import ProcessGenerator
 
 from airswarm.agents.flight.airspace import Airspace
 from airswarm.agents.flight.docks import Dock
@@ -75,7 +75,7 @@ class Uav(mesa.Agent):
         span_s = min(air_s, sorties * sortie_s) + (sorties - 1) * turn_s
         return max(duration_s - span_s - max(window_s - span_s, 0) * (1 - turn), 0)
 
-    def live(self, launch_s: float) -> Iterator[simpy.Event]:
+    def live(self, launch_s: float) -> ProcessGenerator:
         """The SimPy process: take off, land, queue, charge, and again."""
         fleet, env = self._fleet, self._fleet.env
         try:
@@ -88,7 +88,7 @@ class Uav(mesa.Agent):
                 with self.dock.chargers.request() as turn:
                     yield turn
                     yield from self._charge()
-        except simpy.Interrupt:
+        except Interrupt:
             self.charging_w = 0.0
 
     def steer(self, wind: Wind) -> None:
@@ -203,7 +203,7 @@ class Uav(mesa.Agent):
             return 60 * self.settings.swap_min
         return 60 * self.settings.airframe.charge_min * missing_wh / self.settings.airframe.battery_wh
 
-    def _charge(self) -> Iterator[simpy.Event]:
+    def _charge(self) -> ProcessGenerator:
         fleet = self._fleet
         if self._next_airspace is not None:
             self.pilot, self._next_airspace = replace(self.pilot, airspace=self._next_airspace), None

@@ -116,7 +116,7 @@ def ground_for(
     low, high = np.maximum(low, at - reach_m), np.minimum(high, at + reach_m)
     lat, lon = projection.to_lat_lon(*(low + high) / 2)
     width_m, length_m = np.maximum(high - low, 100).tolist()
-    area = Area(lat=float(lat), lon=float(lon), width_m=width_m, length_m=length_m, cell_m=1000)
+    area = Area(lat=float(lat), lon=float(lon), width_m=width_m, length_m=length_m, height_m=HIGHEST_M, cell_m=1000)
     x_m, y_m = map(float, area.projection.to_xy(*home))
     if settings.no_fly:
         zones = read_zones(settings.no_fly, area.projection)

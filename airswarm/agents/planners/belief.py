@@ -50,6 +50,7 @@ class Belief:
     read_s: float
     """The time of the latest reading."""
     half_m: np.ndarray
+    """(2,) the largest x and y of the area that the team can reach."""
 
     def probes(self, points: np.ndarray, blur_m2: np.ndarray | float = 0.0) -> np.ndarray:
         """(n, 8) probes at positions (n, 3) in the present wind."""
@@ -115,7 +116,7 @@ class Belief:
     def missed(self, tracks: np.ndarray) -> np.ndarray:
         """(2, side, side) the chance that a source in each cell escapes `tracks` (n, 3): x, y and metres flown."""
         edges = np.arange(len(self.cells) + 1) - 0.5
-        flown = np.histogram2d(*self.to_cells(tracks).T, bins=(edges, edges), weights=tracks[:, 2] / self.cell_m)[0]
+        flown = np.histogramdd(self.to_cells(tracks), bins=(edges, edges), weights=tracks[:, 2] / self.cell_m)[0]
         return np.exp([-correlate(flown, sight, mode="constant", origin=(-6, 0)) for sight in self.sight])
 
     @cached_property
@@ -155,7 +156,8 @@ def believe(view: View) -> Belief:
         )
         draws, chance = sample_sources(held.draws[:, -1] if held else np.empty((0, 4)), evidence, view.rng)
     air = air_of(speed, view.area.terrain)
-    belief = Belief(view.t_s, draws, chance, air, background, angle, mean_angle, flown, read_s, view.area.half_m)
+    half_m = np.minimum(view.area.half_m, (np.abs(view.team.pads[:, :2]) + view.team.reach_m[:, None] / 2).max(0))
+    belief = Belief(view.t_s, draws, chance, air, background, angle, mean_angle, flown, read_s, half_m)
     view.notes["belief"] = belief
     return belief
 

@@ -70,7 +70,7 @@ class View:
     performance: Performance
     floor_m: float
     ceiling_m: float
-    """The ceiling, or lower if the wind up there is too strong."""
+    """The ceiling, or lower if the wind up there is too strong or the mapped volume ends."""
     rng: np.random.Generator
     prior: Prior | None = None
 
