@@ -1,6 +1,6 @@
 """Time and memory of a whole default forecast as the network grows: simulated hourly PM2.5 over 60 days.
 
-python benchmarks/forecast_speed.py [STATIONS...]       by default 10 and 100; 1000 takes about two minutes
+python benchmarks/forecast_speed.py [STATIONS...]       by default 10 and 100; 1000 takes a minute or two
 """
 
 import resource

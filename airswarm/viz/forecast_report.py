@@ -95,9 +95,9 @@ def _coming(result: ForecastResult, name: str) -> page.Block:
     index = f"The AQI is the {standard} of {result.summary['step_h']}-hour means, over the pollutants forecast."
     if "aqi" in result.summary["pollutants"]:
         index = f"The AQI is the stations' own, with the category names of the {standard}: --standard sets another."
-    caption = f"{_unit(name)}, with 90% intervals; the highest stations first. {index}"
+    caption = f"{_unit(name)}, with 90% intervals; the highest first, and all in forecast.csv. {index}"
     table = table.rename_axis("Station").reset_index()
-    return _stacked(page.columns(*drawn), page.table(table, "Every station", caption, {"Highest AQI": ".0f"}))
+    return _stacked(page.columns(*drawn), page.table(table, "By station", caption, {"Highest AQI": ".0f"}, max_rows=30))
 
 
 def _course(recent: pd.DataFrame, ahead: pd.DataFrame, name: str) -> Figure:

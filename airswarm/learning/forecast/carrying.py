@@ -14,20 +14,18 @@ from airswarm.learning.forecast.series import ago
 def course(model: Forecaster, panel: Panel, times: Sequence[pd.Timestamp]) -> Forecasts:
     """Each (stations, times, targets): the hourly `panel`'s last readings and the forecast from them, at `times`.
 
-    An hour's mean stands for the hour's middle. Before the first horizon the interval is as wide as at it.
+    An hour's mean stands for the hour's middle. A gap among the last readings takes the next value and its interval.
     """
-    predicted, lo, hi = (part[:, 0] for part in model.predict(panel, panel.steps - 1))
     past = np.stack([panel.values[name][:, -3:] for name in model.design.targets], axis=1)
-    past = pd.DataFrame(np.concatenate([past, predicted], axis=-1).reshape(-1, 3 + predicted.shape[-1])).bfill(axis=1)
     middles_h = np.array([-2, -1, 0, *model.design.horizons_h]) - 0.5
     wanted_h = (pd.DatetimeIndex(times) - panel.times()[-1]) / HOUR
 
-    def at_times(values: np.ndarray) -> np.ndarray:
-        known_h = middles_h[-values.shape[-1] :]
-        return np.apply_along_axis(lambda row: np.interp(wanted_h, known_h, row), -1, values).swapaxes(1, 2)
+    def at_times(ahead: np.ndarray) -> np.ndarray:
+        hourly = pd.DataFrame(np.concatenate([past, ahead], axis=-1).reshape(-1, len(middles_h))).bfill(axis=1)
+        values = np.array([np.interp(wanted_h, middles_h, row) for row in hourly.to_numpy()])
+        return values.reshape(*past.shape[:2], -1).swapaxes(1, 2)
 
-    value = at_times(past.to_numpy().reshape(*predicted.shape[:2], -1))
-    return Forecasts(value, value - at_times(predicted - lo), value + at_times(hi - predicted))
+    return Forecasts(*(at_times(part[:, 0]) for part in model.predict(panel, panel.steps - 1)))
 
 
 def pattern_memory(readings: np.ndarray, leads: Sequence[int]) -> np.ndarray:
