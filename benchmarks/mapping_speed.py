@@ -85,9 +85,7 @@ def large():
     volume = map_volume(readings, area.grid(), area.projection, WINDOW)
     seconds, peak_gb = time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     match = match_sources(volume.sources, world.sources)
-    print(
-        "| Readings | Voxels | CPU s | Peak GB | Sources found | False | Median error, m |\n|---|---|---|---|---|---|---|"
-    )
+    print("| Readings | Voxels | CPU s | Peak GB | Sources | False | Error, m |\n|---|---|---|---|---|---|---|")
     found = f"{match.found} of {len(world.sources)} | {match.false_alarms} | {np.median(match.errors_m):.0f}"
     print(f"| {len(readings):,} | {volume.field['pm25'].size:,} | {seconds:.0f} | {peak_gb:.2f} | {found} |")
 

@@ -41,7 +41,7 @@ class Baseline:
     def prior(self) -> np.ndarray:
         """(profiles + exposures, 2) means and standard deviations; a device's is a multiple of the learnt spread."""
         background = self.typical * np.array([[1, 2], [0, 0.2], [0.15, 0.25], [0, 0.12], [0, 0.1]])
-        gains = [[0, 0.04], [0.5, 0.25] if self.raw else [0, 0.4], [0, 0.4], *[[0, 1]] * len(self.devices)]
+        gains = [[0, 0.04], [0.5, 0.25] if self.raw else [0, 0.4], [0, 0.4], [0, 1], *[[0, 1]] * len(self.devices)]
         return np.vstack([background, gains])
 
     def profiles(self, where: np.ndarray) -> np.ndarray:
@@ -53,10 +53,15 @@ class Baseline:
         return np.column_stack([np.ones(len(z)), np.exp(-z / 40), np.exp(-z / 250) - 1, aloft, age])
 
     def exposures(self, samples: Samples) -> np.ndarray:
-        """(n, gains) how far each log gain applies: all cheap sensors', humidity's, the cameras', each device's."""
-        cheap = samples.grade == CHEAP
+        """(n, gains) how far each log gain applies: all cheap sensors', humidity's, the cameras', each device's.
+
+        A camera's changes with height, as its view does. Left out, that would pass for the background's profile.
+        """
+        cheap, camera = samples.grade == CHEAP, samples.grade == CAMERA
         own = samples.device[:, None] == self.devices
-        return np.column_stack([cheap, cheap * swelling(samples.wetness), samples.grade == CAMERA, own]).astype(float)
+        return np.column_stack(
+            [cheap, cheap * swelling(samples.wetness), camera, camera * (samples.where[:, 2] - 55) / 50, own]
+        ).astype(float)
 
     def classes(self, samples: Samples) -> np.ndarray:
         """(n,) equal for samples that share their gain, and so may be merged."""

@@ -224,7 +224,7 @@ def usable(readings: pd.DataFrame, pollutant: str) -> pd.DataFrame:
 
 
 def _trail(where: np.ndarray, track: np.ndarray, lag_s: np.ndarray) -> np.ndarray:
-    """(n, 4) the way covered in a time constant. A first-order sensor reports air whose age is that, give or take that."""
+    """(n, 4) the way covered in a time constant, which is both the mean and the spread of the age of sensed air."""
     trail = np.zeros_like(where)
     if lag_s.any():
         order = np.lexsort((where[:, 3], track))

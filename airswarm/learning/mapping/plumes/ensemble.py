@@ -1,7 +1,7 @@
 """Several sets of plumes that all suit the readings. Their mean is the map, and their spread its uncertainty."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,15 +38,23 @@ class Plumes:
     members: list[Member]
     unseen_m: np.ndarray
     """(sources,) for the best fit, how far each plume runs before a reading meets it."""
+    _last: dict[bytes, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False, repr=False)
 
     def at(self, where: np.ndarray, blur: np.ndarray, window: bool) -> tuple[np.ndarray, np.ndarray]:
         """(members, n) at points (n, 4) on the wind's axes, at their own times or as means over the `window`.
 
         Also (n,) the size to which their errors are proportional.
         """
+        # Every pollutant asks about the same grid in turn.
+        question = np.hstack([where, blur]).tobytes() if window else None
+        if question and question in self._last:
+            return self._last[question]
         fits = [*zip(self.members, self._doubts[1:], strict=True)]
         fits.append((replace(self.best, sources=shape.widened(self.best.sources)), self._doubts[0] / _SMEAR**2))
         totals = np.array([plumes.sum(axis=0) for plumes in self._each(fits, where, blur, window)])
+        if question:
+            self._last.clear()
+            self._last[question] = totals[:-1], totals[-1]
         return totals[:-1], totals[-1]
 
     def by_source(self, where: np.ndarray, blur: np.ndarray, window: bool) -> np.ndarray:

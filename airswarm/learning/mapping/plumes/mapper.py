@@ -48,12 +48,13 @@ def plume(job: Job) -> Estimate:
     size_m = float(np.sqrt(np.ptp(bounds, axis=0).prod()))
     wind = job.wind if job.wind and job.wind.speed >= SLOWEST_M_S else None
     angle = wind.angle if wind else 0
-    sensed, finer = (Sensed.of(job.samples, baseline, size_m, times * budget.samples) for times in (1, 2))
+    sensed = Sensed.of(job.samples, baseline, size_m, budget.samples)
     samples = sensed.samples
     earlier = job.earlier if isinstance(job.earlier, PlumeSurvey) else None
     if earlier and earlier.job.pollutant != job.pollutant:
-        return Survey(job, finer, _borrowed(earlier, sensed, baseline, size_m, rng))
+        return Survey(job, sensed, _borrowed(earlier, sensed, baseline, size_m, rng))
 
+    finer = Sensed.of(job.samples, baseline, size_m, 2 * budget.samples)
     near = _neighbourhoods(samples, angle, size_m)
     plain = fit_linear(samples, near, baseline, np.empty((len(samples), 0)), np.empty(0), size_m)
     if wind and group_numbers(*np.round(samples.where[:, :3] / 10).T).max() >= _FEWEST_PLACES:

@@ -61,7 +61,7 @@ class Search:
         return fit
 
     def shake(self, fit: Fit, tries: int) -> Fit:
-        """One round of moves on each source: let it die, be born elsewhere, start late, slide along its plume, or split."""
+        """One round of moves on each source: it may die, be born elsewhere, start late, slide along, or split."""
         fit = self.reconsider(fit)
         for k in self._rng.permutation(fit.count):
             if k < fit.count:
