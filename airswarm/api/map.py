@@ -86,7 +86,7 @@ def map(
         grid = framing.choose_grid(shown, cell_m)
 
         volume = map_volume(table, grid, projection, window, settings, seed, progress)
-        summary = {
+        summary: dict[str, Any] = {
             "format": FORMAT,
             "kind": "map",
             "versions": {"airswarm": __version__},

@@ -41,7 +41,13 @@ class Baseline:
     def prior(self) -> np.ndarray:
         """(profiles + exposures, 2) means and standard deviations; a device's is a multiple of the learnt spread."""
         background = self.typical * np.array([[1, 2], [0, 0.2], [0.15, 0.25], [0, 0.12], [0, 0.1]])
-        gains = [[0, 0.04], [0.5, 0.25] if self.raw else [0, 0.4], [0, 0.4], [0, 1], *[[0, 1]] * len(self.devices)]
+        gains: list[list[float]] = [
+            [0, 0.04],
+            [0.5, 0.25] if self.raw else [0, 0.4],
+            [0, 0.4],
+            [0, 1],
+            *[[0, 1]] * len(self.devices),
+        ]
         return np.vstack([background, gains])
 
     def profiles(self, where: np.ndarray) -> np.ndarray:

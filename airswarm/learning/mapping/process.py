@@ -93,8 +93,16 @@ def lasting_share(span: np.ndarray) -> np.ndarray:
     return 2 * (span + np.expm1(-span)) / span**2
 
 
-def _between(points: np.ndarray, amplitudes: np.ndarray, *samples: np.ndarray) -> np.ndarray:
-    return cross_covariance(points, np.zeros((len(points), 3)), np.ascontiguousarray(amplitudes), *samples, False)
+def _between(
+    points: np.ndarray,
+    amplitudes: np.ndarray,
+    where: np.ndarray,
+    blur: np.ndarray,
+    ranges: np.ndarray,
+    sizes: np.ndarray,
+) -> np.ndarray:
+    sharp = np.zeros((len(points), 3))
+    return cross_covariance(points, sharp, np.ascontiguousarray(amplitudes), where, blur, ranges, sizes, False)
 
 
 def _blocks(rows: np.ndarray, columns: int) -> list[np.ndarray]:
