@@ -41,9 +41,10 @@ def table_of(runs: Iterable[tuple[Row, Outcome]]) -> pd.DataFrame:
     """
     rows = []
     for labels, outcome in runs:
+        labels = {**labels, "error": outcome.get("error")}
         for values in outcome.get("rows", [{}]):
             own = {f"summary.{key}" if key in labels else key: value for key, value in values.items() if key != "seed"}
-            rows.append({**labels, "error": outcome.get("error"), **own})
+            rows.append(labels | own)
     return pd.DataFrame(rows).astype({"error": "str"})
 
 
