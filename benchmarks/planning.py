@@ -29,8 +29,11 @@ ARMS = {
     "lawnmower, half": ("lawnmower", 0.5, []),
     "informative, half": ("informative", 0.5, []),
     "greedy, half": ("greedy", 0.5, []),
-    "informative, half, radio cut": ("informative", 0.5, [{"kind": "radio"}]),
 }
+PAIRS = [("lawnmower, half", REFERENCE), ("informative, half", REFERENCE), ("informative, half", "greedy, half")]
+if name == "leak":
+    ARMS["informative, half, radio cut"] = "informative", 0.5, [{"kind": "radio"}]
+    PAIRS.append(("informative, half, radio cut", "informative, half"))
 
 
 def ratio(errors, others):
@@ -63,11 +66,6 @@ for arm, mean in runs.groupby("arm", sort=False).mean().iterrows():
         f"| {arm} | {mean.flight:.0f} | {mean.ground:.0%} | {mean.volume:.1%} | {mean.age_min:.0f} | {mean.rmse:.1f} |"
     )
 print("\n| This | Against | Difference in RMSE | Ratio | Lower in |\n|---|---|---|---|---|")
-for arm, other in (
-    ("lawnmower, half", REFERENCE),
-    ("informative, half", REFERENCE),
-    ("informative, half", "greedy, half"),
-    ("informative, half, radio cut", "informative, half"),
-):
+for arm, other in PAIRS:
     pair = rmse[arm], rmse[other]
     print(f"| {arm} | {other} | {difference(*pair)} | {ratio(*pair)} | {np.less(*pair).sum()} of {count} |")
