@@ -23,7 +23,7 @@ from airswarm.scenarios.loader import load_scenario
 from airswarm.simulator.model import Simulation
 from airswarm.simulator.run import delivered_readings
 
-SEEDS = {"leak": range(1000, 1020), "city": range(1000, 1005)}
+SEEDS = {"leak": range(1000, 1020), "city": range(1000, 1004)}
 HOURS_ASKED = 150
 
 

@@ -7,6 +7,7 @@ million voxels by the default method.
 import resource
 import sys
 import time
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ from airswarm.scenarios.loader import load_scenario
 
 START = pd.Timestamp("2025-01-01")
 WINDOW = START, START + pd.Timedelta(minutes=30)
-PYKRIGE_POINTS = 5000  # its time is proportional to the points; all of them at once would take 12 GB
+PYKRIGE_POINTS = 2000  # its time is proportional to the points; all of them at once would take 12 GB
 
 
 def rmse(estimate, truth):
@@ -48,11 +49,11 @@ def kriging():
     print("| Mean and variance | CPU s | RMSE | Our speed-up |\n|---|---|---|---|")
     print(f"| airswarm | {our_s:.1f} | {rmse(ours[asked], truth[asked]):.3f} | |")
 
-    # PyKrige cannot fit anisotropy, so it is given the true one.
-    started = time.process_time()
-    peer = OrdinaryKriging3D(
-        *where.T, values, variogram_model="exponential", anisotropy_scaling_z=5, exact_values=False
-    )
+    # PyKrige cannot fit anisotropy, so it is given the true one. It is also spared the statistics that it always works
+    # out and kriging does not need, which solve one system for each reading and take many minutes.
+    started, model = time.process_time(), {"variogram_model": "exponential", "anisotropy_scaling_z": 5}
+    with mock.patch("pykrige.ok3d._find_statistics", return_value=(np.ones(9),) * 3):
+        peer = OrdinaryKriging3D(*where.T, values, exact_values=False, **model)
     fit_s = time.process_time() - started
     for name, options in {"all readings": {}, "32 nearest": {"backend": "loop", "n_closest_points": 32}}.items():
         marks = [time.process_time()]
