@@ -1,13 +1,13 @@
 """The `airswarm` command."""
 
-import pkgutil
 import sys
 import warnings
-from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from airswarm.cli import commands
+from airswarm import __version__
+from airswarm.cli.commands import aqi, forecast, init, map, plan, read, run, size, study, sweep, view, vision
 from airswarm.errors import InputError
 
 app = typer.Typer(
@@ -16,8 +16,21 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+for command in (run, init, view, sweep, study, size, read, map, plan, forecast, aqi, vision):
+    app.add_typer(command.app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"airswarm {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

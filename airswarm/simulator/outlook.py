@@ -19,7 +19,7 @@ from airswarm.learning.mapping.fit import fit_map
 from airswarm.learning.mapping.volume import grid_bounds
 from airswarm.progress import Progress
 from airswarm.simulator.model import Simulation
-from airswarm.simulator.scoring import ScoredMap, _rmse
+from airswarm.simulator.scoring import ScoredMap, rmse_of
 
 
 class Outlook:
@@ -108,10 +108,10 @@ class Outlook:
         scores: dict[str, Any] = {"pollutant": name, "stations": len(sites), **self._correction(final)}
         for row, ahead in enumerate(hours if name in maps else ()):
             scores[f"plus_{ahead}h"] = {
-                "rmse": _rmse(maps[name][row], truth[name][row]),
-                "persistence": _rmse(final.field[name].to_numpy(), truth[name][row]),
-                "aqi_rmse": _rmse(variables["aqi"][row], variables["aqi_true"][row]),
-                "aqi_persistence": _rmse(final.field["aqi"].to_numpy(), variables["aqi_true"][row]),
+                "rmse": rmse_of(maps[name][row], truth[name][row]),
+                "persistence": rmse_of(final.field[name].to_numpy(), truth[name][row]),
+                "aqi_rmse": rmse_of(variables["aqi"][row], variables["aqi_true"][row]),
+                "aqi_persistence": rmse_of(final.field["aqi"].to_numpy(), variables["aqi_true"][row]),
             }
         return scores, field
 
@@ -126,5 +126,5 @@ class Outlook:
         for label, rows in (("aerial", aerial), ("corrected", pd.concat([aerial, self._real_time], ignore_index=True))):
             estimate = fit_map(rows, job.pollutant, job.window, job.settings, job.seed, grid_bounds(grid))
             mapped = estimate.mean(grid.points()).reshape(grid.shape)
-            errors[label] = {"rmse": _rmse(mapped, truth), "ground_rmse": _rmse(mapped[0], truth[0])}
+            errors[label] = {"rmse": rmse_of(mapped, truth), "ground_rmse": rmse_of(mapped[0], truth[0])}
         return errors

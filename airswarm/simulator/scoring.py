@@ -39,7 +39,7 @@ class ScoredMap:
 
     def rmse(self, name: str | None = None) -> float | None:
         name = name or self.pollutant
-        return _rmse(self.field[name].to_numpy(), self.field[f"{name}_true"].to_numpy())
+        return rmse_of(self.field[name].to_numpy(), self.field[f"{name}_true"].to_numpy())
 
 
 def map_at(
@@ -110,7 +110,7 @@ def map_scores(final: ScoredMap, readings: pd.DataFrame, world: World, scenario:
             return rmse
         other = settings.model_copy(update={"method": method})
         fitted = fit_map(readings, name, final.estimate.job.window, other, scenario.seed, grid_bounds(grid))
-        return _rmse(fitted.mean(points), truth)
+        return rmse_of(fitted.mean(points), truth)
 
     tried = stream(scenario.seed, "scored voxels").permutation(len(points))[:INTERVAL_VOXELS]
     _, _, low, high = final.estimate.predict(points[tried])
@@ -149,6 +149,6 @@ def source_scores(maps: list[ScoredMap], world: World) -> dict[str, Any]:
     }
 
 
-def _rmse(estimate: np.ndarray, truth: np.ndarray) -> float | None:
+def rmse_of(estimate: np.ndarray, truth: np.ndarray) -> float | None:
     error = float(np.sqrt(np.mean(np.square(estimate - truth, dtype=float))))
     return error if np.isfinite(error) else None
