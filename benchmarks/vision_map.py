@@ -22,7 +22,7 @@ def map_rmse(seed, changes):
     return scored.rmse(), simulation.learning.get("vision", {})
 
 
-first, count = map(int, sys.argv[1:] or (100, 12))
+first, count = map(int, sys.argv[1:] or (110, 10))
 print("| Seed | No drones | Cameras | Photo RMSE as shipped | After the rounds |\n|---|---|---|---|---|")
 rows = []
 for seed in range(first, first + count):

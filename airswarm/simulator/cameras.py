@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from airswarm.agents.camera.daylight import DARKEST_ZENITH_DEG, Daylight
-from airswarm.agents.camera.gimbal import LOWEST_PHOTO_M, pan
+from airswarm.agents.camera.gimbal import has_view, pan
 from airswarm.agents.camera.render import POWER_W, HazeVolume, draw_lens, take_photo
 from airswarm.agents.camera.scenery import paint_city
 from airswarm.environment.haze import URBAN, draw_aerosol, humidity_growth
@@ -71,10 +71,9 @@ class Cameras:
             if not rows.size or simulation.world.weather.at(clock.now).sun_zenith_deg > DARKEST_ZENITH_DEG:
                 continue
             simulation.devices.draw(simulation.devices.uav_ids[rows], "sensing", POWER_W * clock.tick_s / 3600)
-            rows = rows[fleet.position[rows, 2] >= LOWEST_PHOTO_M]
-            if rows.size and clock.due(self._interval_s):
+            if clock.due(self._interval_s) and (high := has_view(fleet.position[rows], simulation.world.city)).any():
                 with one_thread():
-                    self._shoot(rows)
+                    self._shoot(rows[high])
 
     def _shoot(self, rows: np.ndarray) -> None:
         simulation = self._simulation

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from airswarm.agents.camera.daylight import Daylight
-from airswarm.agents.camera.gimbal import aim_point
+from airswarm.agents.camera.gimbal import OVER_ROOF_M, aim_point
 from airswarm.agents.camera.render import HazeVolume, draw_lens, take_photo
 from airswarm.agents.camera.scenery import paint_city
 from airswarm.agents.sensors import Sensors, SensorSettings
@@ -62,7 +62,7 @@ def photograph_city(city: int) -> Iterator[tuple[np.ndarray, float, float, float
         haze = HazeVolume(level * field, grid, rng.uniform(300, 1800))
         light = Daylight(*rng.uniform([10, 0, 0, 20], [85, 360, 1, 90]).tolist(), aerosol=draw_aerosol(rng))  # type: ignore[misc]
         eye = np.append(rng.uniform(-1, 1, 2) * world.area.half_m, rng.triangular(*FLIGHT_HEIGHT_M))
-        eye[2] = max(eye[2], world.city.roof_m(eye[None])[0] + 10)
+        eye[2] = max(eye[2], world.city.roof_m(eye[None])[0] + OVER_ROOF_M)
         aim = aim_point(eye, rng.uniform(0, 2 * np.pi))
         pm25 = haze.mean_along(eye, aim)
         sensed = sensors.read(0.0, np.array([shot]), level * world.air.sample(0.0, eye[None]), light.humidity_pct)

@@ -8,7 +8,7 @@ SIGHT_M = 1000.0
 AIM_HEIGHT_M = 20.0
 """The picture is centred on roof level, `SIGHT_M` ahead. Haze shows only against something behind it, and straight
 down there is too little of it."""
-LOWEST_PHOTO_M = 20.0
+LOWEST_PHOTO_M, OVER_ROOF_M = 20.0, 10.0
 _HEADINGS = 8
 _CLEAR_SHARES = np.linspace(0.02, 0.4, 20)
 
@@ -16,6 +16,11 @@ _CLEAR_SHARES = np.linspace(0.02, 0.4, 20)
 def aim_point(eye: np.ndarray, heading_rad: float) -> np.ndarray:
     """(3,) the far end of the line of sight, for a heading clockwise from north."""
     return np.array([eye[0] + SIGHT_M * np.sin(heading_rad), eye[1] + SIGHT_M * np.cos(heading_rad), AIM_HEIGHT_M])
+
+
+def has_view(eyes: np.ndarray, city: City) -> np.ndarray:
+    """(n,) whether each of (n, 3) is high enough for a photo. Just off a dock, its roof would fill the picture."""
+    return eyes[:, 2] >= np.maximum(LOWEST_PHOTO_M, city.roof_m(eyes) + OVER_ROOF_M)
 
 
 def pan(eye: np.ndarray, half_m: np.ndarray, city: City, rng: np.random.Generator) -> np.ndarray:
