@@ -36,9 +36,9 @@ parts:
   hangzhou: &forecasts
     title: Table I, Hangzhou
     claim: >-
-      The paper has the GC-LSTM's error at under half that of the GRU, the LSTM and AQNet from two hours on. Here the
-      models learn the stations' AQI from January to May 2019 and are tested on June, as there. Its “real-time” is
-      taken as one hour ahead.
+      The paper has the GC-LSTM's error at about half that of the GRU, the LSTM and AQNet, or less, from two hours on.
+      Here the models learn the stations' AQI from January to May 2019 and are tested on June, as there. Its
+      “real-time” is taken as one hour ahead.
     reported:
       - {Model: GC-LSTM, Real-time: 3.212, 2 hours: 4.589, 4 hours: 6.357, 6 hours: 9.145}
       - {Model: GRU, Real-time: 4.025, 2 hours: 9.156, 4 hours: 14.892, 6 hours: 22.047}
