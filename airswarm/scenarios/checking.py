@@ -18,6 +18,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def checked(document: Document, value: Any, shape: Shape, key: Key, folder: Path, root: Shape) -> Any:
     """`value` with paths made absolute against `folder`. Refuses unknown keys, and types that would be coerced."""
+    if "path" in shape.fields and isinstance(value, str | Path | list) and str(value).lower() != "none":
+        value = {"path": value}  # a section about files may be given as the files alone
     if isinstance(value, dict) and (shape.fields or shape.is_open_mapping):
         for name in value:
             if name not in shape.fields and not shape.is_open_mapping:

@@ -162,3 +162,18 @@ def test_names_and_folders(tmp_path, monkeypatch):
     assert (load_scenario("city").name, load_scenario("city/").name) == ("city", "earlier run")
     with pytest.raises(InputError, match=r"neither a file nor a built-in scenario. Did you mean 'city'"):
         load_scenario("citty")
+
+
+def test_observations_may_be_given_as_their_files_alone(load, tmp_path):
+    assert load("observations: a.csv\n") == load("observations: {path: a.csv}\n")
+    assert load("observations: [a.csv, b.csv]\n").observations.path == (tmp_path / "a.csv", tmp_path / "b.csv")
+    changed = load("observations: {path: a.csv, tz: UTC}\n", "observations=b.csv").observations
+    assert (changed.path, changed.tz) == (Path.cwd() / "b.csv", "UTC")
+    assert load("observations: a.csv\n", "observations=none").observations is None
+
+
+@pytest.mark.parametrize(("cohort", "invited"), [(0.25, 50), (1, 200), (30, 30), (500, 200)])
+def test_a_cohort_is_a_share_or_a_number_of_devices(load, cohort, invited):
+    assert load(CLEAN, f"learning.pollutants.cohort={cohort}").learning.pollutants.invited(200) == invited
+    with pytest.raises(InputError, match="share up to 1 or a whole number"):
+        load(CLEAN, "learning.pollutants.cohort=2.5")

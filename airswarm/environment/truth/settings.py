@@ -149,7 +149,7 @@ class WorldSettings(Settings):
     background: BackgroundSettings = BackgroundSettings()
     """The air that blows in."""
     observations: ObservationSettings | None = None
-    """Real station files, for a real day."""
+    """Real station files, for a real day. `observations: FILE` is short for its `path`."""
     truth: Path | None = None
     """A CF NetCDF file to use as the true air, instead of sources and background."""
 

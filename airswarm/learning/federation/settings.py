@@ -15,8 +15,8 @@ ALGORITHMS = {
 class TaskSettings(Settings):
     rounds: int = Field(10, ge=1, le=10_000)
     """Rounds of training."""
-    cohort: float = Field(1.0, gt=0, le=1)
-    """The share of the devices invited to each round."""
+    cohort: float = Field(1.0, gt=0)
+    """The devices invited to each round: a share up to 1, which is all of them, or their number from 2 up."""
     algorithm: str = "fedavg"
     """`fedavg`, `fedprox`, `fedadam`, or your own server as `module:Class`."""
     epochs: int = Field(1, ge=1, le=1000)
@@ -36,6 +36,13 @@ class TaskSettings(Settings):
     clip: float | None = Field(None, ge=1e-6, le=1e6)
     """The largest norm of one device's update; null is `privacy.clip`."""
 
+    @field_validator("cohort")
+    @classmethod
+    def _share_or_number(cls, cohort: float) -> float:
+        if cohort > 1 and cohort % 1:
+            raise ValueError(f"must be a share up to 1 or a whole number of devices, not {cohort:g}")
+        return cohort
+
     @field_validator("algorithm")
     @classmethod
     def _known(cls, name: str) -> str:
@@ -50,4 +57,4 @@ class TaskSettings(Settings):
 
     def invited(self, devices: int) -> int:
         """How many of `devices` each round invites."""
-        return min(devices, max(1, round(self.cohort * devices)))
+        return min(devices, max(1, round(self.cohort if self.cohort > 1 else self.cohort * devices)))
