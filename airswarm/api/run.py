@@ -12,6 +12,7 @@ from airswarm.progress import Progress, silent
 from airswarm.scenarios.loader import dump_scenario, load_scenario
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.hosts import Actors
+from airswarm.simulator.idle import idle_notes
 from airswarm.simulator.results import Results
 from airswarm.simulator.run import simulate
 from airswarm.viz.report import write_pages
@@ -46,4 +47,6 @@ def run(
             progress("Drawing", 0)
             if trouble := write_pages(folder, render):
                 warnings.warn(trouble, stacklevel=2)
+    for note in idle_notes(resolved, results.summary):
+        warnings.warn(note, stacklevel=2)
     return results

@@ -81,6 +81,8 @@ def load_results(folder: str | Path) -> Results:
     except InputError:
         raise
     except (OSError, ValueError, KeyError) as error:
+        missing = [name for name in ("summary.json", "field.nc") if not (folder / name).exists()]
+        cause = f"it has no {missing[0]}" if missing else error
         raise InputError(
-            f"{folder} is not a whole result folder ({error}). Give one written by `airswarm run` or `airswarm map`."
+            f"{folder} is not a whole result folder ({cause}). Give one written by `airswarm run` or `airswarm map`."
         ) from error

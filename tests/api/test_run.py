@@ -31,8 +31,16 @@ def test_bad_input_ends_with_one_message_and_leaves_nothing(tmp_path, cli):
 
 
 def test_a_folder_of_a_later_format_or_none_is_refused(tmp_path):
-    with pytest.raises(airswarm.InputError, match="not a whole result folder"):
+    with pytest.raises(airswarm.InputError, match=r"not a whole result folder \(it has no summary.json\)"):
         load_results(tmp_path)
     (tmp_path / "summary.json").write_text('{"format": 2}')
     with pytest.raises(airswarm.InputError, match="upgrade"):
         load_results(tmp_path)
+
+
+def test_a_grounded_fleet_and_a_task_with_no_device_are_named(small):
+    idle = small({"weather.wind_speed_m_s": 25, "learning.vision.rounds": 2})
+    with pytest.warns(UserWarning, match="camera|took off") as notes:
+        summary = airswarm.run(idle, actors=0).summary
+    assert summary["fleet"]["sorties"] == 0
+    assert [str(note.message)[:15] for note in notes] == ["learning.vision", "no UAV took off"]

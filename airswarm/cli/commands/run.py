@@ -62,10 +62,11 @@ def _rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
     if scores["rmse"] is None:
         rows = [("Map", "none: no reading reached the server")]
     else:
-        others = "".join(f", {method} {rmse:.1f}" for method, rmse in scores["baselines"].items() if rmse is not None)
+        errors = {scores["method"]: scores["rmse"]} | scores["baselines"]
+        listed = ", ".join(f"{method} {rmse:.1f}" for method, rmse in errors.items() if rmse is not None)
         index = f"{scores['standard']}, {scores['window_min']:g}-minute means"
         rows = [
-            ("Map", f"{LABELS[scores['pollutant']]} error in µg/m³: {scores['method']} {scores['rmse']:.1f}{others}"),
+            ("Map", f"{LABELS[scores['pollutant']]} error in µg/m³: {listed}"),
             ("AQI class", f"right in {scores['category_accuracy']:.0%} of the volume ({index})"),
         ]
     if sources["true"]:
