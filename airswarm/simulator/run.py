@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from airswarm import __version__
 from airswarm.environment.truth.world import World, build_world
@@ -37,6 +38,7 @@ _ROUND_COLUMNS = [
 ]
 
 
+@threadpool_limits.wrap(1)  # the matrices are small, and sums that are split over threads round differently
 def simulate(
     scenario: Scenario,
     actors: Actors = 0,
