@@ -11,10 +11,15 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadfile --durations 15
 
 bench: install
 	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/mapping_speed.py kriging
+	$(BIN)/python benchmarks/paillier.py
+	$(BIN)/python benchmarks/updates.py
+	$(BIN)/python benchmarks/frameworks.py
+	$(if $(AIRSWARM_DATA),$(BIN)/python benchmarks/reading.py)
 
 install: .venv/installed
 

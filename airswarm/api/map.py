@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pydantic import ValidationError
+from threadpoolctl import threadpool_limits
 
 from airswarm import __version__
 from airswarm.api.folders import result_folder
@@ -42,6 +43,7 @@ class MapResults(Results):
     """Why the picture could not be drawn."""
 
 
+@threadpool_limits.wrap(1)  # the matrices are small, and sums that are split over threads round differently
 def map(
     files: Paths,
     out: str | Path | None = None,
