@@ -20,7 +20,7 @@ def usual(small):
 
 
 def test_every_ledger_balances_against_its_battery(small):
-    simulation = played(small({"duration_min": 30, "uavs.swap_min": 2}))
+    simulation = played(small({"duration_min": 30, "uavs.swap_min": 2, "uavs.launch_min": 0}))
     for ledger in (simulation.fleet.ledger, simulation.devices.crowd.ledger):
         spent_wh = sum(ledger.spent_wh.values())
         assert ledger.start_wh + ledger.recharged_wh - spent_wh == pytest.approx(ledger.stored_wh)
