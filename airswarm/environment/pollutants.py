@@ -12,3 +12,8 @@ def ug_m3_per_ppb(gas: str, temperature_c: float = 25.0, pressure_kpa: float = 1
     """The mass concentration of one ppb of an ideal gas."""
     molar_volume_l = 8.314462618 * (temperature_c + 273.15) / pressure_kpa
     return MOLAR_MASS_G[gas] / molar_volume_l
+
+
+def plain_name(word: str) -> str:
+    """`pm25` for PM2.5, pm2_5, PM₂.₅ and the like."""
+    return "".join(filter(str.isalnum, word.lower())).translate(str.maketrans("₂₃₅", "235"))

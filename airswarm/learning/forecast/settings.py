@@ -78,8 +78,7 @@ class OutlookSettings(Settings):
 
 
 def _quantity_named(word: str, also: tuple[str, ...] = ()) -> str:
-    """`pm25` for PM2.5, pm2_5 and the like."""
-    name = "".join(filter(str.isalnum, word.lower())).translate(str.maketrans("₂₃₅", "235"))
+    name = plain_name(word)
     if name not in (*QUANTITIES, *also):
         raise ValueError(f"'{word}' is not a pollutant. {suggest(name, (*QUANTITIES, *also))}")
     return name
