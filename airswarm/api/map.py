@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from airswarm import __version__
 from airswarm.api.folders import result_folder
 from airswarm.api.tables import write_csv
-from airswarm.environment.pollutants import LABELS, POLLUTANTS
+from airswarm.environment.pollutants import LABELS, POLLUTANTS, plain_name
 from airswarm.environment.projection import Projection
 from airswarm.environment.readers.files import Paths, find_files
 from airswarm.environment.readers.options import ReadOptions, read_options
@@ -69,7 +69,8 @@ def map(
     `at` is a file or table of `lat`, `lon` and perhaps `height_m` and `time`. `validate` scores the method and the
     baselines on flights and stations left out. Each field of `ReadOptions` is also a keyword.
     """
-    settings = _settings(method=method, pollutants=pollutants or None, standard=standard, effort=effort)
+    wanted = [plain_name(name) for name in ([pollutants] if isinstance(pollutants, str) else pollutants or ())]
+    settings = _settings(method=method, pollutants=wanted or None, standard=standard, effort=effort)
     options = read_options(**(options.model_dump() if options else {}) | reading)
     paths = [files] if isinstance(files, str | Path) else list(files)  # type: ignore[arg-type]
     with nullcontext() if out is None else result_folder(out, overwrite) as folder:
@@ -132,6 +133,11 @@ def _settings(**given: Any) -> MapSettings:
 
 def _measured(table: pd.DataFrame, settings: MapSettings) -> list[str]:
     measured = [name for name in POLLUTANTS if name in table and table[name].notna().any()]
+    if not measured and "aqi" in table:
+        raise InputError(
+            "the files hold only an index (aqi), and a map is made from concentrations. "
+            "Export those instead; `airswarm forecast` takes an index as it is."
+        )
     if not measured:
         raise InputError(f"the files hold none of {', '.join(POLLUTANTS)} to map. Name one with --columns pm25=COLUMN.")
     for name in settings.pollutants or ():

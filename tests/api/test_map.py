@@ -92,3 +92,13 @@ def test_bad_input_is_named_and_leaves_nothing(stations, tmp_path, options, word
     with pytest.raises(InputError, match=words):
         airswarm.map(stations, tmp_path / "out", **options)
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_a_pollutant_may_be_spelled_as_it_is_printed(stations):
+    assert airswarm.map(stations, pollutants=["PM2.5"], method="idw").summary["map"]["pollutants"] == ["pm25"]
+
+
+def test_an_index_is_not_mapped_as_a_concentration(tmp_path):
+    (tmp_path / "index.csv").write_text("time,lat,lon,aqi\n2025-03-01 09:00,30,120,80\n")
+    with pytest.raises(InputError, match="only an index"):
+        airswarm.map(tmp_path / "index.csv")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from airswarm.environment.aqi import StandardName
-from airswarm.environment.pollutants import LABELS, POLLUTANTS
+from airswarm.environment.pollutants import LABELS, POLLUTANTS, plain_name
 from airswarm.errors import suggest
 from airswarm.settings import Settings
 

@@ -14,6 +14,7 @@ from airswarm.learning.vision.features import SIDE
 MOST_PIXELS = 300_000_000
 MOST_PHOTOS = 100_000
 LARGEST_LABEL = 5000
+DARKEST = 12  # of 255, for nearly the whole frame: a lens cap, or night
 SUFFIXES = (".jpg", ".jpeg", ".png")
 _SPELLINGS = str.maketrans("", "", " ._-")
 
@@ -39,7 +40,10 @@ def load_photo(path: Path) -> np.ndarray:
         raise InputError("it is not a JPEG or PNG") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(str(getattr(error, "strerror", None) or f"it is damaged ({error})")) from error
-    return cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    photo = cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    if np.quantile(photo.max(axis=2), 0.98) < DARKEST:
+        raise InputError("it is too dark to show haze")
+    return photo
 
 
 def read_labels(path: Path, label: str | None, **columns: str | None) -> tuple[pd.DataFrame, str]:

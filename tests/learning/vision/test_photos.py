@@ -64,3 +64,9 @@ def test_a_table_from_a_european_windows_spreadsheet(tmp_path):
     (tmp_path / "labels.csv").write_bytes("File;PM2.5;Day\r\nfotos\\é.jpg;12,5;1\r\n".encode("utf-8-sig"))
     table, label = read_labels(tmp_path / "labels.csv", None, group="day")
     assert (label, *table.iloc[0][["path", "label"]]) == ("pm25", tmp_path / "fotos" / "é.jpg", 12.5)
+
+
+def test_a_black_frame_is_refused(tmp_path):
+    Image.new("RGB", (64, 48), (3, 3, 3)).save(tmp_path / "cap.png")
+    with pytest.raises(InputError, match="too dark"):
+        load_photo(tmp_path / "cap.png")
