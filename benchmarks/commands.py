@@ -49,11 +49,11 @@ CASES = [  # command, whether large, the input, the command's words, the functio
         "plan",
         True,
         "20 sorties",
-        f"map40 --home {HOME} --uavs 20 --wind 3@250 --out OUT",
-        f"'map40', '{HOME}', '3@250', 20, out=OUT",
+        f"map40 --home {HOME} --uavs 5 --batteries 4 --wind 3@250 --out OUT",
+        f"'map40', '{HOME}', '3@250', 5, batteries=4, out=OUT",
     ),
     ("view", False, "a picture", "map4 --png OUT.png", "'map4', png=OUT + '.png'"),
-    ("view", True, "a film", "map40 --movie OUT.mp4", "'map40', movie=OUT + '.mp4'"),
+    ("view", True, "a 24-frame film", "map40 --movie OUT.mp4 --frames 24", "'map40', movie=OUT + '.mp4', frames=24"),
     ("forecast", False, "5 stations, 60 days", "net5.csv --out OUT", "'net5.csv', out=OUT"),
     ("forecast", True, "50 stations, 60 days", "net50.csv --out OUT", "'net50.csv', out=OUT"),
     ("vision train", False, "40 photos", "labels40.csv --out model", "'labels40.csv', out=OUT"),
@@ -84,7 +84,7 @@ CASES = [  # command, whether large, the input, the command's words, the functio
             f"leak --target coverage.ground>={share} {QUICK_WORDS} --out OUT",
             f"'leak', 'coverage.ground>={share}', changes={QUICK}, out=OUT",
         )
-        for share in (0.05, 0.8)
+        for share in (0.05, 0.4)
     ),
     ("study", True, "fleet-mix, 2 seeds", "fleet-mix --seeds 2 --out OUT", "'fleet-mix', seeds=2, out=OUT"),
 ]
