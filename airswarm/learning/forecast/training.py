@@ -17,6 +17,7 @@ STRETCHES, LENGTH, WARM_UP = 16, 12, 2
 TAIL = 0.05
 """The chance of falling out of an interval on each side."""
 _PASSES, _MOST_STEPS = 22, 2000
+_FEWEST_STEPS = 24  # with fewer, the network has not left persistence, and misses even the daily cycle
 _LEARNING_RATE = 6e-3
 _FORGETTING = 2.5  # the weight decay over the whole of training, however many steps that takes
 _DROPOUT = 0.35
@@ -55,7 +56,7 @@ class Lessons:
     def steps(self, effort: float) -> int:
         """The number of batches that suits this much data."""
         passes = _PASSES * np.sqrt(min(self.length / _SHORT, 1))  # a short record is soon learnt by heart
-        return max(1, round(effort * np.clip(passes * self.length / (STRETCHES * LENGTH), 4, _MOST_STEPS)))
+        return max(1, round(effort * np.clip(passes * self.length / (STRETCHES * LENGTH), _FEWEST_STEPS, _MOST_STEPS)))
 
     def loss(self, network: Network, rng: np.random.Generator, masks: torch.Generator) -> Tensor:
         stations, adjacency = self._patch(rng)

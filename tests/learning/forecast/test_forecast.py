@@ -133,3 +133,11 @@ def test_real_stations_are_forecast_better_than_by_persistence(data):
     result = airswarm.forecast(readings, pollutants="aqi", test_from="2019-05-01", members=1, effort=0.6)
     assert (result.rmse().loc["gclstm"] < 0.93 * result.rmse().loc["persistence"]).all()
     assert result.scores.query("subset == 'all'")["interval_90"].dropna().between(0.85, 0.95).all()
+
+
+def test_one_week_is_enough_to_learn_the_daily_cycle():
+    hours = np.arange(240)
+    ozone = 60 + 25 * np.sin(hours * np.pi / 12) + np.random.default_rng(0).normal(0, 2, len(hours))
+    table = pd.DataFrame({"time": pd.date_range("2024-06-01", periods=240, freq="h"), "device": "roof", "o3": ozone})
+    errors = airswarm.forecast(table, test_from="2024-06-08", horizons=[6], members=1).rmse().iloc[:, 0]
+    assert errors["gclstm"] < 0.5 * errors["persistence"]
