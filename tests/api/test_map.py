@@ -102,3 +102,18 @@ def test_an_index_is_not_mapped_as_a_concentration(tmp_path):
     (tmp_path / "index.csv").write_text("time,lat,lon,aqi\n2025-03-01 09:00,30,120,80\n")
     with pytest.raises(InputError, match="only an index"):
         airswarm.map(tmp_path / "index.csv")
+
+
+def test_a_long_records_map_shows_each_station_as_it_measured(tmp_path):
+    rng, levels = np.random.default_rng(0), [30, 52, 48, 70, 50, 55]
+    places = np.array([30, 120]) + rng.uniform(0, 0.2, (6, 2))
+    hours = pd.date_range("2025-03-01", periods=200, freq="h")
+    tables = [
+        pd.DataFrame(
+            {"time": hours, "device": f"s{n}", "lat": lat, "lon": lon, "pm25": level * rng.uniform(0.9, 1.1, 200)}
+        )
+        for n, (level, (lat, lon)) in enumerate(zip(levels, places, strict=True))
+    ]
+    pd.concat(tables).to_csv(tmp_path / "network.csv", index=False)
+    pm25 = airswarm.map(tmp_path / "network.csv").field["pm25"]
+    assert (pm25.min().item(), pm25.max().item()) == pytest.approx((30, 70), rel=0.03)
