@@ -14,6 +14,7 @@ from airswarm.api.tables import write_csv
 from airswarm.environment.aqi import category_of
 from airswarm.environment.aqi.index import standard_named
 from airswarm.errors import InputError
+from airswarm.learning.accuracy import root_mean_square
 from airswarm.learning.vision.owners import Owners
 from airswarm.learning.vision.photo_model import PhotoModel, cross_validate, deal_folds, describe_files, error_range
 from airswarm.learning.vision.photos import SUFFIXES, read_labels
@@ -159,7 +160,7 @@ def _check_enough(table: pd.DataFrame, labels: str | Path, group: str | None, fe
 def _scores(model: PhotoModel, predicted: np.ndarray, labels: np.ndarray) -> dict[str, float]:
     classes = [category_of(model.index(values), model.standard) for values in (predicted, labels)]
     return {
-        "rmse": float(np.sqrt(np.mean(np.square(predicted - labels)))),
+        "rmse": root_mean_square(predicted - labels),
         "mae": float(np.abs(predicted - labels).mean()),
         "category_accuracy": float(np.mean(classes[0] == classes[1])),
     }

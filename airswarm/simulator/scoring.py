@@ -11,6 +11,7 @@ from airswarm.environment.aqi import aqi_index, category_of
 from airswarm.environment.fieldfile import field_dataset
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.truth.world import World
+from airswarm.learning.accuracy import root_mean_square
 from airswarm.learning.mapping.estimate import Estimate
 from airswarm.learning.mapping.fit import fit_map
 from airswarm.learning.mapping.scores import match_sources
@@ -150,5 +151,5 @@ def source_scores(maps: list[ScoredMap], world: World) -> dict[str, Any]:
 
 
 def rmse_of(estimate: np.ndarray, truth: np.ndarray) -> float | None:
-    error = float(np.sqrt(np.mean(np.square(estimate - truth, dtype=float))))
+    error = root_mean_square(estimate - truth)
     return error if np.isfinite(error) else None

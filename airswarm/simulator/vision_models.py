@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from airswarm.environment.aqi import aqi_index, category_of
+from airswarm.learning.accuracy import root_mean_square
 from airswarm.learning.federation.rounds import Federation, federate
 from airswarm.learning.federation.supervised import TRAINING_PASSES
 from airswarm.learning.privacy.settings import PrivacySettings
@@ -60,7 +61,7 @@ class Trial:
         both = np.array([pm25, self.test.pm25])
         index = aqi_index({"pm25": both}, STANDARD)
         pairs = {"rmse": both, "aqi_rmse": index, "log_rmse": np.log(both)}
-        errors = {name: float(np.sqrt(np.mean(np.diff(pair, axis=0) ** 2))) for name, pair in pairs.items()}
+        errors = {name: root_mean_square(np.diff(pair, axis=0)) for name, pair in pairs.items()}
         return {"accuracy": float(np.mean(np.equal(*category_of(index, STANDARD)))), **errors}
 
     def score_network(self, network: HazeNet) -> dict[str, float]:

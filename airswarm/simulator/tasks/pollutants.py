@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.learning.accuracy import root_mean_square
 from airswarm.learning.federation.supervised import Supervised
 from airswarm.learning.federation.task import Records
 from airswarm.learning.nowcast import KEPT_STEPS, Examples, Nowcast, PollutantSettings
@@ -67,14 +68,15 @@ class PollutantsTask:
         train, test = (Examples(*map(np.concatenate, zip(*(part[i] for part in parts), strict=True))) for i in (0, 1))
         if not len(test.x):
             return {"rmse": None, "persistence": None}
+        persistence = root_mean_square(test.change)
         for row, weights in zip(self.rounds.rows, self.rounds.weights, strict=True):
-            row.update(rmse=_rmse(task.errors(weights, test)), persistence=_rmse(test.change))
+            row.update(rmse=root_mean_square(task.errors(weights, test)), persistence=persistence)
         errors = task.errors(self.rounds.federation.weights, test)
-        scores = {"rmse": _rmse(errors), "persistence": _rmse(test.change)}
+        scores = {"rmse": root_mean_square(errors), "persistence": persistence}
         if task.settings.references:
-            scores["local_only"] = _rmse(np.concatenate([part[2] for part in parts]))
+            scores["local_only"] = root_mean_square(np.concatenate([part[2] for part in parts]))
             [pooled] = hosts.map("pollutants", _TrainPooled(task, train), sample[:1], "the pooled reference")
-            scores["centralised"] = _rmse(task.errors(pooled, test))
+            scores["centralised"] = root_mean_square(task.errors(pooled, test))
         by_target = zip(task.settings.targets, errors.T, test.change.T, strict=True)
         return {**scores, "targets": {name: _target_scores(error, change) for name, error, change in by_target}}
 
@@ -119,9 +121,9 @@ def _train(task: Nowcast, examples: Examples, devices: np.ndarray, **changes: fl
     )
 
 
-def _rmse(errors: np.ndarray) -> float:
-    return float(np.sqrt(np.mean(np.square(errors))))
-
-
 def _target_scores(error: np.ndarray, change: np.ndarray) -> dict[str, float]:
-    return {"rmse": _rmse(error), "mae": float(np.abs(error).mean()), "persistence": _rmse(change)}
+    return {
+        "rmse": root_mean_square(error),
+        "mae": float(np.abs(error).mean()),
+        "persistence": root_mean_square(change),
+    }

@@ -8,6 +8,7 @@ import numpy as np
 from airswarm.agents.sensors import SensorSettings
 from airswarm.environment.haze import humidity_growth
 from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.learning.accuracy import root_mean_square
 from airswarm.learning.vision.settings import VisionSettings
 from airswarm.learning.vision.task import HazeTask
 from airswarm.learning.vision.training import apply, read_outputs
@@ -104,7 +105,7 @@ class VisionTask:
 
         def rmse(weights: np.ndarray) -> float:
             seen = read_outputs(apply(self.task.part(self.task.network(weights)), inputs))
-            return float(np.sqrt(np.mean(np.square(seen.pm25 / swelling - truth))))
+            return root_mean_square(seen.pm25 / swelling - truth)
 
         with one_thread():
             for row, weights in zip(self.rounds.rows, self.rounds.weights, strict=True):
