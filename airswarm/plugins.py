@@ -9,15 +9,20 @@ from typing import Any
 from airswarm.errors import InputError, suggest
 
 
+def plugin_name(name: str, built_in: Mapping[str, str]) -> str:
+    """`name`, if it is built in or has the form `module:Class`. Nothing is imported."""
+    if name not in built_in and ":" not in name:
+        raise InputError(f"'{name}' is not built in, nor of the form module:Class. {suggest(name, built_in)}")
+    return name
+
+
 def load_plugin(name: str, built_in: Mapping[str, str]) -> Any:
     """The object that `name` stands for. `built_in` maps short names to `module:Class`.
 
     A user's module may be installed or lie under the working folder.
     """
-    if name in built_in:
+    if plugin_name(name, built_in) in built_in:
         return resolve_name(built_in[name])
-    if ":" not in name:
-        raise InputError(f"'{name}' is not built in, nor of the form module:Class. {suggest(name, built_in)}")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:

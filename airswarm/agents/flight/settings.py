@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializationInfo, field_serializer, model_validator
+from pydantic import Field, SerializationInfo, field_serializer, field_validator, model_validator
 
 from airswarm.agents.flight.aircraft import AIRCRAFT, Aircraft, AircraftName
+from airswarm.agents.planners import PLANNERS
+from airswarm.plugins import plugin_name
 from airswarm.settings import Settings
 
 MAX_UAVS = 500
@@ -61,6 +63,11 @@ class SwarmSettings(Settings):
     """Whether it carries a camera."""
     agency: str | None = None
     """Who owns it."""
+
+    @field_validator("planner")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        return plugin_name(name, PLANNERS)
 
     @property
     def airframe(self) -> Aircraft:

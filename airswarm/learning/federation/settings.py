@@ -2,7 +2,7 @@
 
 from pydantic import Field, field_validator
 
-from airswarm.errors import suggest
+from airswarm.plugins import plugin_name
 from airswarm.settings import Settings
 
 ALGORITHMS = {
@@ -46,9 +46,7 @@ class TaskSettings(Settings):
     @field_validator("algorithm")
     @classmethod
     def _known(cls, name: str) -> str:
-        if name not in ALGORITHMS and ":" not in name:
-            raise ValueError(f"'{name}' is not built in, nor of the form module:Class. {suggest(name, ALGORITHMS)}")
-        return name
+        return plugin_name(name, ALGORITHMS)
 
     @property
     def proximal(self) -> float:

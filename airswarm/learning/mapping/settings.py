@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from airswarm.environment.aqi import StandardName
 from airswarm.environment.pollutants import Pollutant
-from airswarm.errors import suggest
+from airswarm.plugins import plugin_name
 from airswarm.settings import Settings
 
 METHODS = {
@@ -37,6 +37,4 @@ class MapSettings(Settings):
     @field_validator("method")
     @classmethod
     def _is_known(cls, method: str) -> str:
-        if method not in METHODS and ":" not in method:
-            raise ValueError(f"'{method}' is not built in, nor of the form module:Class. {suggest(method, METHODS)}")
-        return method
+        return plugin_name(method, METHODS)

@@ -126,7 +126,6 @@ def test_uavs_divert_from_a_dead_dock_to_a_living_one():
     ("uavs", "faults", "message"),
     [
         (short(), [{"kind": "drone", "target": "uav2"}], "no drone named 'uav2'. Did you mean 'uav-"),
-        (short(planner="lawnmover"), [], "Did you mean 'lawnmower'"),
         (short(planner="json:JSONDecoder"), [], "has no method route"),
         (short(planner=f"{__name__}:Babbling"), [], "Babbling' returned"),
     ],
