@@ -9,7 +9,7 @@ from typing import Any
 from airswarm.api.folders import result_folder
 from airswarm.api.tables import write_csv
 from airswarm.progress import Progress, silent
-from airswarm.scenarios.loader import dump_scenario, load_scenario
+from airswarm.scenarios.loader import dump_scenario, load_scenario, with_seed
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.hosts import Actors
 from airswarm.simulator.idle import idle_notes
@@ -37,7 +37,7 @@ def run(
     """
     resolved = load_scenario(scenario, changes)
     if seed is not None:
-        resolved = load_scenario(resolved, {"seed": seed})
+        resolved = with_seed(resolved, seed)
     with nullcontext() if out is None else result_folder(out, overwrite) as folder:
         results = simulate(resolved, actors, address, progress=progress)
         if folder is not None:

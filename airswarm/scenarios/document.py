@@ -34,7 +34,7 @@ class Document:
 
     def error(self, key: Key, cause: str) -> InputError:
         place = self.place(key)
-        named = not key or place == f"--set {dotted(key)}"
+        named = not key or place in (f"--set {dotted(key)}", f"--{dotted(key)}")
         return InputError(f"{place}: {cause}" if named else f"{place}: {dotted(key)}: {cause}")
 
 

@@ -26,6 +26,12 @@ def load_scenario(source: ScenarioSource, changes: Changes = ()) -> Scenario:
     return load_settings(scenario_file(source), Scenario, changes)
 
 
+def with_seed(scenario: Scenario, seed: int) -> Scenario:
+    """`scenario` with the seed that `--seed` gives."""
+    document = Document(plain(scenario) | {"seed": plain(seed)}, {("seed",): "--seed"})
+    return _settings(document, Scenario, Path.cwd(), ())
+
+
 def load_settings(path: Path, model: type[Model], changes: Changes = ()) -> Model:
     """Any settings class from a YAML file, whose relative paths count from its own folder."""
     return _settings(read_document(path), model, path.absolute().parent, changes)

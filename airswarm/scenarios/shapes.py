@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from pydantic import BaseModel, NaiveDatetime
+from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-DATES = (datetime.date, datetime.datetime, NaiveDatetime)
+DATES = (datetime.date, datetime.datetime)
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Shape:
             "text": str in self.options,
             "a path": Path in self.options,
             "a date such as 2025-04-15": datetime.date in self.options,
-            "a date and time such as 2025-04-15 09:00": any(kind in self.options for kind in DATES[1:]),
+            "a date and time such as 2025-04-15 09:00": datetime.datetime in self.options,
             "a list": self.is_list,
             "a section of keys": self.fields,
             "names with values": self.is_open_mapping,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from airswarm import InputError
-from airswarm.scenarios.loader import built_in_scenarios, dump_scenario, load_scenario
+from airswarm.scenarios.loader import built_in_scenarios, dump_scenario, load_scenario, with_seed
 
 CLEAN = "format: 1\nname: Zürich\nstart: 2024-03-02 09:00\narea:\n  width_m: 2e3\nuavs:\n  count: 3\n"
 
@@ -55,6 +55,9 @@ def test_ordinary_variants_give_the_clean_result(load, text, encoding):
         ("background: {diurnal: no}", "must be true or false, not the text 'no'"),
         ("name: 2024", "name: must be text, not 2024. Put it in quotes"),
         ("start: 20240302", "start: must be a date and time"),
+        ("start: 2024-03-02T09:00+05:30", "line 1: start: leave the zone out, and give it as utc_offset_h: 5.5"),
+        ("uavs:\n  planner: lawnmover", "line 2: uavs.planner: .*Did you mean 'lawnmower'"),
+        ("uavs: {swarms: {a: {planner: gredy}}}", "uavs.swarms.a.planner: .*Did you mean 'greedy'"),
         ("uavs:\n  count: -1", "line 2: uavs.count: must be at least 0, not -1"),
         ("uavs:\n  aircraft: mavic", "line 2: uavs.aircraft: .*Did you mean 'mavic2'"),
         ("uavs:\n  docks:\n  - x_m: 1\n  - chargers: 0", "line 4: uavs.docks.1.chargers: must be at least 1"),
@@ -137,6 +140,12 @@ def test_changing_one_key_keeps_the_rest_of_its_section():
 def test_bad_changes_name_the_option(load, change, message):
     with pytest.raises(InputError, match=message):
         load(CLEAN, change)
+
+
+def test_a_seed_changes_nothing_else_and_a_bad_one_names_its_option():
+    assert with_seed(load_scenario("city"), np.int64(3)) == load_scenario("city", ["seed=3"])
+    with pytest.raises(InputError, match=r"^--seed: must be at least 0, not -1"):
+        with_seed(load_scenario("city"), -1)
 
 
 def test_paths_count_from_the_file_or_from_the_working_folder(load, tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NaiveDatetime, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from airswarm.environment.area import Area
 from airswarm.environment.city import CitySettings
@@ -132,7 +132,7 @@ class ObservationSettings(ReadOptions):
 class WorldSettings(Settings):
     """The place, the time and the true air."""
 
-    start: NaiveDatetime = datetime.datetime(2025, 4, 15, 9)
+    start: datetime.datetime = datetime.datetime(2025, 4, 15, 9)
     """Local date and time of the first moment, without a zone."""
     utc_offset_h: float | None = Field(None, ge=-12, le=14)
     """Hours by which that clock is ahead of UTC, which places the sun. By default the longitude's own zone."""
@@ -169,7 +169,9 @@ class WorldSettings(Settings):
 
     @field_validator("start")
     @classmethod
-    def _in_living_memory(cls, value: datetime.datetime) -> datetime.datetime:
+    def _local_and_in_living_memory(cls, value: datetime.datetime) -> datetime.datetime:
+        if (offset := value.utcoffset()) is not None:
+            raise ValueError(f"leave the zone out, and give it as utc_offset_h: {offset.total_seconds() / 3600:g}")
         if not 1900 <= value.year <= 2200:
             raise ValueError(f"the year must be between 1900 and 2200, not {value.year}")
         return value
