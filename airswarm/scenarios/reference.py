@@ -11,7 +11,8 @@ from typing import Any
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
-from pydantic_core import to_jsonable_python
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema, to_jsonable_python
 
 from airswarm.scenarios.document import write_yaml
 from airswarm.scenarios.schema import Scenario
@@ -47,8 +48,24 @@ def reference_page() -> str:
 
 
 def json_schema() -> str:
-    schema = Scenario.model_json_schema()
+    schema = Scenario.model_json_schema(schema_generator=_AsWritten)
     return json.dumps(schema, indent=1, ensure_ascii=False) + "\n"
+
+
+class _AsWritten(GenerateJsonSchema):
+    """Allows what the loader takes besides the long form, or an editor would mark the built-in files as wrong."""
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        section = super().model_schema(schema)
+        if schema["cls"] is Scenario:
+            return section
+        alone = [section["properties"][name] for name in ("path", "preset") if name in section["properties"]]
+        if "required" not in section:
+            section["type"] = ["object", "null"]  # a heading whose keys are all commented out
+        return {"anyOf": [section, *alone]} if alone else section
+
+    def datetime_schema(self, schema: core_schema.DatetimeSchema) -> JsonSchemaValue:
+        return {"type": "string"}  # JSON Schema's date-time must have a zone, and `start` must not
 
 
 def _ordered(shape: Shape) -> dict[str, FieldInfo]:
