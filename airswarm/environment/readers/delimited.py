@@ -16,14 +16,13 @@ from airswarm.environment.readers.log import Log
 from airswarm.environment.readers.sheet import HEAD_ROWS, Rows, Sheet, clean, find_header, header_score, text_columns
 from airswarm.errors import InputError
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _HEAD_BYTES = 2_000_000
 
 
 def parse_delimited(utf8: bytes, file: str, stem: str, named: Collection[str], log: Log) -> Sheet:
     """`named` holds the keys of columns that the user named, which help to find the header."""
     text = utf8[:_HEAD_BYTES].decode(errors="ignore")
-    lines = [match[0] for match in itertools.islice(_LINE.finditer(text), HEAD_ROWS)]
+    lines = list(itertools.islice(io.StringIO(text, newline=""), HEAD_ROWS))
     if not "".join(lines).strip():
         raise InputError(f"{file} is empty. Export it again.")
     for start_of, kind in ((r"\s*<(!doctype|html|\?xml)", "a web page or XML"), (r'[\s\[]*\{\s*"', "JSON")):

@@ -36,6 +36,7 @@ _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.op
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TABLES = (".csv", ".tsv", ".txt", ".dat", ".parquet", ".pq", ".zip", *_WORKBOOKS, *_UNPACKERS)
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_NOT_TABLES = {"a picture": (b"\x89PNG", b"\xff\xd8\xff"), "a PDF": (b"%PDF",), "NetCDF": (b"\x89HDF", b"CDF\x01")}
 
 
 def find_files(paths: Paths) -> dict[Path, bool]:
@@ -67,6 +68,8 @@ def load_sheets(path: Path, options: ReadOptions, log: Log, label: str | None = 
         _check_size(file, path.stat().st_size)
         with path.open("rb") as stream:
             return list(_sheets(stream, Path(path.name), file, options, log))
+    except NotImplementedError as error:  # Windows packs large files with Deflate64, which zipfile lacks
+        raise InputError(f"{file} is packed in a way that cannot be read. Unpack it first.") from error
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from error
@@ -93,14 +96,18 @@ def _sheets(stream: IO[bytes], name: Path, file: str, options: ReadOptions, log:
         _check_size(file, sum(map(len, blocks)))
     data = b"".join(blocks)
     del blocks
+    for kind, starts in _NOT_TABLES.items():
+        if data.startswith(starts):
+            raise InputError(f"{file} is {kind}, not a table. Give a CSV file, a workbook or a Parquet file.")
     named = {key(column) for column in options.columns.values()}
     if data.startswith(_PARQUET):
         yield _parquet(data, file, name.stem)
     elif name.suffix.lower() == ".zip":
         archive = _archive(data, file)
-        for member in sorted(filter(_is_table, map(Path, archive.namelist()))):
+        members = {Path(entry.filename): entry for entry in archive.infolist() if not entry.is_dir()}
+        for member in sorted(filter(_is_table, members)):
             if member.suffix.lower() != ".zip":
-                yield from _sheets(archive.open(member.as_posix()), member, f"{file}/{member}", options, log)
+                yield from _sheets(archive.open(members[member]), member, f"{file}/{member}", options, log)
     elif data.startswith((_ZIP, _OLD_EXCEL)):
         yield from _workbook(data, file, name.stem, named, options.sheet)
     else:

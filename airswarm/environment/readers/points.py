@@ -11,7 +11,7 @@ from airswarm.environment.readers.files import load_sheets
 from airswarm.environment.readers.log import Log
 from airswarm.environment.readers.merge import Part
 from airswarm.environment.readers.numbers import to_numbers
-from airswarm.environment.readers.options import ReadOptions, read_options
+from airswarm.environment.readers.options import ReadOptions
 from airswarm.environment.readers.places import read_height, read_position
 from airswarm.environment.readers.sheet import Sheet, labels
 from airswarm.environment.readers.stations import Stations, place_part
@@ -19,9 +19,9 @@ from airswarm.environment.readers.times import read_times
 from airswarm.errors import InputError
 
 
-def read_table(path: str | PathLike[str], encoding: str | None = None) -> pd.DataFrame:
+def read_table(path: str | PathLike[str]) -> pd.DataFrame:
     """The table in a file, indexed by line number. A column of numbers becomes floats; any other stays text."""
-    sheet = _whole_sheet(Path(path), read_options(encoding=encoding))
+    sheet = _whole_sheet(Path(path), ReadOptions())
     return _frame(sheet, range(len(sheet.names))).set_axis(pd.Index(sheet.lines, name="line"))
 
 

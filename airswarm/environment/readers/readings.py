@@ -9,12 +9,13 @@ import pandas as pd
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.readers.columns import Columns, assign_columns, in_tidy_names, position_of
 from airswarm.environment.readers.days import DayOrMonthError
+from airswarm.environment.readers.devices import read_devices
 from airswarm.environment.readers.files import Paths, find_files, load_sheets
 from airswarm.environment.readers.log import Log, counted, listing, quote
 from airswarm.environment.readers.measures import find_measures
 from airswarm.environment.readers.merge import Part, merge_parts
 from airswarm.environment.readers.options import ReadOptions
-from airswarm.environment.readers.places import read_devices, read_height, read_position
+from airswarm.environment.readers.places import read_height, read_position
 from airswarm.environment.readers.reshape import lengthen, split_tables
 from airswarm.environment.readers.sheet import clean, labels
 from airswarm.environment.readers.stations import Stations, is_station_list, place_part
@@ -57,6 +58,8 @@ def read_readings(paths: Paths, options: ReadOptions | None = None, progress: Pr
     for done, (path, named) in enumerate(files.items()):
         progress("Reading", done / len(files))
         sheets = load_sheets(path, options, batch.log, str(path) if repeated[path.name] > 1 else None)
+        if not sheets:
+            batch.skip(path.name, "it holds no tables", InputError(f"{path} holds no tables. Pack CSV files in it."))
         for sheet in sheets:
             for table in split_tables(sheet):
                 batch.add(assign_columns(table, options, batch.log), required=named and len(sheets) == 1)
@@ -97,11 +100,10 @@ class _Batch:
             self._refusal = self._refusal or _no_pollutant(columns)
             return
         if all(column.null_count == len(column) for column in sheet.columns):
-            self._skip(
-                InputError(f"{sheet.file} has no rows under its header. Export it again."), "it has no rows", columns
-            )
+            empty = InputError(f"{sheet.file} has no rows under its header. Export it again.")
+            self.skip(sheet.file, "it has no rows", empty)
         elif not required and not columns.all(*(QUANTITIES if columns.all(*TIME_ROLES) else POLLUTANTS), "value"):
-            self._skip(_no_pollutant(columns), f"no pollutant among {columns.names()}", columns)
+            self.skip(sheet.file, f"no pollutant among {columns.names()}", _no_pollutant(columns))
         else:
             try:
                 self._read(columns, None)
@@ -124,9 +126,10 @@ class _Batch:
             self.log.say("", f"No coordinates for {counted(missing, 'row')}; a map needs --stations or --position")
         return table
 
-    def _skip(self, refusal: InputError, reason: str, columns: Columns) -> None:
+    def skip(self, file: str, reason: str, refusal: InputError) -> None:
+        """Note why a file is passed over. The first `refusal` is raised if no other file gives readings."""
         self._refusal = self._refusal or refusal
-        self.log.say("", f"Skipped {columns.sheet.file}: {reason}")
+        self.log.say("", f"Skipped {file}: {reason}")
 
     def _match(self, columns: Columns) -> None:
         offered = list(columns.sheet.names)

@@ -30,6 +30,15 @@ def cells(path, **options):
     return table.astype(object).fillna("").to_numpy().tolist()
 
 
+def zipped(*names, method=zipfile.ZIP_STORED):
+    """An archive that holds `CLEAN` under the last name, and says that it is packed by `method`."""
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name in names:
+            archive.writestr(zipfile.ZipInfo(name), CLEAN * (name == names[-1]))
+        archive.getinfo(names[-1]).compress_type = method
+    return data.getvalue()
+
+
 VARIANTS = {
     "clean": CLEAN,
     "windows": CLEAN.replace("\n", "\r\n"),
@@ -70,11 +79,14 @@ def test_encodings(write, encoding):
         ("측정일시,측정소명", "종로구", "cp949"),
         ("Дата,Станция", "Москва", "cp1251"),
         ("time,site", "Guë Mülé-Luçrégî", "utf-8"),
+        ("time,site", "Łódź", "utf-8"),
         ("time,site", "é ✅", "utf-8"),
     ],
 )
-def test_names_in_other_scripts(write, header, name, encoding):
-    assert cells(write(f"{header},pm25\n2024-01-01,{name},1\n", encoding=encoding))[0][1] == name
+@pytest.mark.parametrize("days", [1, 30])
+def test_names_in_other_scripts(write, header, name, encoding, days):
+    rows = "".join(f"2024-01-{day + 1:02},{name},1.5\n" for day in range(days))
+    assert cells(write(f"{header},pm25\n{rows}", encoding=encoding))[0][1] == name
 
 
 def test_the_encoding_can_be_given(write):
@@ -87,8 +99,7 @@ def test_the_encoding_can_be_given(write):
 def test_packed_and_typed_files(tmp_path):
     frame = pd.read_csv(io.StringIO(CLEAN), dtype={"device": str}, parse_dates=["time"])
     (tmp_path / "a.CSV.GZ").write_bytes(gzip.compress(CLEAN.encode()))
-    with zipfile.ZipFile(tmp_path / "b.zip", "w") as archive:
-        archive.writestr("export/b.csv", CLEAN)
+    (tmp_path / "b.zip").write_bytes(zipped("./export.csv/", "./export.csv/b.csv"))
     frame.set_index("time").to_parquet(tmp_path / "c.parquet")
     with pd.ExcelWriter(tmp_path / "d.xlsx") as book:
         pd.DataFrame({"About": ["A survey"]}).to_excel(book, sheet_name="Notes", index=False)
@@ -147,7 +158,10 @@ def test_a_last_row_cut_short_is_set_aside(read):
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:40], "damaged or cut short"),
         ("a.xlsx", b"PK\x03\x04 and no more", "damaged or cut short"),
         ("a.parquet", b"PAR1 and no more", "damaged or cut short"),
-        ("a.png", b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not text"),
+        ("a.png", b"\x89PNG\r\n\x1a\n", "is a picture, not a table"),
+        ("a.bin", bytes(range(255)), "not text"),
+        ("a.zip", zipped("a.png"), "holds no tables"),
+        ("a.zip", zipped("a.csv", method=9), "Unpack it first"),
     ],
 )
 def test_what_cannot_be_read_is_explained(tmp_path, name, content, message):
