@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from airswarm.environment.dispersion import Terrain
 from airswarm.environment.projection import Projection
 from airswarm.settings import Settings
 
@@ -48,7 +49,7 @@ class Area(Settings):
     """Horizontal size of a voxel."""
     layer_m: float = Field(25, ge=1)
     """Vertical size of a voxel."""
-    terrain: Literal["urban", "rural"] = "urban"
+    terrain: Terrain = "urban"
     """Roughness, which sets plume spread and wind shear."""
 
     @model_validator(mode="after")

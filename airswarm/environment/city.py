@@ -74,21 +74,11 @@ def _streets(half_m: float, block_m: float, rng: np.random.Generator) -> tuple[n
 
 
 def _connected(roads: np.ndarray, wanted: np.ndarray, nodes: int) -> np.ndarray:
-    """`wanted`, with just enough other roads to join every node (Kruskal's method)."""
-    parent = list(range(nodes))
+    """`wanted`, with just enough other roads to join every node."""
+    from scipy.sparse import coo_array, csgraph  # slow to import, and every scenario loads this module
 
-    def root(node: int) -> int:
-        while parent[node] != node:
-            parent[node] = parent[parent[node]]
-            node = parent[node]
-        return node
-
-    kept = wanted.copy()
-    for road in np.argsort(~wanted, kind="stable"):
-        a, b = map(root, roads[road].tolist())
-        if a != b:
-            parent[a], kept[road] = b, True
-    return kept
+    cost = 1 + np.arange(len(roads)) + len(roads) * ~wanted  # no two are equal, so a cost names its road
+    return wanted | np.isin(cost, csgraph.minimum_spanning_tree(coo_array((cost, roads.T), (nodes, nodes))).data)
 
 
 def _buildings(xs: np.ndarray, ys: np.ndarray, area: Area, settings: CitySettings, seed: int) -> np.ndarray:

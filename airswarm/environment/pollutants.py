@@ -8,9 +8,9 @@ LABELS = {"pm25": "PM2.5", "pm10": "PM10", "no2": "NO₂", "so2": "SO₂", "o3":
 MOLAR_MASS_G = {"no2": 46.0055, "so2": 64.064, "o3": 47.998, "co": 28.010}
 
 
-def ug_m3_per_ppb(gas: str, temperature_c: float = 25.0, pressure_kpa: float = 101.325) -> float:
-    """The mass concentration of one ppb of an ideal gas."""
-    molar_volume_l = 8.314462618 * (temperature_c + 273.15) / pressure_kpa
+def ug_m3_per_ppb(gas: str, temperature_c: float = 25.0) -> float:
+    """The mass concentration of one ppb of an ideal gas, at one atmosphere."""
+    molar_volume_l = 8.314462618 * (temperature_c + 273.15) / 101.325
     return MOLAR_MASS_G[gas] / molar_volume_l
 
 

@@ -57,13 +57,12 @@ class Simulation(mesa.Model):
             area=world.area,
             city=world.city,
             weather=world.weather,
-            duration_s=self.clock.end_s,
+            window_s=self.window_s,
             tick_s=scenario.tick_s,
             seed=scenario.seed,
             faults=scenario.faults,
             knowledge=self.knowledge,
             visibility_m=self._visibility_m,
-            map_settings=scenario.map,
         )
         crowd = Crowd(self, scenario.phones, world.city, scenario.seed)
         stations = Stations(self, scenario.stations, world.area, world.observed_stations, scenario.seed)

@@ -24,7 +24,6 @@ from airswarm.agents.planners.view import Prior
 from airswarm.environment.area import Area
 from airswarm.environment.city import City
 from airswarm.errors import InputError, suggest
-from airswarm.learning.mapping.settings import MapSettings
 from airswarm.streams import stream
 
 
@@ -33,7 +32,10 @@ class Weather(Protocol):
 
 
 class Fleet:
-    """Arrays have a row for each of `uavs`. Call `step` whenever the clock has moved on by a tick."""
+    """Arrays have a row for each of `uavs`. Call `step` whenever the clock has moved on by a tick.
+
+    `window_s` is the start and end of the period that will be mapped; the run ends with it.
+    """
 
     def __init__(
         self,
@@ -44,11 +46,10 @@ class Fleet:
         area: Area,
         city: City,
         weather: Weather,
-        duration_s: float,
         tick_s: float,
         seed: int,
         knowledge: Knowledge,
-        map_settings: MapSettings,
+        window_s: tuple[float, float],
         faults: Sequence[FaultSettings] = (),
         visibility_m: Callable[[float], float] = lambda t_s: math.inf,
         prior: Prior | None = None,
@@ -59,9 +60,8 @@ class Fleet:
         docks = self.grounds.docks
         members = [(name, swarm) for name, swarm in settings.resolved().items() for _ in range(swarm.count)]
         self.uavs = [Uav(model, self, row, *member, docks[row % len(docks)]) for row, member in enumerate(members)]
-        self.ledger = Ledger([uav.capacity_wh for uav in self.uavs])
+        self.ledger = Ledger([uav.settings.capacity_wh for uav in self.uavs])
         self.position = np.array([uav.pilot.pad for uav in self.uavs]).reshape(-1, 3)
-        self.velocity = np.zeros_like(self.position)
         self.airborne, self.alive = np.zeros(len(members), bool), np.ones(len(members), bool)
         self.sortie = np.zeros(len(members), int)
         """Take-offs so far."""
@@ -71,10 +71,9 @@ class Fleet:
             total_w = sum(uav.performance.cruise_w for uav in self.uavs)
             for uav in self.uavs:
                 uav.budget_wh = settings.energy_budget_wh * uav.performance.cruise_w / total_w
-        window_s = min(60 * map_settings.window_min, duration_s)
-        self.dispatch = Dispatch(self.uavs, knowledge, area, (duration_s - window_s, duration_s), seed, prior)
+        self.dispatch = Dispatch(self.uavs, knowledge, area, window_s, seed, prior)
         turns = np.linspace(0, 0.95, len(members)) if len(members) > 1 else np.full(len(members), 0.5)
-        self._lives = [env.process(uav.live(uav.launch_s(duration_s, window_s, turns[uav.row]))) for uav in self.uavs]
+        self._lives = [env.process(uav.live(uav.launch_s(window_s, turns[uav.row]))) for uav in self.uavs]
         for fault in faults:
             if fault.kind != "radio":
                 env.process(self._fail(fault, _target(fault, self.uavs if fault.kind == "drone" else docks)))
@@ -115,8 +114,7 @@ class Fleet:
                 self._lose(uav)
                 continue
             uav.steer(wind)
-            if uav.flight is None:
-                self.airborne[uav.row], self.velocity[uav.row] = False, 0
+            self.airborne[uav.row] = uav.flight is not None
 
     def _move(self, rows: np.ndarray, times_s: np.ndarray, wind: Wind) -> None:
         flights = [flight for row in rows if (flight := self.uavs[row].flight)]
@@ -127,12 +125,12 @@ class Fleet:
         airspeed = np.linalg.norm(velocity[..., :2] - wind((track[:, 1:, 2] + track[:, :-1, 2]) / 2), axis=2)
         power_w = PowerCurve(*self._curves[rows].T[..., None]).power_w(airspeed, velocity[..., 2])
         self.ledger.draw(rows, "flight", (power_w * aloft_s).sum(1) / 3600)
-        self.position[rows], self.velocity[rows] = track[:, -1], velocity[:, -1]
+        self.position[rows] = track[:, -1]
 
     def _lose(self, uav: Uav) -> None:
         uav.flight, uav.state = None, "lost"
         self.alive[uav.row] = self.airborne[uav.row] = False
-        self.velocity[uav.row], self.position[uav.row, 2] = 0, 0
+        self.position[uav.row, 2] = 0
         self.traffic.cancel(uav.row)
         if self._lives[uav.row].is_alive:
             self._lives[uav.row].interrupt()

@@ -13,8 +13,7 @@ from airswarm.agents.flight.settings import FaultSettings, UavSettings
 from airswarm.agents.planners.view import Prior
 from airswarm.environment.area import Area
 from airswarm.environment.city import City
-from airswarm.environment.dispersion import Terrain, wind_profile
-from airswarm.learning.mapping.settings import MapSettings
+from airswarm.environment.dispersion import Terrain, neutral_wind
 
 TICK_S = 5.0
 OPEN_GROUND = City(np.empty((0, 2)), np.empty((0, 2), int), np.empty(0, bool), np.empty((0, 5)))
@@ -29,8 +28,7 @@ class SteadyWind:
     terrain: Terrain
 
     def wind(self, t_s: float, z_m: np.ndarray) -> np.ndarray:
-        towards = -np.array([np.sin(np.radians(self.from_deg)), np.cos(np.radians(self.from_deg))])
-        return self.speed_m_s * wind_profile(z_m, "D", self.terrain)[..., None] * towards
+        return neutral_wind(self.speed_m_s, self.from_deg, z_m, self.terrain)
 
 
 @dataclass(frozen=True)
@@ -73,11 +71,10 @@ def rehearse(
         area=area,
         city=city,
         weather=weather,
-        duration_s=duration_s,
         tick_s=TICK_S,
         seed=seed,
         knowledge=Briefed(env, weather, settings.total),
-        map_settings=MapSettings.model_construct(window_min=duration_s / 60),
+        window_s=(0, duration_s),
         faults=faults,
         prior=prior,
     )

@@ -74,6 +74,10 @@ class SwarmSettings(Settings):
         """The figures of `aircraft`."""
         return AIRCRAFT[self.aircraft] if isinstance(self.aircraft, str) else self.aircraft
 
+    @property
+    def capacity_wh(self) -> float:
+        return self.battery_wh or self.airframe.battery_wh
+
     def check(self) -> None:
         """Raise ValueError if the keys contradict each other."""
         airframe = self.airframe

@@ -34,7 +34,6 @@ class Uav(mesa.Agent):
         self.dock, self.state = dock, "ready"
         self.performance = Performance.of(settings)
         self.pilot = Pilot(self.performance, *fleet.grounds.base(dock, settings))
-        self.capacity_wh = settings.battery_wh or settings.airframe.battery_wh
         self.budget_wh = math.inf
         self.flight: Flight | None = None
         self.sorties: list[list[Flight]] = []
@@ -50,7 +49,7 @@ class Uav(mesa.Agent):
     def allowance(self) -> Allowance:
         ledger = self._fleet.ledger
         return Allowance(
-            ledger.stored_wh[self.row] - self.settings.reserve * self.capacity_wh,
+            ledger.stored_wh[self.row] - self.settings.reserve * self.settings.capacity_wh,
             self.budget_wh - ledger.spent_wh["flight"][self.row],
         )
 
@@ -60,7 +59,7 @@ class Uav(mesa.Agent):
         allowance, cruise_w = self.allowance, self.performance.cruise_w
         return min(allowance.battery_wh * cruise_w / (cruise_w + ELECTRONICS_W), allowance.budget_wh)
 
-    def launch_s(self, duration_s: float, window_s: float, turn: float) -> float:
+    def launch_s(self, window_s: tuple[float, float], turn: float) -> float:
         """When to take off first, so that the last sortie falls inside the mapped window at the end of the run.
 
         Short flights are staggered through the window by `turn`, from 0 to 1, so that later ones can follow up
@@ -68,12 +67,13 @@ class Uav(mesa.Agent):
         """
         if self.settings.launch_min is not None:
             return 60 * self.settings.launch_min
+        mapped_from_s, duration_s = window_s
         sortie_s = 3600 * self.usable_wh / self.performance.cruise_w
         air_s = min(3600 * self.budget_wh / self.performance.cruise_w, duration_s)
-        turn_s = self._turnaround_s((1 - self.settings.reserve) * self.capacity_wh)
+        turn_s = self._turnaround_s((1 - self.settings.reserve) * self.settings.capacity_wh)
         sorties = max(1, min(math.ceil(air_s / sortie_s - 0.1), int((duration_s + turn_s) / (sortie_s + turn_s))))
         span_s = min(air_s, sorties * sortie_s) + (sorties - 1) * turn_s
-        return max(duration_s - span_s - max(window_s - span_s, 0) * (1 - turn), 0)
+        return max(duration_s - span_s - max(duration_s - mapped_from_s - span_s, 0) * (1 - turn), 0)
 
     def live(self, launch_s: float) -> ProcessGenerator:
         """The SimPy process: take off, land, queue, charge, and again."""
@@ -207,7 +207,7 @@ class Uav(mesa.Agent):
         fleet = self._fleet
         if self._next_airspace is not None:
             self.pilot, self._next_airspace = replace(self.pilot, airspace=self._next_airspace), None
-        missing_wh = self.capacity_wh - fleet.ledger.stored_wh[self.row]
+        missing_wh = self.settings.capacity_wh - fleet.ledger.stored_wh[self.row]
         left_s = self._turnaround_s(missing_wh)
         power_w = 3600 * missing_wh / max(left_s, fleet.tick_s)
         while left_s > 0 or not self.dock.alive:
@@ -215,5 +215,5 @@ class Uav(mesa.Agent):
             self.state, self.charging_w = ("charging", power_w) if self.dock.alive else ("grounded", 0.0)
             left_s -= wait_s * self.dock.alive
             yield fleet.env.timeout(wait_s)
-        fleet.ledger.recharge(self.row, self.capacity_wh)
+        fleet.ledger.recharge(self.row, self.settings.capacity_wh)
         self.state, self.charging_w = "ready", 0.0

@@ -5,17 +5,12 @@ from typing import Protocol
 import mesa
 import numpy as np
 
-from airswarm.agents.ledger import Ledger
-
 
 class Group(Protocol):
     """Agents of one kind, whose state is kept in arrays with a row each."""
 
     @property
     def position(self) -> np.ndarray: ...
-
-    @property
-    def ledger(self) -> Ledger: ...
 
 
 class Body(mesa.Agent):
@@ -28,7 +23,3 @@ class Body(mesa.Agent):
     @property
     def position(self) -> np.ndarray:
         return self.group.position[self.row]
-
-    @property
-    def charge(self) -> float:
-        return float(self.group.ledger.charge[self.row])

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from airswarm.agents.flight.airspace import Airspace
 from airswarm.agents.flight.performance import Performance
 from airswarm.environment.area import Area
-from airswarm.environment.dispersion import wind_profile
+from airswarm.environment.dispersion import downwind, neutral_wind
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class View:
     @property
     def downwind(self) -> np.ndarray:
         """(2,) the unit vector that the wind blows along."""
-        return -np.array([np.sin(np.radians(self.wind_dir)), np.cos(np.radians(self.wind_dir))])
+        return downwind(self.wind_dir)
 
     @property
     def crosswind(self) -> np.ndarray:
@@ -86,7 +86,7 @@ class View:
 
     def wind(self, height_m: np.ndarray) -> np.ndarray:
         """(..., 2) the reported wind, carried up to the given heights by a neutral profile."""
-        return self.wind_speed * wind_profile(height_m, "D", self.area.terrain)[..., None] * self.downwind
+        return neutral_wind(self.wind_speed, self.wind_dir, height_m, self.area.terrain)
 
     def cost_wh(self, starts: ArrayLike, ends: ArrayLike) -> np.ndarray:
         """(k,) the energy of straight legs between positions (k, 3) or (3,), in the reported wind."""

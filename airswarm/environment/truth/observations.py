@@ -12,7 +12,7 @@ from airswarm.environment.area import Area
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.truth.network import Network
 from airswarm.environment.truth.settings import ObservationSettings
-from airswarm.environment.truth.weather import Records, saturation_hpa
+from airswarm.environment.truth.weather import MEASURED, Records, saturation_hpa
 from airswarm.errors import InputError
 
 INLET_M = 3.0
@@ -39,7 +39,7 @@ class Observations:
         """Hourly means over the stations inside the area, or failing those over all near it."""
         inside = self.hourly["device"].isin(self.stations["device"][self.stations["inside"]])
         records = {}
-        for name in {"wind_speed", "wind_dir", "temperature_c", "humidity_pct"} & set(self.hourly):
+        for name in self.hourly.columns.intersection(MEASURED):
             known = self.hourly[name].notna()
             during = known & (self.hourly["t_s"].abs() <= SILENCE.total_seconds())
             if during.any():
@@ -82,7 +82,7 @@ def load_observations(
         ratio = saturation_hpa(table["dew_point_c"]) / saturation_hpa(table["temperature_c"])
         table = table.assign(humidity_pct=np.minimum(100 * ratio, 100))
     pollutants = [name for name in pollutants if during[name][during["device"].isin(stations["device"])].notna().any()]
-    weather = [name for name in ("wind_speed", "wind_dir", "temperature_c", "humidity_pct") if name in table]
+    weather = [name for name in MEASURED if name in table]
     table = table[["device", *pollutants, *weather]].assign(time=(table["time"] + timedelta(minutes=30)).dt.floor("h"))
     hourly = _means(table, ["time", "device"]).reset_index()
     return Observations(stations, hourly.assign(t_s=(hourly["time"] - start).dt.total_seconds()), utc_offset_h)
@@ -138,6 +138,5 @@ def _means(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     angle, weight = np.radians(table["wind_dir"]), table["wind_speed"].fillna(1) + 1e-3 if "wind_speed" in table else 1
     parts = table.assign(east=weight * np.sin(angle), north=weight * np.cos(angle))
     means = parts.groupby(keys, observed=True).mean(numeric_only=True)
-    return means.assign(wind_dir=np.degrees(np.arctan2(means.pop("east"), means.pop("north"))) % 360).drop(
-        columns=["east", "north"], errors="ignore"
-    )
+    means["wind_dir"] = np.degrees(np.arctan2(means.pop("east"), means.pop("north"))) % 360
+    return means

@@ -18,6 +18,8 @@ from airswarm.streams import stream
 STEP_S = 20.0
 MEMORY_S = 12 * 3600.0
 """How far back a `Stretch` reaches at least, and so the age of the oldest puff."""
+MEASURED = ("wind_speed", "wind_dir", "temperature_c", "humidity_pct")
+"""The tidy columns that stations report, which are also the first fields of `Conditions`."""
 Records = Mapping[str, tuple[np.ndarray, np.ndarray]]
 """Measured weather as times and values, by tidy column name. Wind directions are unwrapped."""
 

@@ -17,9 +17,7 @@ from airswarm.environment.truth.settings import WorldSettings
 from airswarm.environment.truth.sources import draw_sources
 from airswarm.environment.truth.sun import Sun
 from airswarm.environment.truth.traffic import Traffic
-from airswarm.environment.truth.weather import Weather
-
-_WEATHER = ["wind_speed", "wind_dir", "temperature_c", "humidity_pct"]
+from airswarm.environment.truth.weather import MEASURED, Weather
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,17 +63,17 @@ class World:
         lat, lon = self.area.projection.to_lat_lon(stations["x_m"], stations["y_m"])
         places = stations[["device", "x_m", "y_m"]].assign(lat=lat, lon=lon, height_m=INLET_M)
         table = pd.concat(parts).merge(places, on="device").sort_values(["time", "device"], ignore_index=True)
-        measured = [name for name in (*POLLUTANTS, *_WEATHER) if name in table]
+        measured = [name for name in (*POLLUTANTS, *MEASURED) if name in table]
         return table[["time", "device", "lat", "lon", "height_m", *measured, "x_m", "y_m"]]
 
     def _simulated_history(self, times: pd.DatetimeIndex, stations: pd.DataFrame) -> pd.DataFrame:
         points = np.column_stack([stations["x_m"], stations["y_m"], np.full(len(stations), INLET_M)])
-        values = np.empty((len(times), len(stations), len(POLLUTANTS) + len(_WEATHER)))
+        values = np.empty((len(times), len(stations), len(POLLUTANTS) + len(MEASURED)))
         for row, end_s in enumerate((times - self.start).total_seconds() if len(stations) else ()):
             values[row, :, :6] = np.mean([self.air.sample(end_s - ago_s, points) for ago_s in (3000, 1800, 600)], 0)
             values[row, :, 6:] = self.weather.at(end_s - 600)[:4]
         index = pd.MultiIndex.from_product([times, stations["device"]], names=["time", "device"])
-        return pd.DataFrame(values.reshape(-1, values.shape[2]), index, [*POLLUTANTS, *_WEATHER]).reset_index()
+        return pd.DataFrame(values.reshape(-1, values.shape[2]), index, [*POLLUTANTS, *MEASURED]).reset_index()
 
 
 def build_world(settings: WorldSettings, seed: int) -> World:

@@ -11,7 +11,6 @@ from airswarm.agents.flight.rehearsal import OPEN_GROUND, Briefed, SteadyWind, r
 from airswarm.agents.flight.settings import FaultSettings, UavSettings
 from airswarm.environment.area import Area
 from airswarm.errors import InputError
-from airswarm.learning.mapping.settings import MapSettings
 
 CALM = SteadyWind(0, 0, "urban")
 AREA = Area(width_m=1000, length_m=1000)
@@ -91,8 +90,8 @@ def test_flying_waits_for_the_mapped_window_and_haze_calls_it_off():
     env = simpy.Environment()
     fleet = Fleet(
         mesa.Model(rng=0), env, UavSettings(count=1, planner="random", min_visibility_m=4800), area=AREA,
-        city=OPEN_GROUND, weather=CALM, duration_s=3600, tick_s=5, seed=0, knowledge=Briefed(env, CALM, 1),
-        map_settings=MapSettings(window_min=20), visibility_m=lambda t_s: 9000 if t_s < 2700 else 3000,
+        city=OPEN_GROUND, weather=CALM, tick_s=5, seed=0, knowledge=Briefed(env, CALM, 1),
+        window_s=(2400, 3600), visibility_m=lambda t_s: 9000 if t_s < 2700 else 3000,
     )  # fmt: skip
     aloft_s = []
     while env.now < 3600:
