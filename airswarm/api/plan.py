@@ -11,8 +11,9 @@ import pandas as pd
 from airswarm.agents.missions.kml import kml_text
 from airswarm.agents.missions.litchi import litchi_table
 from airswarm.agents.missions.mavlink import plan_text, waypoints_text
-from airswarm.agents.missions.request import fleet_settings, ground_for, moved_to, read_aircraft, read_home, read_wind
+from airswarm.agents.missions.request import fleet_settings, read_aircraft, read_home, read_wind
 from airswarm.agents.missions.settings import CEILING_M, FLOOR_M
+from airswarm.agents.missions.site import ground_for, moved_to
 from airswarm.agents.missions.survey import Survey, plan_survey
 from airswarm.api.folders import result_folder
 from airswarm.api.tables import write_csv

@@ -1,33 +1,23 @@
-"""What a field team asks for, checked and set on the ground of their map."""
+"""What a field team asks for, read from their options and checked."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import shapely
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 
 from airswarm.agents.flight.aircraft import AIRCRAFT, Aircraft
-from airswarm.agents.flight.performance import Performance
-from airswarm.agents.flight.rehearsal import OPEN_GROUND, SteadyWind
-from airswarm.agents.flight.settings import DockSettings, UavSettings
-from airswarm.agents.flight.zones import read_zones
-from airswarm.agents.missions.mission import MAX_LENGTH_M, TOP_SPEED_M_S
+from airswarm.agents.flight.rehearsal import SteadyWind
+from airswarm.agents.flight.settings import UavSettings
+from airswarm.agents.missions.mission import TOP_SPEED_M_S
 from airswarm.agents.missions.settings import HIGHEST_M, MAX_BATTERIES
-from airswarm.agents.planners.view import Prior
-from airswarm.environment.area import Area, Grid
-from airswarm.environment.city import City
-from airswarm.environment.projection import Projection
 from airswarm.errors import InputError, suggest
-from airswarm.learning.mapping.samples import column
+from airswarm.text import decode
 
 _NUMBER = r"\s*([-+−]?\d+(?:\.\d*)?)\s*"
-_CHIMNEY_M = (20.0, 50.0)
 _OPTIONS = {
     "count": "--uavs",
     "max_sorties": "--batteries",
@@ -68,7 +58,9 @@ def read_aircraft(aircraft: str | Path | Mapping[str, Any]) -> Aircraft:
     if not (isinstance(aircraft, Mapping) or Path(aircraft).is_file()):
         raise InputError(f"--aircraft '{aircraft}' is neither a preset nor a YAML file. {suggest(where, AIRCRAFT)}")
     try:
-        return Aircraft.model_validate(aircraft if isinstance(aircraft, Mapping) else YAML().load(Path(aircraft)))
+        if not isinstance(aircraft, Mapping):
+            aircraft = YAML(typ="safe", pure=True).load(decode(Path(aircraft).read_bytes(), where)[0])
+        return Aircraft.model_validate(aircraft)
     except YAMLError as error:
         raise InputError(f"{where} is not YAML: {error}") from error
     except ValidationError as error:
@@ -90,69 +82,3 @@ def _explain(error: ValidationError) -> str:
     return "; ".join(
         ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")]) for fault in error.errors()
     )
-
-
-def ground_for(
-    settings: UavSettings, home: tuple[float, float], grid: Grid, projection: Projection
-) -> tuple[UavSettings, Area]:
-    """The part of the map that is within reach of `home`, and the settings with their dock placed in it."""
-    at = np.array(projection.to_xy(*home))
-    margin_m = np.array([np.diff(axis).mean() / 2 if len(axis) > 1 else 50 for axis in (grid.x, grid.y)])
-    low, high = np.array([grid.x[0], grid.y[0]]) - margin_m, np.array([grid.x[-1], grid.y[-1]]) + margin_m
-    away_m, performance = float(np.linalg.norm(at - at.clip(low, high))), Performance.of(settings)
-    usable_wh = (1 - settings.reserve) * (settings.battery_wh or settings.airframe.battery_wh)
-    limits_m = {
-        "--range": settings.range_m,
-        "the reach of a battery, out and back": 1800 * usable_wh / performance.cruise_w * performance.cruise_m_s,
-        "half the longest mission that DJI aircraft load": MAX_LENGTH_M / 2,
-    }
-    limit, reach_m = min(limits_m.items(), key=lambda item: item[1])
-    if away_m >= reach_m:
-        lat, lon = projection.to_lat_lon(*(low + high) / 2)
-        raise InputError(
-            f"--home is {away_m / 1000:,.1f} km from the map, beyond {limit} ({reach_m / 1000:.1f} km). "
-            f"Choose a home nearer to its centre, {lat:.4f},{lon:.4f} (latitude first)."
-        )
-    low, high = np.maximum(low, at - reach_m), np.minimum(high, at + reach_m)
-    lat, lon = projection.to_lat_lon(*(low + high) / 2)
-    width_m, length_m = np.maximum(high - low, 100).tolist()
-    area = Area(lat=float(lat), lon=float(lon), width_m=width_m, length_m=length_m, height_m=HIGHEST_M, cell_m=1000)
-    x_m, y_m = map(float, area.projection.to_xy(*home))
-    if settings.no_fly:
-        zones = read_zones(settings.no_fly, area.projection)
-        if zones.distance(shapely.Point(x_m, y_m)) < 1.5 * settings.clearance_m:
-            raise InputError(
-                f"--home is inside a no-fly zone of {settings.no_fly}, or within {1.5 * settings.clearance_m:g} m "
-                "of one. Choose another home."
-            )
-    return settings.model_copy(update={"docks": [DockSettings(x_m=x_m, y_m=y_m)]}), area
-
-
-def moved_to(
-    area: Area,
-    home: tuple[float, float],
-    projection: Projection,
-    sources: pd.DataFrame,
-    readings: pd.DataFrame,
-    buildings: list[list[float]],
-) -> tuple[Prior, City]:
-    """A map's sources, readings and buildings, taken from its `projection` to the metres of `area`."""
-
-    def moved(xy: np.ndarray) -> np.ndarray:
-        return np.column_stack(area.projection.to_xy(*projection.to_lat_lon(*xy.T)))
-
-    sources = sources.reindex(columns=sources.columns.union(["x_m", "y_m", "height_m", "rate_g_s"], sort=False))
-    sources[["x_m", "y_m"]] = moved(sources[["x_m", "y_m"]].to_numpy(float))
-    surveyed = moved(np.unique(readings.reindex(columns=["x_m", "y_m"]).dropna().to_numpy(float).round(-1), axis=0))
-    home_xy = np.array(area.projection.to_xy(*home))
-    boxes = np.array(buildings, float).reshape(-1, 5)
-    boxes[:, :4] = moved(boxes[:, :4].reshape(-1, 2)).reshape(-1, 4)
-    return Prior(sources, surveyed), replace(OPEN_GROUND, buildings=np.vstack([boxes, _chimneys(sources, home_xy)]))
-
-
-def _chimneys(sources: pd.DataFrame, home_xy: np.ndarray) -> np.ndarray:
-    """(k, 5) boxes round the sources, as a chimney may stand at each. One beside home is in the team's own sight."""
-    xy = sources[["x_m", "y_m"]].to_numpy(float)
-    half_m = np.hypot(column(sources, "x_sd_m", 0), column(sources, "y_sd_m", 0)).clip(*_CHIMNEY_M)[:, None]
-    height_m = column(sources, "height_m", 0) + column(sources, "height_sd_m", 0).clip(max=_CHIMNEY_M[0])
-    return np.column_stack([xy - half_m, xy + half_m, height_m])[(np.abs(xy - home_xy) > half_m + 60).any(axis=1)]

@@ -110,7 +110,7 @@ class Survey:
 def plan_survey(settings: UavSettings, area: Area, city: City, wind: SteadyWind, prior: Prior, seed: int) -> Survey:
     """`settings.max_sorties` missions for each UAV, from its one dock."""
     banded = settings.model_copy(update={"swarms": _bands(settings, wind), "launch_min": 0, "swap_min": _SWAP_MIN})
-    battery_wh = settings.battery_wh or settings.airframe.battery_wh
+    battery_wh = settings.capacity_wh
     longest_s = 3600 * battery_wh / settings.airframe.curve().power_w(np.arange(20.0)).min() + 60 * _SWAP_MIN
     for fleet in rehearse(banded, area, wind, (settings.max_sorties or 1) * longest_s, city, seed=seed, prior=prior):
         if set(fleet.states) == {"spent"}:
@@ -170,7 +170,7 @@ def _mission(uav: Uav, number: int, bookings: list[Flight], wind: Wind, projecti
         ]
     )
     pilot, stop_wh = uav.pilot, _STOP_S * (uav.performance.curve.power_w(0.0) + ELECTRONICS_W) / 3600
-    above_reserve_wh, stops = (1 - uav.settings.reserve) * uav.capacity_wh, 0
+    above_reserve_wh, stops = (1 - uav.settings.reserve) * uav.settings.capacity_wh, 0
     while True:
         flight = pilot.fly(0, pilot.pad, work, Allowance(above_reserve_wh - stops * stop_wh), wind)
         points, speed_m_s = _loadable(flight, uav, wind)
@@ -189,7 +189,7 @@ def _mission(uav: Uav, number: int, bookings: list[Flight], wind: Wind, projecti
             xy=points[:, :2],
             duration_s=float(duration_s),
             energy_wh=float(energy_wh),
-            landing_charge=float(1 - energy_wh / uav.capacity_wh),
+            landing_charge=float(1 - energy_wh / uav.settings.capacity_wh),
         )
         if len(points) > MAX_WAYPOINTS or mission.length_m > MAX_LENGTH_M:
             work = work[:-1]

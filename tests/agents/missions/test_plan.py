@@ -169,26 +169,13 @@ def test_the_command_plans_for_your_own_aircraft_and_keeps_its_name_as_text(mapp
     (tmp_path / "map").mkdir()
     mapped.save(tmp_path / "map")
     (tmp_path / "hexa.yaml").write_text(
-        "title: <b>Hexa</b>\nmass_kg: 2.4\nbattery_wh: 110\nhover_min: 20\nrotor_radius_m: 0.13\nrotors: 6\n"
+        "title: <b>Hexa</b> Genève\nmass_kg: 2.4\nbattery_wh: 110\nhover_min: 20\nrotor_radius_m: 0.13\nrotors: 6\n",
+        encoding="cp1252",
     )
-    done = cli(
-        "plan",
-        "map",
-        "--home",
-        "51.5, -0.1",
-        "--wind",
-        "2@45",
-        "--aircraft",
-        "hexa.yaml",
-        "--ceiling",
-        150,
-        "--uavs",
-        3,
-        "--out",
-        "plan",
-    )
+    options = ["--home", "51.5, -0.1", "--wind", "2@45", "--aircraft", "hexa.yaml", "--ceiling", 150, "--uavs", 3]
+    done = cli("plan", "map", *options, "--out", "plan")
     assert done.returncode == 0, done.stderr
     assert "above 120 m" in done.stdout
     briefing = (tmp_path / "plan" / "briefing.html").read_text(encoding="utf-8")
-    assert "&lt;b&gt;Hexa" in briefing
+    assert "&lt;b&gt;Hexa&lt;/b&gt; Genève" in briefing
     assert "uav3-sortie1" in briefing
