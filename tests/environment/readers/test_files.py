@@ -89,6 +89,11 @@ def test_names_in_other_scripts(write, header, name, encoding, days):
     assert cells(write(f"{header},pm25\n{rows}", encoding=encoding))[0][1] == name
 
 
+@pytest.mark.parametrize("site", ["Park", "São Paulo", "Peñalolén"])
+def test_fahrenheit_survives_a_wrong_guess_at_the_encoding(write, site):
+    assert cells(write(f"time,site,pm25,Temp (°F)\n2024-01-01,{site},1,50\n", encoding="cp1252"))[0][-1] == 10
+
+
 def test_the_encoding_can_be_given(write):
     path = write("time,site,pm25\n2024-01-01,Łódź,1\n", encoding="cp1250")
     assert cells(path, encoding="cp1250")[0][1] == "Łódź"
