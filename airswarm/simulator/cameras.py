@@ -11,12 +11,12 @@ from airswarm.agents.camera.render import POWER_W, HazeVolume, draw_lens, take_p
 from airswarm.agents.camera.scenery import paint_city
 from airswarm.environment.haze import URBAN, draw_aerosol, humidity_growth
 from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.learning.threads import one_thread
 from airswarm.learning.vision.features import FEATURE_MACS, feature_strip, haze_features
 from airswarm.learning.vision.networks import HazeNet, multiply_adds
 from airswarm.learning.vision.settings import VisionSettings
 from airswarm.learning.vision.training import apply, read_outputs
 from airswarm.learning.vision.weights import pretrained
-from airswarm.simulator.hosts.host import one_thread
 from airswarm.simulator.rounds import Process
 from airswarm.streams import stream
 

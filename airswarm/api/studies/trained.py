@@ -10,7 +10,7 @@ from airswarm.api.studies.simulated import JOINT, correlation_rows
 from airswarm.environment.pollutants import LABELS
 from airswarm.environment.projection import Projection
 from airswarm.learning.forecast.settings import MODEL_LABELS
-from airswarm.simulator.hosts.host import one_thread
+from airswarm.learning.threads import one_thread
 
 CENTRAL_KM = 15
 

@@ -14,13 +14,14 @@ from airswarm.learning.federation.settings import TaskSettings
 from airswarm.learning.federation.task import Records, Updates
 from airswarm.learning.forecast.design import Design
 from airswarm.learning.forecast.graph import Graph, offsets_km
-from airswarm.learning.forecast.model import Forecaster, one_thread, untrained
+from airswarm.learning.forecast.model import Forecaster, untrained
 from airswarm.learning.forecast.network import LINEAR_GAIN, Network, new_network, reach_of
 from airswarm.learning.forecast.panel import Panel
 from airswarm.learning.forecast.settings import ForecastSettings
 from airswarm.learning.forecast.training import LENGTH, STRETCHES, Lessons, changes_to_learn, train
 from airswarm.learning.privacy.settings import PrivacySettings
 from airswarm.learning.privacy.statement import describe
+from airswarm.learning.threads import one_thread
 from airswarm.progress import Progress, silent
 from airswarm.streams import stream
 

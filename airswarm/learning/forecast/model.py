@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import torch
-from threadpoolctl import threadpool_limits
 
 from airswarm.errors import InputError
 from airswarm.learning.forecast.design import Architecture, Design, design_for, targets_of
@@ -18,6 +17,7 @@ from airswarm.learning.forecast.network import Network, adjacency_of, new_networ
 from airswarm.learning.forecast.panel import HOUR, Panel, in_zone
 from airswarm.learning.forecast.settings import MODEL_LABELS, ForecastSettings
 from airswarm.learning.forecast.training import Lessons, changes_to_learn, train
+from airswarm.learning.threads import one_thread
 from airswarm.progress import Progress, silent
 from airswarm.streams import stream
 
@@ -93,11 +93,6 @@ class Forecaster:
                 outputs = [net(features, adjacency, stations, max(begin, first) - primed) for net in self.networks]
                 chunks.append(torch.stack(outputs).mean(dim=0)[:, :, 0])
         return torch.cat(chunks, dim=2).numpy()
-
-
-def one_thread() -> threadpool_limits:
-    """The products are too small to share out, and results must not depend on the number of cores."""
-    return threadpool_limits(1)
 
 
 def untrained(

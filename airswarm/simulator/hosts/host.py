@@ -1,17 +1,15 @@
 """One host: the logs of some blocks of agents, and the running of a job on them."""
 
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from airswarm.errors import InputError
 from airswarm.learning.federation.task import Records
+from airswarm.learning.threads import one_thread
 
 Job = Callable[[Records, np.ndarray], Any]
 """Given a block's records and the ids that are to work. It may be run twice, so it must keep no state."""
@@ -67,23 +65,6 @@ class Host:
 
 def join(parts: list[Records]) -> Records:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Sums split over threads round differently, and results must be the same on any host."""
-    import torch
-
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-_thread_pools = cache(ThreadpoolController)
 
 
 def _newest(log: Records, keep: int) -> Records:

@@ -9,12 +9,12 @@ from airswarm.agents.sensors import SensorSettings
 from airswarm.environment.haze import humidity_growth
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.learning.accuracy import root_mean_square
+from airswarm.learning.threads import one_thread
 from airswarm.learning.vision.settings import VisionSettings
 from airswarm.learning.vision.task import HazeTask
 from airswarm.learning.vision.training import apply, read_outputs
 from airswarm.learning.vision.weights import get_weights, pretrained
 from airswarm.simulator.cameras import Cameras, Shots
-from airswarm.simulator.hosts.host import one_thread
 from airswarm.simulator.network.traffic import Queue
 from airswarm.simulator.rounds import Process, Rounds
 
