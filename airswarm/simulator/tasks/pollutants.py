@@ -1,15 +1,13 @@
 """The `pollutants` task in a run: feeding the devices' logs, and scoring the model on later data."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.learning.accuracy import root_mean_square
-from airswarm.learning.federation.supervised import Supervised
-from airswarm.learning.federation.task import Records
 from airswarm.learning.nowcast import KEPT_STEPS, Examples, Nowcast, PollutantSettings
+from airswarm.learning.nowcast_references import Examine, TrainPooled
 from airswarm.simulator.rounds import Process, Rounds
 from airswarm.streams import stream
 
@@ -17,7 +15,6 @@ if TYPE_CHECKING:
     from airswarm.simulator.model import Simulation
 
 SCORED_DEVICES = 1000
-ALONE_EPOCHS, POOLED_EPOCHS = 20, 10
 TEST_SHARE, LONGEST_TEST_STEPS = 0.25, 40
 
 
@@ -64,7 +61,7 @@ class PollutantsTask:
         """RMSE in µg/m³ over all targets. This is the simulator's own look at private data; no agent sees it."""
         task, hosts, members = self.task, self._simulation.hosts, self.rounds.federation.devices
         sample = np.sort(stream(task.seed, "scored devices").permutation(members)[:SCORED_DEVICES])
-        parts = hosts.map("pollutants", _Examine(task, self._test_from_s / task.step_s), sample, "the scoring")
+        parts = hosts.map("pollutants", Examine(task, self._test_from_s / task.step_s), sample, "the scoring")
         train, test = (Examples(*map(np.concatenate, zip(*(part[i] for part in parts), strict=True))) for i in (0, 1))
         if not len(test.x):
             return {"rmse": None, "persistence": None}
@@ -75,50 +72,10 @@ class PollutantsTask:
         scores = {"rmse": root_mean_square(errors), "persistence": persistence}
         if task.settings.references:
             scores["local_only"] = root_mean_square(np.concatenate([part[2] for part in parts]))
-            [pooled] = hosts.map("pollutants", _TrainPooled(task, train), sample[:1], "the pooled reference")
+            [pooled] = hosts.map("pollutants", TrainPooled(task, train), sample[:1], "the pooled reference")
             scores["centralised"] = root_mean_square(task.errors(pooled, test))
         by_target = zip(task.settings.targets, errors.T, test.change.T, strict=True)
         return {**scores, "targets": {name: _target_scores(error, change) for name, error, change in by_target}}
-
-
-@dataclass(frozen=True)
-class _Examine:
-    """A block's earlier and later examples, and the later errors of the models that its devices trained alone."""
-
-    task: Nowcast
-    test_from_step: float
-
-    def __call__(self, records: Records, devices: np.ndarray) -> tuple[Examples, Examples, np.ndarray]:
-        task, examples = self.task, self.task.examples(records, devices)
-        train = examples.where(examples.step + task.horizon_steps <= self.test_from_step)
-        test = examples.where(examples.step >= self.test_from_step)
-        errors = np.zeros_like(test.change)
-        if task.settings.references:
-            alone = _train(task, train, devices, epochs=ALONE_EPOCHS, learning_rate=0.05)
-            for device, weights in zip(devices, alone, strict=True):
-                errors[test.device == device] = task.errors(weights, test.where(test.device == device))
-        return train, test, errors
-
-
-@dataclass(frozen=True)
-class _TrainPooled:
-    """Everyone's examples on one device. A job only so that torch stays out of the simulator's process."""
-
-    task: Nowcast
-    examples: Examples
-
-    def __call__(self, records: Records, devices: np.ndarray) -> np.ndarray:
-        pooled = self.examples._replace(device=np.zeros_like(self.examples.device))
-        return _train(self.task, pooled, np.zeros(1, int), epochs=POOLED_EPOCHS, batch=128, learning_rate=0.1)[0]
-
-
-def _train(task: Nowcast, examples: Examples, devices: np.ndarray, **changes: float) -> np.ndarray:
-    """(devices, size) weights after plain training from the start."""
-    settings = task.settings.model_copy(update={"algorithm": "fedavg", **changes})
-    return (
-        task.initial()
-        + Supervised(task.model, settings, task.seed).train(task.initial(), examples.records(), devices, 0).deltas
-    )
 
 
 def _target_scores(error: np.ndarray, change: np.ndarray) -> dict[str, float]:
