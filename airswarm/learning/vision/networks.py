@@ -4,9 +4,10 @@ All read (n, 128, 128, 6) uint8 haze maps and end in the same head, which gives 
 deviation of a normal distribution. None has BatchNorm, whose statistics would leak past clipping and noise.
 """
 
+from copy import deepcopy
+
 import torch
 from torch import Tensor, nn
-from torch.utils.flop_counter import FlopCounterMode
 
 from airswarm.learning.vision.features import FEATURES, SIDE
 
@@ -100,7 +101,16 @@ def cnn_3d() -> HazeNet:
 
 
 def multiply_adds(network: HazeNet) -> int:
-    """Counted over one photo's forward pass."""
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
-        network(torch.zeros(1, SIDE, SIDE, len(FEATURES), dtype=torch.uint8))
-    return counter.get_total_flops() // 2
+    """Counted over one photo's forward pass. torch's own counter takes over a second to load its compiler."""
+    counts = []
+
+    def count(layer: nn.Module, _: object, output: Tensor) -> None:
+        if isinstance(layer, nn.Linear | nn.Conv2d | nn.Conv3d):
+            counts.append(output.numel() * layer.weight[0].numel())
+
+    watched = deepcopy(network)
+    for layer in watched.modules():
+        layer.register_forward_hook(count)
+    with torch.no_grad():
+        watched(torch.zeros(1, SIDE, SIDE, len(FEATURES), dtype=torch.uint8))
+    return sum(counts)

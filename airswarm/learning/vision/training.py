@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from airswarm.learning.vision.networks import HazeNet
 from airswarm.progress import Progress, silent
@@ -17,6 +19,7 @@ TYPICAL_LOG_SD = -0.7
 FIELD_LABEL_LOG_SD = 0.3
 """How far a sensor at one point is from the mean along the line of sight."""
 _BATCH = 64
+_adam = partial(adam, foreach=True, beta1=0.9, beta2=0.99, eps=1e-8, weight_decay=0, amsgrad=False, maximize=False)
 
 
 class Haze(NamedTuple):
@@ -82,20 +85,23 @@ def fit(
     """Train in place with Adam, on haze maps (n, 128, 128, 6), mirrored at random, or a head on embeddings (n, f)."""
     parameters = list(network.parameters())
     anchors = [parameter.detach().clone() for parameter in parameters]
-    optimiser = torch.optim.Adam(parameters, learning_rate, betas=(0.9, 0.99), foreach=True)
+    # Adam's state, for its function: its class takes over a second to load torch's compiler, on every host.
+    means, squares = ([torch.zeros_like(parameter) for parameter in parameters] for _ in range(2))
+    steps = [torch.zeros(()) for _ in parameters]
     batches = [
         rows for _ in range(epochs) for rows in np.array_split(rng.permutation(len(pm25)), -(-len(pm25) // batch))
     ]
     for step, rows in enumerate(batches):
         progress("Training", step / len(batches))
-        optimiser.param_groups[0]["lr"] = learning_rate * schedule(step / len(batches))
         x = torch.from_numpy(inputs[rows])
         if x.ndim == 4:
             x[::2] = x[::2].flip(2)
         loss = haze_loss(network(x), torch.tensor(pm25[rows], dtype=torch.float32), label_log_sd)
         if proximal:
             loss = loss + proximal / 2 * sum((a - b).square().sum() for a, b in zip(parameters, anchors, strict=True))
-        optimiser.zero_grad()
+        network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-        optimiser.step()
+        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+        with torch.no_grad():
+            _adam(parameters, gradients, means, squares, [], steps, lr=learning_rate * schedule(step / len(batches)))

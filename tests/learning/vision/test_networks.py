@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from airswarm.learning.federation.rounds import federate
 from airswarm.learning.privacy.settings import NO_PRIVACY
@@ -25,6 +27,13 @@ def test_dense_mobilenet_needs_under_a_quarter_of_the_2d_cnns_multiply_adds():
     assert multiply_adds(cnn_2d()) == by_hand
     assert multiply_adds(dense_mobilenet()) < by_hand / 4
     assert len(get_weights(cnn_3d())) == pytest.approx(len(get_weights(cnn_2d())), rel=0.1)
+
+
+@pytest.mark.parametrize("make", [dense_mobilenet, cnn_3d])
+def test_multiply_adds_agree_with_torchs_counter(make):
+    with FlopCounterMode(display=False) as counter:
+        make()(torch.zeros(1, 128, 128, 6, dtype=torch.uint8))
+    assert multiply_adds(make()) == counter.get_total_flops() // 2
 
 
 def test_the_shipped_weights_read_new_cities_and_know_their_error(photos):
