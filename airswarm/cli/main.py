@@ -1,5 +1,7 @@
 """The `airswarm` command."""
 
+import atexit
+import gc
 import sys
 import warnings
 from typing import Annotated
@@ -34,6 +36,7 @@ def _options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python spends half a second on its way out, sweeping the libraries' objects
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"airswarm: {message}\n"
     try:

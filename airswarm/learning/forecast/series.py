@@ -1,7 +1,7 @@
 """Operations on (stations, steps) arrays that look only at the present and the past."""
 
 import numpy as np
-from scipy.signal import lfilter
+import pandas as pd
 from scipy.sparse import csr_array
 
 
@@ -16,8 +16,7 @@ def rise(values: np.ndarray, steps: int = 1) -> np.ndarray:
 
 def smoothed(values: np.ndarray, span: int) -> np.ndarray:
     """The exponentially weighted mean over about `span` steps."""
-    memory = [1, 2 / (span + 1) - 1]
-    return (lfilter([1], memory, values) / lfilter([1], memory, np.ones(values.shape[1]))).astype(np.float32)
+    return pd.DataFrame(values.T).ewm(span=span).mean().to_numpy(np.float32).T
 
 
 def anomaly(values: np.ndarray, span: int) -> np.ndarray:

@@ -24,8 +24,15 @@ MOST_ROUNDS = 100
 @cache
 def _draws(columns: int, waves: int) -> tuple[np.ndarray, np.ndarray]:
     """Cauchy frequencies (columns, waves) and phases (waves,). Saved models rely on PCG64's fixed raw stream."""
-    uniform = (np.random.PCG64(0).random_raw((columns + 1, waves)) >> 11) * 2.0**-53
-    return np.tan(np.pi * (uniform[1:] - 0.5)).astype(np.float32), (2 * np.pi * uniform[0]).astype(np.float32)
+    bits = np.random.PCG64(0)
+
+    def uniform() -> np.ndarray:
+        return (bits.random_raw(waves) >> 11) * 2.0**-53
+
+    phases, frequencies = (2 * np.pi * uniform()).astype(np.float32), np.empty((columns, waves), np.float32)
+    for row in frequencies:  # one at a time stays in the cache
+        row[:] = np.tan(np.pi * (uniform() - 0.5))
+    return frequencies, phases
 
 
 @dataclass(frozen=True, eq=False)
