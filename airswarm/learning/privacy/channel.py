@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from gmpy2 import mpz
 
-from airswarm.learning.privacy.accounting import epsilon_spent
 from airswarm.learning.privacy.encoding import Encoding
 from airswarm.learning.privacy.packing import Packing
 from airswarm.learning.privacy.paillier import PublicKey, encryption_macs
@@ -85,10 +84,6 @@ class Channel:
     def noise_sd(self, contributors: int) -> float:
         """The standard deviation of the privacy noise in each value of a sum over `contributors` devices."""
         return self.encoding.noise * math.sqrt(contributors * (2 if self.encoding.laplace else 1))
-
-    def epsilon_after(self, releases: int) -> float | None:
-        """A device's ε after this many releases here and none elsewhere; None where no noise is added."""
-        return epsilon_spent(self.privacy, releases * self.cost) if self.cost else None
 
     def seal(self, vectors: np.ndarray, devices: np.ndarray, round: int, weights: np.ndarray | None = None) -> Sealed:
         """Clip, add noise to, quantise and encrypt the `vectors` (k, size) of `devices` (k,).

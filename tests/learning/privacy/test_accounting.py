@@ -45,8 +45,8 @@ def test_a_device_ends_at_its_total_over_all_channels_and_cannot_go_on(noise):
         ledger.charge(model, np.array([0, 1]))
     for _ in range(2):
         ledger.charge(cells, np.array([0]))
-    assert [ledger.epsilon([device]) for device in range(3)] == pytest.approx([3, model.epsilon_after(10), 0])
-    assert model.epsilon_after(1) < model.epsilon_after(10) < 3
+    assert [ledger.epsilon([device]) for device in range(3)] == pytest.approx([3, epsilon_spent(privacy, 0.7), 0])
+    assert epsilon_spent(privacy, 0.07) < epsilon_spent(privacy, 0.7) < 3
     assert ledger.can_release(model, np.arange(3)).tolist() == [False, True, True]
     before = ledger.used.copy()
     with pytest.raises(Refused, match="device 0"):
@@ -56,7 +56,7 @@ def test_a_device_ends_at_its_total_over_all_channels_and_cannot_go_on(noise):
 
 def test_no_noise_claims_no_epsilon():
     assert PrivacyLedger(NO_PRIVACY, 1).epsilon() is None
-    assert channel_of(PrivacySettings(simulate_crypto=True), share=None).epsilon_after(1) is None
+    assert channel_of(PrivacySettings(simulate_crypto=True), share=None).cost == 0
 
 
 def test_planar_laplace_has_its_published_radii_in_every_direction():
