@@ -11,7 +11,8 @@ from airswarm.environment.fieldfile import field_dataset
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.errors import InputError
 from airswarm.learning.forecast.carrying import carried, course, pattern_memory
-from airswarm.learning.forecast.model import fit
+from airswarm.learning.forecast.federated import fit_federated
+from airswarm.learning.forecast.model import Forecaster, fit, untrained
 from airswarm.learning.forecast.panel import HOUR, panel_of
 from airswarm.learning.forecast.settings import ForecastSettings, OutlookSettings
 from airswarm.learning.mapping.estimate import Z_90
@@ -49,13 +50,7 @@ class Outlook:
             members=settings.members,
             seed=self._scenario.seed,
         )
-        try:
-            self._model = fit(panel_of(history, step_h=1), training, progress=progress)
-        except InputError as error:
-            raise InputError(
-                f"learning.forecast needs four days of station readings before {self._start:%Y-%m-%d %H:%M}. "
-                "Choose a later observations.date."
-            ) from error
+        self._model, self._account = self._train(history, training, progress)
         live = readings[(readings["kind"] == "station") & (readings["time"] > history["time"].max())]
         record = pd.concat([history, live.reindex(columns=history.columns)])
         self._panel = self._model.aligned(panel_of(record, step_h=1))
@@ -65,6 +60,28 @@ class Outlook:
         self._real_time = self._ground_values(silent)
         self.ground = self._real_time[silent].dropna(subset=self._names, how="all")
         """Rows for the mapper, in place of the stations whose own readings of the map's window did not arrive."""
+
+    def _train(
+        self, history: pd.DataFrame, training: ForecastSettings, progress: Progress
+    ) -> tuple[Forecaster, dict[str, Any] | None]:
+        """The model and, if agencies federate it, the account of their rounds."""
+        try:
+            _, panel = untrained(panel_of(history, step_h=1), training)
+        except InputError as error:
+            raise InputError(
+                f"learning.forecast needs four days of station readings before {self._start:%Y-%m-%d %H:%M}. "
+                "Choose a later observations.date."
+            ) from error
+        if (agencies := self._settings.agencies) is None:
+            return fit(panel, training, progress=progress), None
+        if agencies > len(panel.devices):
+            raise InputError(
+                f"learning.forecast.agencies is {agencies}, but each needs a station and there are "
+                f"{len(panel.devices)}. Lower it, or raise stations.count."
+            )
+        # Stations' readings are public in a run, so noise would protect nothing.
+        privacy = self._scenario.privacy.model_copy(update={"epsilon": None})
+        return fit_federated(panel, training, agencies, privacy, self._settings, progress)
 
     def _time(self, t_s: float) -> pd.Timestamp:
         return self._start + pd.Timedelta(seconds=t_s)
@@ -106,6 +123,8 @@ class Outlook:
 
         name = final.pollutant
         scores: dict[str, Any] = {"pollutant": name, "stations": len(sites), **self._correction(final)}
+        if self._account:
+            scores["federated"] = self._account
         for row, ahead in enumerate(hours if name in maps else ()):
             scores[f"plus_{ahead}h"] = {
                 "rmse": rmse_of(maps[name][row], truth[name][row]),

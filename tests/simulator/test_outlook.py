@@ -5,6 +5,7 @@ import pytest
 
 from airswarm import InputError
 from airswarm.scenarios.loader import load_scenario
+from airswarm.simulator.idle import idle_notes
 from airswarm.simulator.results import load_results
 from airswarm.simulator.run import simulate
 
@@ -46,6 +47,31 @@ def test_forecasts_stand_in_for_stations_that_have_not_yet_reported():
     assert results.summary["map"]["rmse"] < float(results.field["pm25_true"].mean())
 
 
-def test_a_forecast_needs_stations():
-    with pytest.raises(InputError, match=r"stations\.count"):
-        simulate(load_scenario(EXAMPLE, SMALL | {"stations.count": 0, "duration_min": 1}))
+def test_agencies_federate_by_the_rounds_cohort_and_algorithm():
+    def run(**keys):
+        brief = {"duration_min": 2, "uavs.count": 0, "map.pollutants": ["pm25"], "privacy.simulate_crypto": True}
+        keys = {f"learning.forecast.{key}": value for key, value in {"rounds": 3, "effort": 1, **keys}.items()}
+        scenario = load_scenario(EXAMPLE, SMALL | brief | keys)
+        summary = simulate(scenario).summary
+        return summary["forecast"], idle_notes(scenario, summary)
+
+    (everyone, notes), (half, _) = run(agencies=4), run(agencies=4, cohort=0.5)
+    assert (everyone["federated"]["agencies"], everyone["federated"]["rounds"], notes) == (4, 3, [])
+    assert half["federated"]["bytes"] == pytest.approx(everyone["federated"]["bytes"] / 2, rel=0.1)
+    assert run(agencies=4, algorithm="fedprox", mu=1)[0]["plus_6h"] != everyone["plus_6h"]
+    pooled, [note] = run()
+    assert "federated" not in pooled
+    assert note.startswith("learning.forecast.rounds did nothing")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"stations.count": 0}, "needs stations. Set stations.count"),
+        ({"learning.forecast.agencies": 9}, "agencies is 9, but each needs a station and there are 8"),
+        ({"learning.forecast.agencies": 3, "learning.forecast.cohort": 0.3}, "cohort invites one of the 3 agencies"),
+    ],
+)
+def test_a_forecast_needs_stations_and_a_round_two_agencies(changes, message):
+    with pytest.raises(InputError, match=message):
+        simulate(load_scenario(EXAMPLE, SMALL | changes | {"duration_min": 1}))

@@ -10,7 +10,7 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from airswarm.errors import InputError
 from airswarm.learning.federation.rounds import Federation, federate
-from airswarm.learning.federation.settings import TaskSettings
+from airswarm.learning.federation.settings import RoundSettings, TaskSettings
 from airswarm.learning.federation.task import Records, Updates
 from airswarm.learning.forecast.design import Design
 from airswarm.learning.forecast.graph import Graph, offsets_km
@@ -50,7 +50,7 @@ class NetworkTask:
     design: Design
     graph: Graph
     features: int
-    rounds: int
+    plan: TaskSettings
     effort: float
     seed: int
 
@@ -69,15 +69,16 @@ class NetworkTask:
         return network
 
     def train(self, weights: np.ndarray, records: Records, devices: np.ndarray, round: int) -> Updates:
-        deltas, stations, macs = [], [], []
+        deltas, stations, macs, rounds = [], [], [], self.plan.rounds
         for agency in devices:
             own = {name: column[records["device"] == agency] for name, column in records.items()}
             graph = self.graph.among(own["station"])
             features = torch.from_numpy(own["features"])
             lessons = Lessons(features, own["scale"], own["changes"], graph, self.design.seasons)
-            network, steps = self.network(weights), -(-lessons.steps(1.5 * self.effort) // self.rounds)
-            part = (round - 1) / self.rounds, round / self.rounds
-            train(network, lessons, steps, stream(self.seed, "forecast", "agency", int(agency), round), part)
+            network, steps = self.network(weights), -(-lessons.steps(1.5 * self.effort) // rounds)
+            part = (round - 1) / rounds, round / rounds
+            rng = stream(self.seed, "forecast", "agency", int(agency), round)
+            train(network, lessons, steps, rng, part, proximal=self.plan.proximal)
             deltas.append(_shared(network) - weights)
             stations.append(len(graph))
             macs.append(3 * steps * STRETCHES * LENGTH * len(graph) * len(weights))
@@ -122,7 +123,7 @@ def fit_federated(
     settings: ForecastSettings,
     agencies: Mapping[str, int] | int,
     privacy: PrivacySettings,
-    rounds: int,
+    rounds: RoundSettings,
     progress: Progress = silent,
 ) -> tuple[Forecaster, dict[str, Any]]:
     """Train one network on all of `panel`, with no edge between agencies. Also returns an account of the rounds."""
@@ -141,14 +142,14 @@ def fit_federated(
         "scale": inputs.scale,
         "changes": changes_to_learn(panel, inputs, design),
     }
-    task = NetworkTask(design, graph, len(inputs.names), rounds, settings.effort, settings.seed)
+    plan = TaskSettings(**rounds.model_dump(include=set(RoundSettings.model_fields)), clip=_NETWORK_CLIP)
+    task = NetworkTask(design, graph, len(inputs.names), plan, settings.effort, settings.seed)
 
     def tell(federation: Federation) -> None:
-        progress("Federated rounds", len(federation.history) / rounds)
+        progress("Federated rounds", len(federation.history) / plan.rounds)
 
     with one_thread():
         if privacy.epsilon is None:
-            plan = TaskSettings(rounds=rounds, clip=_NETWORK_CLIP)
             federation = federate(task, records, plan, privacy, settings.seed, after_round=tell)
             network = task.network(federation.weights)
         else:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from airswarm.errors import InputError
+from airswarm.learning.federation.settings import RoundSettings
 from airswarm.learning.forecast.analogues import analogue_forecast
 from airswarm.learning.forecast.backtest import backtest
 from airswarm.learning.forecast.federated import fit_federated
@@ -34,7 +35,7 @@ def run_forecast(
     training, account = panel.before(split), None
     if model is None and job.agencies is not None:
         privacy = PrivacySettings(epsilon=job.epsilon, encryption=job.encryption)
-        model, account = fit_federated(training, job, job.agencies, privacy, job.rounds, progress)
+        model, account = fit_federated(training, job, job.agencies, privacy, RoundSettings(rounds=job.rounds), progress)
     model = model or fit(training, job, progress=progress)
 
     progress("Forecasting", 0)

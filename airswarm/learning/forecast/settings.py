@@ -1,13 +1,14 @@
 """What can be chosen about a forecast."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from airswarm.environment.aqi import StandardName
 from airswarm.environment.pollutants import LABELS, POLLUTANTS, plain_name
 from airswarm.errors import suggest
+from airswarm.learning.federation.settings import RoundSettings
 from airswarm.settings import Settings
 
 QUANTITIES = (*POLLUTANTS, "aqi")
@@ -64,8 +65,8 @@ class ForecastJob(ForecastSettings):
         return {_quantity_named(name): level for name, level in pairs}
 
 
-class OutlookSettings(Settings):
-    """The stations' GC-LSTM inside a simulation."""
+class OutlookSettings(RoundSettings):
+    """The stations' GC-LSTM inside a simulation. The keys about rounds act only with `agencies`."""
 
     history_days: int = Field(30, ge=7, le=120)
     """Days of hourly station readings to learn from: the record in `observations`, else the world's own past."""
@@ -74,7 +75,15 @@ class OutlookSettings(Settings):
     effort: float = Field(3.0, ge=0.01, le=10)
     """Scales the number of training steps."""
     members: int = Field(2, ge=1, le=20)
-    """Networks whose forecasts are averaged."""
+    """Networks whose forecasts are averaged. Agencies train one."""
+    agencies: int | None = Field(None, ge=2)
+    """Deal the stations to this many agencies, in strips, which federate the training; null pools their records."""
+
+    @model_validator(mode="after")
+    def _enough_invited(self) -> Self:
+        if self.agencies and self.invited(self.agencies) < 2:
+            raise ValueError(f"cohort invites one of the {self.agencies} agencies, and a round needs two; raise it")
+        return self
 
 
 def _quantity_named(word: str, also: tuple[str, ...] = ()) -> str:

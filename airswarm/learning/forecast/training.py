@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector
 
 from airswarm.learning.forecast.design import Design
 from airswarm.learning.forecast.features import Inputs
@@ -94,18 +95,26 @@ def train(
     rng: np.random.Generator,
     part: tuple[float, float] = (0, 1),
     tick: Callable[[float], None] = lambda share: None,
+    proximal: float = 0.0,
 ) -> None:
-    """Take `steps` steps over a `part` of the schedule, whose rate falls to zero and so averages the last weights."""
+    """Take `steps` steps over a `part` of the schedule, whose rate falls to zero and so averages the last weights.
+
+    `proximal` is FedProx's pull towards the weights that it starts from.
+    """
     if not lessons.chance.any():
         return
     decay = _FORGETTING * (part[1] - part[0]) / (_LEARNING_RATE * steps)
     weights = [weights for weights in network.parameters() if weights.requires_grad]
     optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=min(decay, 10), fused=True)
+    anchor = parameters_to_vector(weights).detach()
     masks = torch.Generator().manual_seed(int(rng.integers(2**62)))
     for step, done in enumerate(np.interp(np.arange(steps) + 0.5, (0, steps), part)):
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * float(min(done / 0.05, 1 - done))
         optimiser.zero_grad()
-        lessons.loss(network, rng, masks).backward()
+        loss = lessons.loss(network, rng, masks)
+        if proximal:
+            loss = loss + proximal / 2 * (parameters_to_vector(weights) - anchor).square().sum()
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
         optimiser.step()
         tick((step + 1) / steps)
