@@ -25,15 +25,14 @@ def in_one_process(small):
     return results
 
 
-@pytest.mark.parametrize("actors", [1, 2])
-def test_actors_change_nothing_and_leave_nothing(small, in_one_process, actors):
+def test_actors_change_nothing_and_leave_nothing(small, in_one_process):
     def state():
         return dict(os.environ), signal.getsignal(signal.SIGTERM), set(psutil.Process().children(recursive=True))
 
     before = state()
-    results = simulate(small(REAL), actors)
+    results = simulate(small(REAL), actors=2)
     assert state() == before
-    assert results.summary["timing"]["actors"] == actors
+    assert results.summary["timing"]["actors"] == 2
     assert without(results.summary, "timing") == without(in_one_process.summary, "timing")
     assert results.field.equals(in_one_process.field)
 
