@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
+from scipy.ndimage import maximum_filter1d
 from scipy.spatial import KDTree
 
 from airswarm.learning.mapping.baseline import Baseline
@@ -27,15 +28,9 @@ class Sensed:
 
     @classmethod
     def of(cls, samples: Samples, baseline: Baseline, size_m: float, limit: int) -> Self:
-        """At most `limit` samples. Close readings are merged, and more freely where the air is clean."""
-        group = np.arange(len(samples))
-        if len(samples) > limit:
-            cell, classes = (size_m / 600, 2, 8), baseline.classes(samples)
-            group = samples.cells(8 * limit, cell, classes)
-            excess = rough_excess(samples.merged(group), size_m)[group] / baseline.typical
-            coarseness = np.array([6, 3, 1])[np.digitize(excess, [0.4, 3])]
-            coarseness[(samples.stated_var > 0) | (samples.astray > 0)] = 12
-            group = samples.cells(limit, cell, classes, coarseness)
+        """At most `limit` samples, made by merging close readings."""
+        few = len(samples) <= limit
+        group = np.arange(len(samples)) if few else _groups(samples, baseline, size_m, limit)
         inlets = replace(samples, where=samples.where + samples.trail, spread=samples.spread - moments(samples.trail))
         return cls(samples.merged(group), inlets.merged(group), _response(inlets, group_numbers(group)))
 
@@ -48,6 +43,25 @@ def rough_excess(samples: Samples, size_m: float) -> np.ndarray:
     clean = np.quantile(samples.value[exact] if exact.any() else samples.value, 0.3)
     values = samples.value - np.sqrt(samples.stated_var)
     return ((values + values[near].mean(axis=1)) / 2 - clean).clip(0)
+
+
+def _groups(samples: Samples, baseline: Baseline, size_m: float, limit: int) -> np.ndarray:
+    """(n,) which readings to merge. Those in and beside plumes come first, as a mean over a peak loses its source."""
+    cell, classes = (size_m / 600, 2, 8), baseline.classes(samples)
+    group = samples.cells(8 * limit, cell, classes)
+    excess = rough_excess(samples.merged(group), size_m)[group] / baseline.typical
+    vague = (samples.stated_var > 0) | (samples.astray > 0)
+    order = np.lexsort((samples.seconds, samples.track, vague))
+    excess[order] = maximum_filter1d(np.where(vague, 0, excess)[order], 5)
+    peak = (excess > 1) & ~vague
+    if peak.any():
+        coarseness = np.array([9, 3, 1])[np.digitize(excess[peak], [3, 9])]
+        group[peak] = samples[peak].cells(limit if peak.all() else limit // 2, cell, classes[peak], coarseness)
+    if not peak.all():
+        taken = len(np.unique(group[peak]))
+        coarseness = np.where(vague, 6, np.where(excess > 0.4, 1, 2))[~peak]
+        group[~peak] = taken + samples[~peak].cells(limit - taken, cell, classes[~peak], coarseness)
+    return group
 
 
 def _response(inlets: Samples, group: np.ndarray) -> sparse.csr_array:
