@@ -1,33 +1,33 @@
 """Look at a run or a map."""
 
-import os
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from airswarm.api.folders import result_file, result_folder
-from airswarm.environment.aqi import StandardName
 from airswarm.errors import InputError
 from airswarm.progress import Progress, silent
-from airswarm.simulator.results import Results, load_results
 from airswarm.viz.choices import Choices, Palette, Show
-from airswarm.viz.layers import check_choices
-from airswarm.viz.picture import NO_SCREEN, Job, drawing
+from airswarm.viz.picture import Job, drawing
+
+if TYPE_CHECKING:  # only the child process reads the results, so this one need not wait for pandas and xarray
+    from airswarm.simulator.results import Results
 
 MAX_FRAMES = 3000
 
 
 def view(
-    results: Results | str | Path,
+    results: "Results | str | Path",
     *,
     png: str | Path | None = None,
     movie: str | Path | None = None,
     vtk: str | Path | None = None,
     show: Show = "estimate",
     pollutant: str = "aqi",
-    standard: StandardName | None = None,
+    standard: str | None = None,
     palette: Palette = "official",
     minute: float | None = None,
     slices: Sequence[tuple[str, float]] = (),
@@ -40,42 +40,39 @@ def view(
     `movie` ends in .mp4 or .gif and has `frames` frames; `vtk` is a folder. `minute` counts from the start, and
     each of `slices` is ("x", "y" or "height", metres).
     """
-    loaded = results if isinstance(results, Results) else load_results(results)
     choices = Choices(show, pollutant, standard, palette, minute, tuple(slices))
-    check_choices(loaded, choices)
     if not 2 <= frames <= MAX_FRAMES:
         raise InputError(f"--frames {frames} is out of range. Give 2 to {MAX_FRAMES:,}.")
     for option, path, endings in (("png", png, (".png",)), ("movie", movie, (".mp4", ".gif"))):
         if path and Path(path).suffix.lower() not in endings:
             raise InputError(f"--{option} {path}: the name must end in {' or '.join(endings)}.")
 
-    if vtk:
-        from airswarm.viz.export import write_vtk
-
-        with result_folder(vtk, overwrite) as draft:
-            write_vtk(loaded, draft)
     with _on_disk(results) as folder:
         for path, count in ((png, 0), (movie, frames)):
             if path:
                 with result_file(path, overwrite) as draft:
                     _draw(Job(folder, choices, draft, count), progress)
-        if not (png or movie or vtk):
-            if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-                raise InputError(f"{NO_SCREEN}.")
+        if vtk:
+            from airswarm.simulator.results import load_results
+            from airswarm.viz.export import write_vtk
+
+            with result_folder(vtk, overwrite) as draft:
+                write_vtk(load_results(folder), draft)
+        elif not (png or movie):
             _draw(Job(folder, choices, None), progress)
 
 
 def _draw(job: Job, progress: Progress) -> None:
     with drawing(job, progress) as finish:
         if failure := finish():
-            raise InputError(f"cannot draw: {failure}.")
+            raise InputError(f"cannot draw: {failure}")
 
 
 @contextmanager
-def _on_disk(results: Results | str | Path) -> Iterator[Path]:
+def _on_disk(results: "Results | str | Path") -> Iterator[Path]:
     """The child process that draws reads a folder."""
-    if not isinstance(results, Results):
-        yield Path(results).resolve()
+    if isinstance(results, str | PathLike):
+        yield Path(results)
         return
     with tempfile.TemporaryDirectory(prefix="airswarm-") as folder:
         results.save(Path(folder))

@@ -14,9 +14,9 @@ from airswarm.viz.choices import Choices
 
 NO_OPENGL = (
     "this machine has no working OpenGL. Install libosmesa6 (Debian, Ubuntu: `sudo apt install libosmesa6`) "
-    "or mesa-libOSMesa (Fedora)"
+    "or mesa-libOSMesa (Fedora)."
 )
-NO_SCREEN = "there is no screen to open a window on. Pass --png FILE or --movie FILE, or open report.html in a browser"
+NO_SCREEN = "there is no screen to open a window on. Pass --png FILE or --movie FILE, or open report.html in a browser."
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """`airswarm view`."""
 
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from airswarm.cli.progress import progress_bar
 from airswarm.errors import InputError
+from airswarm.progress import silent
 from airswarm.viz.choices import Palette, Show
 
 app = typer.Typer()
@@ -36,20 +38,22 @@ def view(
     """Open a run or a map in a 3D window, or write a picture, a film or VTK files."""
     from airswarm.api.view import view
 
-    options: dict[str, Any] = {
-        "show": show,
-        "pollutant": pollutant,
-        "standard": standard,
-        "palette": palette,
-        "minute": minute,
-        "slices": _planes(slices or []),
-        "overwrite": overwrite,
-    }
-    if movie:
-        with progress_bar() as progress:
-            view(folder, png=png, movie=movie, vtk=vtk, frames=frames, progress=progress, **options)
-    else:
-        view(folder, png=png, vtk=vtk, **options)
+    with progress_bar() if movie else nullcontext(silent) as progress:
+        view(
+            folder,
+            png=png,
+            movie=movie,
+            vtk=vtk,
+            show=show,
+            pollutant=pollutant,
+            standard=standard,
+            palette=palette,
+            minute=minute,
+            slices=_planes(slices or []),
+            frames=frames,
+            overwrite=overwrite,
+            progress=progress,
+        )
     for written in filter(None, (png, movie, vtk)):
         print(f"Wrote {written}")
 

@@ -31,7 +31,9 @@ def draw_air(stage: Stage, layer: Layer, slices: tuple[tuple[str, float], ...]) 
     for number, (axis, at_m) in enumerate(slices):
         pixels = slice_rgb(layer, stage.box, axis, at_m, 600)
         _draw_plane(stage, f"slice {number}", axis, max(at_m, 1) if axis == "height" else at_m, pixels)
-    stage.plotter.add_actor(_volume(stage, layer), name="volume", reset_camera=False, render=False)
+    stage.clear("volume")
+    if volume := _volume(stage, layer):
+        stage.plotter.add_actor(volume, name="volume", reset_camera=False, render=False)
 
 
 def _shadow(stage: Stage, layer: Layer) -> np.ndarray:
@@ -59,8 +61,8 @@ def _draw_plane(
     stage.add(name, plane, texture=texture, lighting=False, culling=culling)
 
 
-def _volume(stage: Stage, layer: Layer) -> vtkVolume:
-    """Each pixel shows the most prominent air along its line of sight.
+def _volume(stage: Stage, layer: Layer) -> vtkVolume | None:
+    """Each pixel shows the most prominent air along its line of sight; None if all is see-through.
 
     Blending along the ray instead would hide a plume's core behind its fringe, and mix two categories' colours into a
     third's. Colour and opacity come from different quantities, so each voxel carries red, green, blue and alpha.
@@ -68,19 +70,27 @@ def _volume(stage: Stage, layer: Layer) -> vtkVolume:
     low, high = stage.lift(stage.box.T)
     counts = np.maximum((high - low) / stage.size * _VOXELS_ACROSS, 4).astype(int)
     along = [np.linspace(first, last, count) for (first, last), count in zip(stage.box, counts, strict=True)]
-    values, prominence, known = (
-        resample(array, layer, *along) for array in (layer.values, layer.prominence, layer.known)
-    )
+    prominence = resample(layer.prominence, layer, *along)
+    shown = np.argwhere(prominence > 0)
+    if not len(shown):
+        return None
+    # Casting rays takes most of a picture's time, so they cross only the box around what shows.
+    first = np.maximum(shown.min(axis=0) - 1, 0)
+    crop = tuple(map(slice, first, shown.max(axis=0) + 2))
+    along = [places[part] for places, part in zip(along, crop[::-1], strict=True)]
+    prominence, values, known = prominence[crop], *(resample(a, layer, *along) for a in (layer.values, layer.known))
     rgba = np.empty((*values.shape, 4), np.uint8)
     rgba[..., :3] = layer.scale.rgb(values)
     rgba[known < 0.5, :3] = UNKNOWN_RGB
     top = max(prominence.max(), 1)
     rgba[..., 3] = 255 * np.maximum(prominence / top, 0)
-    image = pv.ImageData(dimensions=counts, origin=low, spacing=(high - low) / (counts - 1))
+    spacing = (high - low) / (counts - 1)
+    image = pv.ImageData(dimensions=values.shape[::-1], origin=low + first[::-1] * spacing, spacing=spacing)
     image["rgba"] = rgba.reshape(-1, 4)
 
     mapper = vtkOpenGLGPUVolumeRayCastMapper(input_data=image, auto_adjust_sample_distances=False, use_jittering=False)
     mapper.SetSampleDistance(0.7 * stage.size / _VOXELS_ACROSS)
+    mapper.SetImageSampleDistance(2)  # a ray for four pixels, as a voxel is wider still
     opacity = vtkPiecewiseFunction()
     for level, cover in _COVER.items():
         opacity.AddPoint(255 * level / top, cover)

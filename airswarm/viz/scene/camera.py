@@ -3,8 +3,9 @@
 import numpy as np
 import pyvista as pv
 
+from airswarm.viz.charts import INK
 from airswarm.viz.marks import round_ticks
-from airswarm.viz.scene.stage import INK, Stage
+from airswarm.viz.scene.stage import Stage
 
 _ELEVATION_DEG = 31
 

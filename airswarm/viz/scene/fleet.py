@@ -1,5 +1,6 @@
 """Drones with their tracks, batteries and links; phones, stations, docks and sources."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,10 @@ import pandas as pd
 import pyvista as pv
 
 from airswarm.simulator.results import Results
+from airswarm.viz.charts import INK
 from airswarm.viz.devices import XYZ, Devices
 from airswarm.viz.marks import MARKS, source_rings, swarm_marks
-from airswarm.viz.scene.stage import INK, Stage
+from airswarm.viz.scene.stage import Stage
 
 _TRAIL_S = 300
 _LATEST_S = 90
@@ -52,7 +54,7 @@ def draw_devices(stage: Stage, results: Results, devices: Devices, t_s: float | 
     for number, (swarm, mark) in enumerate(swarm_marks(devices).items()):
         for name, drawn, colour, width in (("tracks", paths, mark.pale, 1.3), ("latest", latest, mark.colour, 2.8)):
             stage.lines(f"{name} {number}", [path for flown_by, path in drawn if flown_by == swarm], colour, width)
-        _place(stage, f"drones {number}", drones.loc[drones["swarm"] == swarm, XYZ], _quadcopter(), mark.colour)
+        _draw_drones(stage, f"drones {number}", drones.loc[drones["swarm"] == swarm, XYZ], mark.colour)
 
     live = drones[:0] if t_s is None else drones
     stage.lines("plumb lines", _drops(live[XYZ].to_numpy(float)), "#8f99a6", 1)
@@ -81,9 +83,8 @@ def _drops(points: np.ndarray) -> np.ndarray:
     return np.stack([points * [1, 1, 0], points], axis=1)
 
 
-def _place(stage: Stage, name: str, points: Any, shape: pv.PolyData, colour: str) -> None:
-    """A copy of `shape`, whose unit is a hundredth of the stage, at each point."""
-    mesh = None
+def _draw_drones(stage: Stage, name: str, points: Any, colour: str) -> None:
+    mesh, shape = None, _quadcopter()
     if len(points):
         mesh = pv.PolyData(stage.lift(points)).glyph(geom=shape, scale=False, orient=False, factor=stage.size / 100)
     stage.add(name, mesh, color=colour, ambient=0.4, diffuse=0.7)
@@ -93,6 +94,8 @@ def _pillar(radius: float, height: float, sides: int) -> pv.PolyData:
     return pv.Cylinder(center=(0, 0, height / 2), direction=(0, 0, 1), radius=radius, height=height, resolution=sides)
 
 
+@cache
 def _quadcopter() -> pv.PolyData:
+    """In hundredths of the stage."""
     rotors = [_pillar(0.55, 0.15, 12).translate((x, y, 0.3)) for x in (-0.75, 0.75) for y in (-0.75, 0.75)]
     return _pillar(0.55, 0.5, 8).append_polydata(*rotors)

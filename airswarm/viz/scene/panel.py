@@ -10,9 +10,10 @@ import pyvista as pv
 from PIL import Image, ImageDraw, ImageFont
 from vtkmodules.vtkRenderingCore import vtkActor2D, vtkImageMapper
 
+from airswarm.viz.charts import INK, MUTED
 from airswarm.viz.marks import Mark
 from airswarm.viz.scales import Scale
-from airswarm.viz.scene.stage import FONTS, INK, MUTED
+from airswarm.viz.scene.stage import FONTS
 
 LEGEND_LINES = 8.2
 """The height of the legend, in lines of text."""

@@ -9,11 +9,11 @@ import numpy as np
 import pyvista as pv
 from vtkmodules.vtkRenderingCore import vtkActor2D, vtkCoordinate, vtkPolyDataMapper2D, vtkTextActor, vtkTextRenderer
 
+from airswarm.viz.charts import MUTED
 from airswarm.viz.marks import MARKS
 from airswarm.viz.shapes import building_mesh, polylines
 
 FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
-INK, MUTED = "#1b2430", "#5d6877"
 
 
 @dataclass(frozen=True, eq=False)
