@@ -1,11 +1,14 @@
 """Output that appears whole, and never replaces earlier results unless asked."""
 
+import json
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from airswarm import __version__
 from airswarm.errors import InputError
 
 _MARK = ".airswarm"
@@ -55,6 +58,12 @@ def result_file(out: str | Path, overwrite: bool = False) -> Iterator[Path]:
         draft.replace(out)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_summary(folder: Path, format: int, summary: Mapping[str, Any]) -> None:
+    content = {"format": format, "versions": {"airswarm": __version__}, **summary}
+    text = json.dumps(content, indent=2, allow_nan=False)
+    (folder / "summary.json").write_text(text + "\n", encoding="utf-8")
 
 
 def _taken(folder: Path) -> bool:

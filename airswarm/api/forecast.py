@@ -1,6 +1,5 @@
 """`forecast`: train on station files, backtest, and predict the coming hours."""
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from datetime import date
@@ -11,8 +10,7 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
-from airswarm import __version__
-from airswarm.api.folders import result_folder
+from airswarm.api.folders import result_folder, write_summary
 from airswarm.api.read import read
 from airswarm.api.tables import write_csv
 from airswarm.environment.readers import ReadOptions, read_table
@@ -87,8 +85,9 @@ def forecast(
 
 
 def _refuse(given: Mapping[str, Any], why: str) -> None:
-    for name in (name for name, value in given.items() if value is not None):
-        raise InputError(f"--{name} {why}")
+    for name, value in given.items():
+        if value is not None:
+            raise InputError(f"--{name} {why}")
 
 
 def _job(**given: Any) -> ForecastJob:
@@ -138,8 +137,7 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
 def _write(result: ForecastResult, folder: Path) -> None:
     from airswarm.viz.forecast_report import forecast_page
 
-    summary = {"format": FORMAT, "versions": {"airswarm": __version__}, **result.summary}
-    (folder / "summary.json").write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
+    write_summary(folder, FORMAT, result.summary)
     write_csv(result.forecast, folder / "forecast.csv")
     if result.summary["test_from"]:
         write_csv(result.backtest, folder / "backtest.csv")

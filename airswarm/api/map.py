@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +39,6 @@ class MapResults(Results):
     """The rows of `at`, with each pollutant's estimate, `_sd`, `_lo` and `_hi`, and `known`."""
     estimates: dict[str, Estimate] = field(default_factory=dict)
     """The fitted maps, which can be asked about any point."""
-    warning: str | None = None
-    """Why the picture could not be drawn."""
 
 
 @threadpool_limits.wrap(1)  # the matrices are small, and sums that are split over threads round differently
@@ -119,7 +117,10 @@ def map(
         results = MapResults(
             summary, volume.field, readings=shown, sources=volume.sources, points=points, estimates=volume.estimates
         )
-        return results if folder is None else _written(results, folder, asked is not None, render, progress)
+        if folder is not None:
+            progress("Writing the report", 0)
+            _write(results, folder, asked is not None, render)
+    return results
 
 
 def _settings(**given: Any) -> MapSettings:
@@ -169,10 +170,9 @@ def _method_notes(volume: MappedVolume) -> list[str]:
     return ["No source stands out in these readings."]
 
 
-def _written(results: MapResults, folder: Path, with_points: bool, render: bool, progress: Progress) -> MapResults:
+def _write(results: MapResults, folder: Path, with_points: bool, render: bool) -> None:
     from airswarm.viz.report import write_pages
 
-    progress("Writing the report", 0)
     results.save(folder)
     write_csv(
         results.sources.round({name: 2 for name in results.sources if name not in ("lat", "lon")}),
@@ -180,4 +180,4 @@ def _written(results: MapResults, folder: Path, with_points: bool, render: bool,
     )
     if with_points:
         write_csv(results.points, folder / "points.csv")
-    return replace(results, warning=write_pages(folder, render))
+    write_pages(folder, render)

@@ -1,6 +1,5 @@
 """Flights for real aircraft, planned from a map."""
 
-import json
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -15,7 +14,7 @@ from airswarm.agents.missions.request import fleet_settings, read_aircraft, read
 from airswarm.agents.missions.settings import CEILING_M, FLOOR_M
 from airswarm.agents.missions.site import ground_for, moved_to
 from airswarm.agents.missions.survey import Survey, plan_survey
-from airswarm.api.folders import result_folder
+from airswarm.api.folders import result_folder, write_summary
 from airswarm.api.tables import write_csv
 from airswarm.environment.fieldfile import field_grid
 from airswarm.progress import Progress, silent
@@ -96,12 +95,11 @@ def _write(survey: Survey, folder: Path) -> None:
         (folder / f"{mission.name}.kml").write_text(kml_text(mission, fences), encoding="utf-8")
         write_csv(litchi_table(mission), folder / f"{mission.name}.csv")
     summary = {
-        "format": FORMAT,
         "kind": "plan",
         "aircraft": survey.settings.airframe.title,
         "wind": {"speed_m_s": survey.wind.speed_m_s, "from_deg": survey.wind.from_deg},
         "sorties": survey.sorties().to_dict("records"),
         "warnings": survey.warnings(),
     }
-    (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+    write_summary(folder, FORMAT, summary)
     (folder / "briefing.html").write_text(briefing_page(survey), encoding="utf-8")

@@ -45,8 +45,7 @@ def run(
             write_csv(results.sources, folder / "sources.csv")
             (folder / "scenario.yaml").write_text(dump_scenario(resolved), encoding="utf-8")
             progress("Drawing", 0)
-            if trouble := write_pages(folder, render):
-                warnings.warn(trouble, stacklevel=2)
+            write_pages(folder, render)
     for note in idle_notes(resolved, results.summary):
         warnings.warn(note, stacklevel=2)
     return results

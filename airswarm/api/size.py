@@ -10,10 +10,11 @@ from typing import Any
 import pandas as pd
 
 from airswarm.api.experiments.grid import seeds_from
-from airswarm.api.experiments.journal import Journal
+from airswarm.api.experiments.journal import FORMAT, Journal
 from airswarm.api.experiments.runner import Runner, count_workers
-from airswarm.api.experiments.table import table_of, without_timing, write_paper, write_summary
+from airswarm.api.experiments.table import table_of, without_timing, write_paper
 from airswarm.api.experiments.trials import check_scenarios
+from airswarm.api.folders import write_summary
 from airswarm.api.sizing.choice import CHEAPEST, binding_limits, choose, grounding_weathers
 from airswarm.api.sizing.evidence import LOOK_SEEDS, Evidence
 from airswarm.api.sizing.fitting import Fitting, Weathers, read_weathers
@@ -85,14 +86,15 @@ def size(
         "weathers": list(fitting.weathers),
         "seeds": list(numbers),
     }
-    job: dict[str, Any] = {
+    job = {
         "--target": targets,
         "--price": own_prices,
         "--max": most,
         "--budget": budget,
         "--seeds": seeds,
+        "--weather": fitting.weathers,
+        "the scenario or --set": dump_scenario(base),
     }
-    job |= {"--weather": fitting.weathers, "the scenario or --set": dump_scenario(base)}
 
     with Journal(out, "size", job, files, overwrite) as journal:
         with Runner(journal, workers, address, keep=True) as runner:
@@ -118,7 +120,7 @@ def size(
                 write_csv(runs, folder / "results.csv")
                 write_csv(mixes, folder / "mixes.csv")
                 (folder / "scenario.yaml").write_text(dump_scenario(result.scenario), encoding="utf-8")
-                write_summary(folder, "size", summary)
+                write_summary(folder, FORMAT, {"kind": "size", **summary})
                 write_paper(folder, size_paper(summary, mixes, runs))
     return result
 

@@ -7,10 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from airswarm.api.experiments.grid import as_typed
-from airswarm.api.experiments.journal import Journal
+from airswarm.api.experiments.journal import FORMAT, Journal
 from airswarm.api.experiments.runner import Runner, count_workers
-from airswarm.api.experiments.table import table_of, without_timing, write_paper, write_summary
+from airswarm.api.experiments.table import table_of, without_timing, write_paper
 from airswarm.api.experiments.trials import Outcome, check_scenarios, file_digests
+from airswarm.api.folders import write_summary
 from airswarm.api.studies.plan import Plan, plan_part
 from airswarm.api.studies.settings import Study, load_study
 from airswarm.api.tables import write_csv
@@ -81,7 +82,7 @@ def study(
                 skipped = {key: plan.skipped for key, plan in plans.items() if plan.skipped}
                 counts = {"runs": len(errors), "failed": int(errors.notna().sum())}
                 facts = {"name": path.stem, "size": size, "set": typed, "parts": list(plans), "skipped": skipped}
-                write_summary(folder, "study", facts | counts)
+                write_summary(folder, FORMAT, {"kind": "study", **facts, **counts})
                 write_paper(folder, study_paper(saved.title, saved.description, facts | counts, chapters))
     return StudyResult(runs, means, chapters, errors)
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from airswarm.api.experiments.grid import Grid, Vary, read_grid, seeds_from
-from airswarm.api.experiments.journal import Journal
+from airswarm.api.experiments.journal import FORMAT, Journal
 from airswarm.api.experiments.runner import Runner, count_workers
-from airswarm.api.experiments.table import table_of, whole_run, without_timing, write_paper, write_summary
+from airswarm.api.experiments.table import table_of, whole_run, without_timing, write_paper
 from airswarm.api.experiments.trials import check_scenarios, scenario_trials
+from airswarm.api.folders import write_summary
 from airswarm.api.tables import write_csv
 from airswarm.errors import suggest
 from airswarm.progress import Progress, silent
@@ -102,7 +103,7 @@ def sweep(
                 (folder / "scenario.yaml").write_text(dump_scenario(first), encoding="utf-8")
                 counts = {"runs": len(runs), "failed": int(runs["error"].notna().sum())}
                 facts = {"name": first.name, "vary": grid.values, "seeds": list(numbers), "baseline": reference}
-                write_summary(folder, "sweep", facts | counts)
+                write_summary(folder, FORMAT, {"kind": "sweep", **facts, **counts})
                 write_paper(folder, sweep_paper(first.name, shown, whole))
     return SweepResult(_with_numbers(runs, factors), _with_numbers(whole.means, factors), shown)
 

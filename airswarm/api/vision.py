@@ -1,6 +1,5 @@
 """Air quality from real photos."""
 
-import json
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from airswarm.api.folders import result_file, result_folder
+from airswarm.api.folders import result_file, result_folder, write_summary
 from airswarm.api.tables import write_csv
 from airswarm.environment.aqi import category_of
 from airswarm.environment.aqi.index import standard_named
@@ -77,7 +76,6 @@ def vision_train(
 
         unaided = np.array([values[folds != fold].mean() for fold in range(folds.max() + 1)])[folds]
         summary = {
-            "format": FORMAT,
             "kind": "vision",
             "label": label,
             "standard": standard,
@@ -171,5 +169,5 @@ def _write(trained: Trained, paths: list[Path], folder: Path) -> None:
 
     trained.model.save(folder / MODEL_FILE)
     write_csv(trained.validation, folder / "validation.csv")
-    (folder / "summary.json").write_text(json.dumps(trained.summary, indent=2) + "\n", encoding="utf-8")
+    write_summary(folder, FORMAT, trained.summary)
     (folder / "report.html").write_text(vision_page(trained.summary, trained.validation, paths), encoding="utf-8")

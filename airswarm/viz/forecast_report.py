@@ -11,6 +11,7 @@ from airswarm.learning.forecast.result import ForecastResult
 from airswarm.learning.forecast.settings import MODEL_LABELS, QUANTITY_LABELS
 from airswarm.viz import page
 from airswarm.viz.charts import ACCENT, BASELINE, INK, SERIES, chart
+from airswarm.wording import counted
 
 _DRAWN_STATIONS, _EPISODE_STEPS = 4, 120
 _COLOURS = dict(zip(MODEL_LABELS, (ACCENT, BASELINE, *SERIES[1:]), strict=False))
@@ -18,7 +19,7 @@ _COLUMNS = {
     "model": "Model",
     "device": "Station",
     "horizon_h": "Hours ahead",
-    "subset": "Hours",
+    "subset": "Time of day",
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
@@ -29,14 +30,13 @@ _COLUMNS = {
     "hits": "Hits",
     "false_alarms": "False alarms",
 }
-_FORMATS = {"R²": ".2f", "Bias": "+.1f", "FAC2": ".0%", "In interval": ".0%"}
+_FORMATS = {"R²": "z.2f", "Bias": "+z.1f", "FAC2": ".0%", "In interval": ".0%"}
 
 
 def forecast_page(result: ForecastResult) -> str:
     summary = result.summary
     labels = {name: QUANTITY_LABELS[name] for name in summary["pollutants"]}
     coming = {labels[name]: _coming(result, name) for name in result.forecast["pollutant"].unique()}
-    stations = f"{summary['stations']:,} station{'s' * (summary['stations'] != 1)}"
     return page.render_page(
         f"{', '.join(labels.values())} forecast",
         _headlines(result),
@@ -45,7 +45,7 @@ def forecast_page(result: ForecastResult) -> str:
         page.section("Backtest", page.tabs({labels[name]: _backtest(result, name) for name in summary["rmse"]})),
         _covariation(result),
         _method(result),
-        subtitle=f"{stations}, issued {_when(summary['issued'])}",
+        subtitle=f"{counted(summary['stations'], 'station')}, issued {_when(summary['issued'])}",
     )
 
 
@@ -90,19 +90,21 @@ def _coming(result: ForecastResult, name: str) -> page.Block:
     cells = [f"{row.predicted:,.{digits}f} ({row.lo:,.{digits}f}–{row.hi:,.{digits}f})" for row in rows.itertuples()]
     table = rows.assign(cell=cells).pivot(index="device", columns="horizon_h", values="cell").loc[worst]
     peak = rows.sort_values("aqi", na_position="first").groupby("device")[["aqi", "category"]].last()
-    table = table.rename(columns="In {} h".format).join(peak.set_axis(["Highest AQI", "Category"], axis=1))
+    table = table.rename(columns="In {}\u00a0h".format).join(peak.set_axis(["Highest AQI", "Category"], axis=1))
     standard = STANDARDS[result.summary["standard"]].title
     index = f"The AQI is the {standard} of {result.summary['step_h']}-hour means, over the pollutants forecast."
     if "aqi" in result.summary["pollutants"]:
         index = f"The AQI is the stations' own, with the category names of the {standard}: --standard sets another."
-    caption = f"{_unit(name)}, with 90% intervals; the highest first, and all in forecast.csv. {index}"
+    caption = f"In {_unit(name)}, with 90% intervals; the highest first, and all in forecast.csv. {index}"
     table = table.rename_axis("Station").reset_index()
     return _stacked(page.columns(*drawn), page.table(table, "By station", caption, {"Highest AQI": ".0f"}, max_rows=30))
 
 
 def _course(recent: pd.DataFrame, ahead: pd.DataFrame, name: str) -> Figure:
     with chart(size=(5, 2.6)) as (figure, axes):
-        axes.plot(_wall(recent), recent["observed"], color=INK, linewidth=1.3, marker=".", markersize=3, label="Read")
+        axes.plot(
+            _wall(recent), recent["observed"], color=INK, linewidth=1.3, marker=".", markersize=3, label="Measured"
+        )
         # The band opens from the last step, where the value is known.
         now = recent.tail(1).dropna()
         ahead = pd.concat([now.assign(**dict.fromkeys(("predicted", "lo", "hi"), now["observed"])), ahead])
@@ -176,7 +178,7 @@ def _episode(result: ForecastResult, name: str, hours: int) -> page.Block:
     rows = rows[(rows["device"] == device) & ((rows["time"] - rows.at[peak, "time"]).abs() <= span)]
     with chart() as (figure, axes):
         axes.fill_between(_wall(rows), rows["lo"], rows["hi"], color=ACCENT, alpha=0.18, linewidth=0)
-        axes.plot(_wall(rows), rows["observed"], color=INK, linewidth=1.3, label="Read")
+        axes.plot(_wall(rows), rows["observed"], color=INK, linewidth=1.3, label="Measured")
         axes.plot(_wall(rows), rows["predicted"], color=ACCENT, linewidth=1.5, label=f"Forecast {hours} h before")
         _label_series(axes, name)
     return page.figure(figure, f"The worst episode, at {device}")
@@ -212,8 +214,9 @@ def _method(result: ForecastResult) -> page.Section | None:
             noise = f"at ε = {federated['epsilon']:.3g}, under which only a few weights of the linear path are learnt"
         blocks += [
             page.text(
-                f"{federated['agencies']} agencies trained {federated['weights']:,} weights in {federated['rounds']} "
-                f"round(s) {noise}, sending {federated['bytes'] / 1000:,.0f} kB. No edge joins two agencies."
+                f"{federated['agencies']} agencies trained {federated['weights']:,} weights in "
+                f"{counted(federated['rounds'], 'round')} {noise}, sending {federated['bytes'] / 1000:,.0f} kB. "
+                "No edge joins two agencies."
             ),
             page.bullets(federated["protected"], "Protected"),
             page.bullets(federated["not_protected"], "Not protected"),

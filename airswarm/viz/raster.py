@@ -32,6 +32,7 @@ def slice_rgb(layer: Layer, box: np.ndarray, axis: str, at_m: float, pixels: int
 
 def hatched(rgb: np.ndarray, unknown: np.ndarray) -> np.ndarray:
     """(rows, columns, 3) bytes, faded and striped grey where `unknown`."""
-    stripes = (np.indices(unknown.shape).sum(axis=0) // max(2, max(unknown.shape) // 160)) % 3 == 0
-    veiled = np.where(stripes[..., None], UNKNOWN_RGB, 0.16 * rgb + 0.84 * 232)
-    return np.where(unknown[..., None], veiled, rgb).round().astype(np.uint8)
+    pixels = rgb.round().astype(np.uint8)
+    stripes = np.add(*np.nonzero(unknown)) // max(2, max(unknown.shape) // 160) % 3 == 0
+    pixels[unknown] = np.where(stripes[:, None], UNKNOWN_RGB, 0.16 * rgb[unknown] + 0.84 * 232).round()
+    return pixels

@@ -1,5 +1,6 @@
 """The report on a run or a map: answers first, then the evidence."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -15,25 +16,20 @@ from airswarm.viz.sections.accuracy import accuracy, sources
 from airswarm.viz.sections.answers import answers, subtitle
 from airswarm.viz.sections.effort import effort
 from airswarm.viz.sections.learning import learning, photos, privacy
+from airswarm.viz.sections.outlook import outlook
 from airswarm.viz.sections.rotatable import rotatable
 from airswarm.viz.sections.slices import slices
 
-_PLACED = {"map", "coverage", "energy_wh", "fleet", "sources", "readings", "learning", "privacy", "validation"}
-_BOOKKEEPING = {"versions", "timing", "counts", "window"}
 
-
-def write_pages(folder: Path, render: bool = True) -> str | None:
-    """Write `report.html` and, meanwhile, `volume.png` into a saved result folder.
-
-    Returns None, or a message saying why there is no picture.
-    """
+def write_pages(folder: Path, render: bool = True) -> None:
+    """Write `report.html` and, meanwhile, `volume.png` into a saved result folder. A failed picture only warns."""
     if not render:
         write_report(folder)
-        return None
+        return
     with drawing(Job(folder, Choices(), folder / "volume.png")) as finish:
         write_report(folder)
-        failure = finish()
-    return failure and f"volume.png was not drawn: {failure}, then run `airswarm view DIR --png FILE`."
+        if failure := finish():
+            warnings.warn(f"volume.png was not drawn: {failure} Then run `airswarm view DIR --png FILE`.", stacklevel=3)
 
 
 def write_report(folder: Path) -> None:
@@ -42,7 +38,6 @@ def write_report(folder: Path) -> None:
 
 def report_html(results: Results) -> str:
     summary, devices = results.summary, devices_of(results)
-    further = {key: value for key, value in summary.items() if isinstance(value, dict)}
     return page.render_page(
         _title(summary),
         answers(results),
@@ -53,11 +48,7 @@ def report_html(results: Results) -> str:
         effort(results, devices),
         learning(results),
         photos(results),
-        *(
-            page.section(key.replace("_", " ").capitalize(), _listing(value))
-            for key, value in further.items()
-            if key not in _PLACED | _BOOKKEEPING
-        ),
+        outlook(summary),
         privacy(results),
         page.section(
             "About these results",
@@ -84,6 +75,6 @@ def _title(summary: dict[str, Any]) -> str:
 
 
 def _listing(values: dict[str, Any]) -> page.Block:
-    flat = pd.json_normalize(values).astype(object).iloc[0] if values else {}
+    flat = pd.json_normalize(values).astype(object).iloc[0]
     shown = {key: "; ".join(map(str, value)) if isinstance(value, list) else value for key, value in flat.items()}
     return page.table(pd.DataFrame(list(shown.items()), columns=["Key", "Value"], dtype=object), max_rows=500)

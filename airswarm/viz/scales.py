@@ -44,15 +44,15 @@ class Scale:
     def rgb(self, values: np.ndarray, shaded: bool = False) -> np.ndarray:
         """(..., 3) colours. `shaded` leans each AQI colour towards the next, to show structure inside a category."""
         band = self.band(values)
-        if not shaded:
-            return self.colours[band]
+        if not (shaded and self.names):
+            return self.colours.take(band, axis=0)
         knots = [0, *self.edges, 2 * self.edges[-1]]
-        share = (np.interp(values, knots, np.arange(len(knots))) - band)[..., None] if self.names else 0
-        return self.colours[band] * (1 - share) + self.deepest()[band] * share
+        share = (np.interp(values, knots, np.arange(len(knots))) - band).astype(np.float32)[..., None]
+        return self.colours.take(band, axis=0) + (self.deepest() - self.colours).take(band, axis=0) * share
 
     def deepest(self) -> np.ndarray:
         """(bands, 3) each band's shaded colour at its upper edge."""
-        following = np.vstack([self.colours[1:], np.zeros(3)])
+        following = np.vstack([self.colours[1:], np.zeros(3, np.float32)])
         return self.colours + (_LEAN if self.names else 0) * (following - self.colours)
 
 

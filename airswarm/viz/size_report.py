@@ -10,6 +10,7 @@ from airswarm.viz import page
 from airswarm.viz.charts import BASELINE, INK, SERIES, chart
 from airswarm.viz.comparison_blocks import TITLES, failures
 from airswarm.viz.paper import Paper
+from airswarm.wording import counted
 
 _COUNTS = ["drones", "docks", "sensors"]
 _BOUND = "The bound is one-sided, at 95%, on the mean over seeds."
@@ -48,7 +49,9 @@ def size_paper(summary: dict[str, Any], mixes: pd.DataFrame, runs: pd.DataFrame)
             page.Headline(
                 "Cheapest mix" if met else "Closest mix", page.number(answer["cost"]), note=summary["answer"]
             ),
-            page.Headline("Target", "Met" if met else "Not met", note=f"in {len(summary['weathers'])} weathers"),
+            page.Headline(
+                "Target", "Met" if met else "Not met", note=f"in {counted(len(summary['weathers']), 'weather')}"
+            ),
             page.Headline("Runs", f"{summary['runs']:,}", note=f"{summary['failed'] or 'None'} failed"),
         ),
         page.notice("" if met else f"No mix of up to {most}{budget} meets the target."),

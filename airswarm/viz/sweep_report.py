@@ -7,6 +7,7 @@ from airswarm.viz import page
 from airswarm.viz.comparison_blocks import TITLES, estimate, failures, figures, tables
 from airswarm.viz.comparison_charts import front_chart, front_points, names_of
 from airswarm.viz.paper import Paper
+from airswarm.wording import counted
 
 ENERGY = "energy_wh.total"
 FRONTS = {"map.rmse": False, "coverage.volume": True, "coverage.ground": True}
@@ -18,6 +19,7 @@ def sweep_paper(name: str, shown: Comparison, whole: Comparison) -> Paper:
     paper, runs = Paper(), shown.runs
     failed, seeds = int(runs["error"].notna().sum()), runs["seed"].nunique()
     warning = f"{failed} of {len(runs)} runs failed. The means leave them out, which may flatter their settings."
+    settings = counted(len(runs) // seeds, "setting")
     paper.html = page.render_page(
         f"Sweep of {name}",
         page.headlines(
@@ -35,7 +37,7 @@ def sweep_paper(name: str, shown: Comparison, whole: Comparison) -> Paper:
         ),
         page.section("What the energy buys", page.columns(*(_front(paper, whole, metric) for metric in FRONTS))),
         page.section("Failures", failures(runs, list(shown.factors))),
-        subtitle=f"{' × '.join(shown.factors)}: {len(runs) // seeds:,} settings, each on the same {seeds} seeds",
+        subtitle=f"{' × '.join(shown.factors)}: {settings} on the same {counted(seeds, 'seed')}",
     )
     return paper
 
@@ -51,7 +53,7 @@ def _best(whole: Comparison, metric: str, label: str, unit: str) -> page.Headlin
 
 
 def _front(paper: Paper, whole: Comparison, metric: str) -> page.Block:
-    points: pd.DataFrame = front_points(whole.of(ENERGY), whole.of(metric), whole.factors, FRONTS[metric])
+    points = front_points(whole.of(ENERGY), whole.of(metric), whole.factors, FRONTS[metric])
     if len(points) < 2:
         return None
     if len(whole.factors) == 1 and pd.to_numeric(points["name"], errors="coerce").notna().any():

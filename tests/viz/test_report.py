@@ -35,7 +35,11 @@ def opened(made_up_run, tmp_path_factory, program):
     playwright = pytest.importorskip("playwright.sync_api")
     folder = tmp_path_factory.mktemp("report")
     results = made_up_run(names=NAMES)
-    results.summary["forecast"] = {"skill": {"pm25": 0.25}}
+    results.summary["forecast"] = {
+        **{"pollutant": "pm25", "stations": 4},
+        **{"aerial": {"rmse": 9.0, "ground_rmse": 14.0}, "corrected": {"rmse": 8.0, "ground_rmse": 11.0}},
+        "plus_12h": {"rmse": 21.0, "persistence": 25.0, "aqi_rmse": 31.0, "aqi_persistence": 35.0},
+    }
     results.photos["first"] = np.full((128, 900, 3), 128, np.uint8)
     results.save(folder)
     write_report(folder)
@@ -91,7 +95,11 @@ def test_the_3d_view_shows_plumes_and_turns(opened):
     page.mouse.down()
     page.mouse.move(230, box["y"] + 120, steps=2)
     page.mouse.up()
-    assert (np.abs(pixels() - before).max(axis=2) > 20).mean() > 0.1
+    turned = pixels()
+    assert (np.abs(turned - before).max(axis=2) > 20).mean() > 0.1
+
+    page.get_by_role("button", name="Colour-blind", exact=True).click()
+    assert 0.005 < (np.abs(pixels() - turned).max(axis=2) > 10).mean() < 0.1  # the plumes change, and the view stays
 
     page.get_by_role("button", name="Truth").click()
     shown = page.evaluate("document.getElementById('air').data.filter(t => t.meta && t.visible).map(t => t.meta)")
@@ -106,10 +114,11 @@ def test_tabs_change_the_slices(opened):
     assert page.locator(".maps image:visible").first.get_attribute("href") != before
 
 
-def test_photos_and_further_scores_get_sections(opened):
+def test_photos_and_the_forecast_get_sections(opened):
     page, _, _ = opened
     assert {"Photos", "Forecast", "Learning", "Privacy"} <= set(page.locator("h2").all_inner_texts())
-    assert "skill.pm25\t0.250" in page.inner_text("main")
+    assert "12\t21.0\t25.0\t31.0\t35.0" in page.inner_text("main")
+    assert "Drones and the forecast\t8.00\t11.0" in page.inner_text("main")
 
 
 def test_a_map_admits_losing_to_a_baseline_and_gives_its_sources_spread(made_up_map):
@@ -123,6 +132,7 @@ def test_a_flat_map_of_one_station_needs_no_3d_view(made_up_map):
     page = report_html(made_up_map(flat=True))
     assert headings(page) == ["The map", "Accuracy", "About these results"]
     assert len(page) < 1_000_000
+    assert "this map 6.00" in words(page) and "plume model" not in words(page)
 
 
 def test_a_run_that_learned_nothing_still_has_a_report(run_folder):

@@ -9,6 +9,8 @@ from PIL import Image
 
 import airswarm
 from airswarm.simulator.results import load_results
+from airswarm.viz.choices import Choices
+from airswarm.viz.layers import check_choices
 from airswarm.viz.report import write_pages
 
 
@@ -62,7 +64,8 @@ def test_without_opengl_the_report_is_written_and_the_package_named(made_up_map,
     for name in ("EGL.so", "EGL.so.1", "GL.so", "GL.so.1", "OSMesa.so", "OSMesa.so.6", "OSMesa.so.8"):
         (hidden / f"lib{name}").touch()
     monkeypatch.setenv("LD_LIBRARY_PATH", str(hidden))
-    assert "libosmesa6" in write_pages(tmp_path)
+    with pytest.warns(UserWarning, match="libosmesa6"):
+        write_pages(tmp_path)
     assert "Map of today.csv" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert not (tmp_path / "volume.png").exists()
 
@@ -87,18 +90,23 @@ def test_vtk_files_hold_the_field_in_place(run_folder, tmp_path):
         ({"minute": 61}, "Give 0 to 60"),
         ({"slices": [("height", 900)]}, "Give 0 to 300 metres"),
         ({"slices": [("up", 9)]}, "no axis 'up'"),
-        ({"movie": "film.avi"}, ".mp4 or .gif"),
-        ({"movie": "film.gif", "frames": 10**6}, "Give 2 to"),
     ],
 )
 def test_impossible_choices_are_refused(run_folder, options, message):
     with pytest.raises(airswarm.InputError, match=message):
-        airswarm.view(run_folder, **options)
+        check_choices(load_results(run_folder), Choices(**options))
 
 
-def test_a_map_has_no_truth_to_show(made_up_map):
+@pytest.mark.parametrize(("name", "frames", "message"), [("a.avi", 2, ".mp4 or .gif"), ("a.gif", 10**6, "Give 2 to")])
+def test_impossible_films_are_refused(run_folder, name, frames, message):
+    with pytest.raises(airswarm.InputError, match=message):
+        airswarm.view(run_folder, movie=name, frames=frames)
+
+
+def test_a_map_has_no_truth_to_show(made_up_map, tmp_path):
     with pytest.raises(airswarm.InputError, match="estimate, uncertainty"):
-        airswarm.view(made_up_map(), show="truth")
+        airswarm.view(made_up_map(), show="truth", png=tmp_path / "truth.png")
+    assert not any(tmp_path.iterdir())
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")

@@ -1,19 +1,16 @@
 """Runs as the rows of a table, and the files that every comparison leaves."""
 
-import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from airswarm import __version__
-from airswarm.api.experiments.journal import FORMAT
 from airswarm.api.experiments.trials import Outcome, Row
 from airswarm.api.tables import write_csv
 from airswarm.environment.truth.world import World
 from airswarm.scenarios.schema import Scenario
-from airswarm.viz.paper import Drawing, Paper
+from airswarm.viz.paper import Paper
 
 
 def dotted(summary: Mapping[str, Any], prefix: str = "") -> Row:
@@ -53,21 +50,11 @@ def without_timing(table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[:, ~table.columns.str.startswith("timing.")]
 
 
-def write_summary(folder: Path, kind: str, summary: Mapping[str, Any]) -> None:
-    content = {"format": FORMAT, "kind": kind, "versions": {"airswarm": __version__}, **summary}
-    text = json.dumps(content, indent=2, allow_nan=False, ensure_ascii=False)
-    (folder / "summary.json").write_text(text + "\n", encoding="utf-8")
-
-
 def write_paper(folder: Path, paper: Paper) -> None:
     """The report, and each of its figures as SVG and PDF beside its data."""
     (folder / "report.html").write_text(paper.html, encoding="utf-8")
     for name, drawing in paper.drawings.items():
-        _write_drawing(folder / "figures", name, drawing)
-
-
-def _write_drawing(folder: Path, name: str, drawing: Drawing) -> None:
-    folder.mkdir(exist_ok=True)
-    (folder / f"{name}.svg").write_bytes(drawing.svg)
-    (folder / f"{name}.pdf").write_bytes(drawing.pdf)
-    write_csv(drawing.data, folder / f"{name}.csv")
+        (figures := folder / "figures").mkdir(exist_ok=True)
+        (figures / f"{name}.svg").write_bytes(drawing.svg)
+        (figures / f"{name}.pdf").write_bytes(drawing.pdf)
+        write_csv(drawing.data, figures / f"{name}.csv")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from airswarm.agents.flight.settings import MAX_UAVS
 from airswarm.agents.ground.settings import MAX_STATIONS
 from airswarm.errors import InputError, suggest
+from airswarm.wording import counted
 
 Figures = Mapping[str, float] | Sequence[str]
 
@@ -22,7 +23,7 @@ class Mix(NamedTuple):
 
     def __str__(self) -> str:
         names = "drone", "dock", "fixed sensor"
-        parts = [f"{count} {name}{'s' * (count > 1)}" for count, name in zip(self, names, strict=True) if count]
+        parts = [counted(count, name) for count, name in zip(self, names, strict=True) if count]
         return ", ".join(parts) or "nothing bought"
 
 

@@ -9,6 +9,7 @@ from airswarm.cli.options import Out, Overwrite
 from airswarm.cli.progress import progress_bar
 from airswarm.cli.reading import Files, with_read_options
 from airswarm.environment.readers import ReadOptions
+from airswarm.wording import counted
 
 app = typer.Typer()
 _TRAINING, _FEDERATION = "Training", "Federated training"
@@ -91,6 +92,6 @@ def forecast(
         print(table.to_string(float_format="{:7.1f}".format), end="\n\n")
     for note in summary["notes"]:
         print(note)
-    stations = result.forecast["device"].nunique()
-    print(f"Forecast for {stations} station{'s' * (stations != 1)}, issued {summary['issued']}: {out / 'forecast.csv'}")
+    stations = counted(result.forecast["device"].nunique(), "station")
+    print(f"Forecast for {stations}, issued {summary['issued']}: {out / 'forecast.csv'}")
     print(f"Report: {out / 'report.html'}")

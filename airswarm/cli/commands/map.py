@@ -1,6 +1,5 @@
 """`airswarm map`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +10,7 @@ from airswarm.cli.progress import progress_bar
 from airswarm.cli.reading import Files, with_read_options
 from airswarm.environment.pollutants import LABELS
 from airswarm.environment.readers import ReadOptions
+from airswarm.wording import counted
 
 app = typer.Typer()
 
@@ -46,7 +46,6 @@ def map_files(
 ) -> None:
     """Map measured air in 3D, with its uncertainty, and find the sources."""
     from airswarm.api.map import map as make_map
-    from airswarm.environment.readers.log import counted
 
     with progress_bar() as progress:
         results = make_map(
@@ -86,5 +85,3 @@ def map_files(
         )
     for label, text in [*rows, ("Report", str(out / "report.html"))]:
         print(f"{label:<12}{text}")
-    if results.warning:
-        print(results.warning, file=sys.stderr)

@@ -9,6 +9,7 @@ from airswarm.cli.options import Overwrite
 from airswarm.cli.progress import progress_bar
 from airswarm.cli.reading import Files, with_read_options
 from airswarm.environment.readers import ReadOptions
+from airswarm.wording import counted
 
 app = typer.Typer()
 
@@ -23,7 +24,6 @@ def read(
 ) -> None:
     """Show how air-quality files are understood, and write them as one tidy table."""
     from airswarm.api.read import read
-    from airswarm.environment.readers.log import counted
     from airswarm.environment.readers.units import tidy_unit
     from airswarm.environment.readers.vocabulary import QUANTITIES
 

@@ -8,6 +8,7 @@ import typer
 
 from airswarm.cli.options import Address, Changes, NoRender, Overwrite, ScenarioName
 from airswarm.cli.progress import progress_bar
+from airswarm.wording import counted
 
 app = typer.Typer()
 
@@ -77,9 +78,8 @@ def _rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
     rows.append(("Coverage", f"{coverage['volume']:.1%} of the volume, {coverage['ground']:.1%} of the ground"))
     rows.append(("Energy", f"{energy['total']:.0f} Wh, of which flight {energy['flight']:.0f}"))
     if fleet["sorties"]:
-        rows.append(
-            ("Fleet", f"{fleet['sorties']} sorties, lowest charge {fleet['lowest_charge']:.0%}, {fleet['lost']} lost")
-        )
+        sorties = counted(fleet["sorties"], "sortie")
+        rows.append(("Fleet", f"{sorties}, lowest charge {fleet['lowest_charge']:.0%}, {fleet['lost']} lost"))
     for name, task in summary["learning"].items():
         text = "{applied} of {rounds} rounds applied, {updates:,} updates, {dropped:,} dropped".format(**task)
         if task["diverged"]:
@@ -87,6 +87,9 @@ def _rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
         if task.get("persistence") is not None:
             text += f"; error {task['rmse']:.1f}, persistence {task['persistence']:.1f}"
         rows.append((name.capitalize(), text))
+    for key, ahead in summary.get("forecast", {}).items():
+        if key.startswith("plus_") and ahead["rmse"] is not None:
+            rows.append((f"In {key[5:-1]} h", "error {rmse:.1f}, persistence {persistence:.1f}".format(**ahead)))
     if summary["learning"]:
         privacy = summary["privacy"]
         noise = "no noise" if privacy["epsilon"] is None else f"ε {privacy['epsilon']:.3g} a device"

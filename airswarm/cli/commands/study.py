@@ -9,6 +9,7 @@ from airswarm.cli.experiments import Workers, print_table, report_failures
 from airswarm.cli.options import Address, Changes, Overwrite
 from airswarm.cli.progress import progress_bar
 from airswarm.errors import InputError
+from airswarm.wording import counted
 
 app = typer.Typer()
 
@@ -62,5 +63,5 @@ def study(
         else:
             print_table(means_table(chapter.comparison))
         print()
-    print(f"{len(result.errors):,} runs. ± is the 95% t-interval. Report: {out / 'report.html'}")
+    print(f"{counted(len(result.errors), 'run')}. ± is the 95% t-interval. Report: {out / 'report.html'}")
     report_failures(result.errors)

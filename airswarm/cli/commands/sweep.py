@@ -7,8 +7,11 @@ import typer
 from airswarm.cli.experiments import Workers, print_table, report_failures
 from airswarm.cli.options import Address, Changes, Out, Overwrite, ScenarioName
 from airswarm.cli.progress import progress_bar
+from airswarm.wording import counted
 
 app = typer.Typer()
+
+MOST_USUAL_COLUMNS = 4
 
 
 @app.command()
@@ -49,6 +52,8 @@ def sweep(
             overwrite=overwrite,
             progress=progress,
         )
-    print_table(means_table(result.comparison).iloc[:, : len(result.comparison.factors) + len(metric or range(4))])
-    print(f"\n{len(result.runs):,} runs. ± is the 95% t-interval. Report: {out / 'report.html'}")
+    table = means_table(result.comparison)
+    print_table(table if metric else table.iloc[:, : len(result.comparison.factors) + MOST_USUAL_COLUMNS])
+    interval = " ± is the 95% t-interval." * (seeds > 1)
+    print(f"\n{counted(len(result.runs), 'run')}.{interval} Report: {out / 'report.html'}")
     report_failures(result.runs["error"])

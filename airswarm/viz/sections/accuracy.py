@@ -11,7 +11,8 @@ from airswarm.simulator.results import Results
 from airswarm.viz import page
 from airswarm.viz.charts import ACCENT, BASELINE, chart
 from airswarm.viz.page import number
-from airswarm.viz.sections.answers import counted, method_name, part
+from airswarm.viz.sections.answers import method_name, part
+from airswarm.wording import counted
 
 _INTERVAL = "Truth inside the 90% interval"
 
@@ -34,10 +35,12 @@ def accuracy(results: Results) -> page.Section | None:
     summary = results.summary
     scores = part(summary, "map")
     method, name = scores.get("method", "this map"), LABELS.get(scores.get("pollutant", "pm25"))
-    blocks = [page.tabs({LABELS.get(p, p): _held_out(summary, p, method) for p in part(summary, "validation")})]
+    # With no source, as in every long record of stations, the default method has fitted no plumes.
+    own = "this map" if method == "plume" and results.sources.empty else method_name(method)
+    blocks = [page.tabs({LABELS[p]: _held_out(summary, p, method, own) for p in part(summary, "validation")})]
     if "rmse" in scores:
-        errors = part(scores, "baselines") | {method: scores["rmse"]}
-        ranked = {method_name(key): errors[key] for key in sorted(errors, key=errors.__getitem__)}
+        errors = {method_name(key): rmse for key, rmse in part(scores, "baselines").items() if key != method}
+        ranked = dict(sorted((errors | {own: scores["rmse"]}).items(), key=lambda item: item[1]))
         measures = {
             "Right AQI category": number(scores.get("category_accuracy"), ".1%"),
             "RMSE of the AQI": number(scores.get("aqi_rmse")),
@@ -45,7 +48,7 @@ def accuracy(results: Results) -> page.Section | None:
         }
         measures |= {f"RMSE of {LABELS[key]}, µg/m³": number(rmse) for key, rmse in part(scores, "pollutants").items()}
         caption = "Every method gets the same readings and is scored against the true field. Lower is better."
-        drawn = bars(ranked, "RMSE, µg/m³", method_name(method))
+        drawn = bars(ranked, "RMSE, µg/m³", own)
         others = pd.DataFrame(measures.items(), columns=["Measure", "This map"])
         blocks.append(
             page.columns(page.figure(drawn, f"{name} error by method", caption), page.table(others, "Other scores"))
@@ -53,17 +56,18 @@ def accuracy(results: Results) -> page.Section | None:
     return page.section("Accuracy", *blocks)
 
 
-def _held_out(summary: dict[str, Any], pollutant: str, method: str) -> page.Block:
-    scores = {name: score for name, score in part(summary, "validation", pollutant).items() if isinstance(score, dict)}
+def _held_out(summary: dict[str, Any], pollutant: str, method: str, own: str) -> page.Block:
+    """`own` is the label of `method`, which made the map."""
+    scores = part(summary, "validation", pollutant)
     table = pd.DataFrame.from_dict(scores, orient="index").reindex(columns=["rmse", "mae", "interval_90"]).astype(float)
     table = table.dropna(subset="rmse").sort_values("rmse")
     ours = np.flatnonzero(table.index == method).tolist()
-    table = table.rename(index=method_name).rename_axis("Method").reset_index()
+    table = table.rename(index={method: own}).rename(index=method_name).rename_axis("Method").reset_index()
     table.columns = pd.Index(["Method", "RMSE", "MAE", _INTERVAL])
     caption = "Whole flights or stations were left out in turn and predicted from the rest. Errors are in µg/m³."
-    drawn = bars(dict(zip(table["Method"], table["RMSE"], strict=True)), "RMSE, µg/m³", method_name(method))
+    drawn = bars(dict(zip(table["Method"], table["RMSE"], strict=True)), "RMSE, µg/m³", own)
     return page.columns(
-        page.figure(drawn, f"{LABELS.get(pollutant, pollutant)} error on held-out readings"),
+        page.figure(drawn, f"{LABELS[pollutant]} error on held-out readings"),
         page.table(table, caption=caption, formats={_INTERVAL: ".0%"}, strong=ours),
     )
 
@@ -99,7 +103,7 @@ def _with_spread(found: pd.DataFrame) -> pd.DataFrame:
         "Rate, g/s": ("rate_g_s", "rate_sd_g_s", ""),
     }.items():
         pairs = found.reindex(columns=[value, spread]).to_numpy(float)
-        shown[title] = [f"{number(mean, spec)}\u00a0±\u00a0{number(sd, spec)}" for mean, sd in pairs]
+        shown[title] = [f"{number(mean, spec)} ± {number(sd, spec)}" for mean, sd in pairs]
     if "lat" in found:
         shown["Latitude, longitude"] = [f"{lat:.5f}, {lon:.5f}" for lat, lon in found[["lat", "lon"]].to_numpy()]
     return shown

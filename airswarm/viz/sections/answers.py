@@ -11,8 +11,9 @@ from airswarm.viz import page
 from airswarm.viz.devices import Devices
 from airswarm.viz.layers import is_flat
 from airswarm.viz.page import Block, Headline, number
+from airswarm.wording import counted
 
-METHODS = {"plume": "plume model", "kriging": "kriging", "idw": "IDW", "mean": "plain mean", "ppasi": "PPASI"}
+_METHODS = {"plume": "plume model", "idw": "IDW", "mean": "plain mean", "ppasi": "PPASI"}
 
 
 def part(summary: dict[str, Any], *keys: str) -> dict[str, Any]:
@@ -23,11 +24,7 @@ def part(summary: dict[str, Any], *keys: str) -> dict[str, Any]:
 
 
 def method_name(method: str) -> str:
-    return METHODS.get(method, method)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return _METHODS.get(method, method)
 
 
 def subtitle(results: Results, devices: Devices) -> str:

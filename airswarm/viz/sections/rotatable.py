@@ -1,7 +1,7 @@
 """The report's 3D view: nested isosurfaces, drawn in the browser by plotly.js."""
 
 from importlib.resources import files
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from markupsafe import Markup
 from airswarm.environment.area import Grid
 from airswarm.simulator.results import Results
 from airswarm.viz import page
-from airswarm.viz.choices import Choices
+from airswarm.viz.choices import Choices, Palette
 from airswarm.viz.devices import XYZ, Devices
 from airswarm.viz.layers import Layer, box_of, is_flat, make_layer, shows_in, side_on_bearing
 from airswarm.viz.marks import (
@@ -24,15 +24,11 @@ from airswarm.viz.marks import (
     unknown_marks,
 )
 from airswarm.viz.raster import resample
-from airswarm.viz.scales import UNKNOWN_RGB
+from airswarm.viz.scales import UNKNOWN_RGB, Scale, index_scale
 from airswarm.viz.shapes import building_mesh, isosurface
 
-_SHELLS = {
-    1.0: 1.0,
-    0.62: 0.45,
-    0.3: 0.28,
-    0.03: 0.17,
-}  # prominence: opacity, innermost first, as plotly blends in this order
+# Opacity by prominence, innermost first, as plotly blends in this order.
+_SHELLS = {1.0: 1.0, 0.62: 0.45, 0.3: 0.28, 0.03: 0.17}
 _MOST_ACROSS, _MOST_UP = 90, 24
 _SIDE = 40
 _CELLS = np.arange(_SIDE**2).reshape(_SIDE, _SIDE)[:-1, :-1].reshape(-1, 1, 1)
@@ -47,9 +43,8 @@ def rotatable(results: Results, devices: Devices) -> page.Block:
     box, shows = box_of(field), [show for show in shows_in(field) if show in ("estimate", "truth")]
     layers = {show: make_layer(field, Choices(show=show)) for show in shows}
     traces = [*_city(legible_city(box, results.scene), box), *_devices(results, devices)]
-    traces += [
-        shell | {"meta": show, "visible": show == "estimate"} for show in shows for shell in _shells(layers[show], box)
-    ]
+    scales = {palette: index_scale(field.attrs["aqi_standard"], palette) for palette in get_args(Palette)}
+    traces += [shell | {"meta": show} for show in shows for shell in _shells(layers[show], box, scales)]
     estimate, stretch = layers["estimate"], stretch_of(box, results.scene)
     return page.template(
         "rotatable.html",
@@ -57,45 +52,59 @@ def rotatable(results: Results, devices: Devices) -> page.Block:
         traces=traces,
         layout=_layout(box, stretch, side_on_bearing(estimate)),
         shows=shows,
-        scale=estimate.scale,
+        scales=scales,
         marks=[*marks_in(results, devices), *unknown_marks(estimate.known)],
         caption=f"{estimate.hidden} {f'Heights are stretched {stretch} times. ' * (stretch > 1)}Drag to rotate.",
     )
 
 
-def _shells(layer: Layer, box: np.ndarray) -> list[Trace]:
+def _shells(layer: Layer, box: np.ndarray, scales: dict[Palette, Scale]) -> list[Trace]:
+    """Each has `palettes`, from which the page's script takes its colours."""
     counts = np.minimum(2 * np.array(layer.grid.shape[::-1]), [_MOST_ACROSS, _MOST_ACROSS, _MOST_UP])
     along = [np.linspace(low, high, count) for (low, high), count in zip(box, counts, strict=True)]
     prominence, values, known = (
         resample(array, layer, *along) for array in (layer.prominence, layer.values, layer.known)
     )
-    colours = [f"rgb({red:.0f},{green:.0f},{blue:.0f})" for red, green, blue in [*layer.scale.colours, UNKNOWN_RGB]]
-    steps = [[(band + end) / len(colours), colour] for band, colour in enumerate(colours) for end in (0, 1)]
-    shells = _backdrop(layer, box) if layer.even else []
+    unknown = len(layer.scale.colours)  # a band after the last
+    palettes = {palette: {"colorscale": _steps([*scale.colours, UNKNOWN_RGB])} for palette, scale in scales.items()}
+    shells = _backdrop(layer, box, scales) if layer.even else []
     for level, opacity in _SHELLS.items():
         places, triangles = isosurface(prominence, level)
         if len(triangles):
             # A face takes the colour of the nearest voxel, since blending two categories would invent a third.
             voxels = tuple(np.clip(places[triangles].mean(axis=1).round(), 0, counts - 1).astype(int).T[::-1])
-            bands = np.where(known[voxels] < 0.5, len(colours) - 1, layer.scale.band(values[voxels]))
-            colouring = {"intensity": bands.tolist(), "intensitymode": "cell", "colorscale": steps, "showscale": False}
+            bands = np.where(known[voxels] < 0.5, unknown, layer.scale.band(values[voxels]))
+            colouring = {"intensity": bands.tolist(), "intensitymode": "cell", "palettes": palettes, "showscale": False}
             # Inner shells are drawn a little in from the box's sides, where all are capped and would flicker.
             shares = np.clip(places / (counts - 1), 0.004 + 0.012 * level, 0.996 - 0.012 * level)
             points = box[:, 0] + shares * np.ptp(box, axis=1)
-            shells.append(_mesh(points, triangles, opacity=opacity, cmin=-0.5, cmax=len(colours) - 0.5, **colouring))
+            shells.append(_mesh(points, triangles, opacity=opacity, cmin=-0.5, cmax=unknown + 0.5, **colouring))
     return shells
 
 
-def _backdrop(layer: Layer, box: np.ndarray) -> list[Trace]:
+def _steps(colours: list[Any]) -> list[tuple[float, str]]:
+    """A plotly colour scale of equal, unblended bands."""
+    return [((band + end) / len(colours), code) for band, code in enumerate(_codes(colours)) for end in (0, 1)]
+
+
+def _codes(colours: Any) -> list[str]:
+    return [f"#{rgb.tobytes().hex()}" for rgb in np.asarray(colours, np.uint8)]
+
+
+def _backdrop(layer: Layer, box: np.ndarray, scales: dict[Palette, Scale]) -> list[Trace]:
     """The ground and the two walls away from the camera, in the colours of the air beside them."""
     planes = []
     for fixed, at_m in ((2, 0.002 * box[2, 1]), (1, box[1, 1]), (0, box[0, int(side_on_bearing(layer) > 180)])):
         along = [np.linspace(low, high, _SIDE) for low, high in box]
         along[fixed] = np.array([at_m])
         values, known = (resample(array, layer, *along).ravel() for array in (layer.values, layer.known))
-        colours = np.where(known[:, None] < 0.5, UNKNOWN_RGB, layer.scale.rgb(values, shaded=True)).astype(int)
-        style = {"vertexcolor": [f"#{red:02x}{green:02x}{blue:02x}" for red, green, blue in colours]}
-        planes.append(_mesh(Grid(*along).points(), _SHEET, **style))
+        palettes = {
+            palette: {
+                "vertexcolor": _codes(np.where(known[:, None] < 0.5, UNKNOWN_RGB, scale.rgb(values, shaded=True)))
+            }
+            for palette, scale in scales.items()
+        }
+        planes.append(_mesh(Grid(*along).points(), _SHEET, palettes=palettes))
     return planes
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from airswarm.environment.pollutants import LABELS
 from airswarm.simulator.results import Results
 from airswarm.viz import page
-from airswarm.viz.choices import Choices, Show
+from airswarm.viz.choices import Choices, Palette, Show
 from airswarm.viz.devices import XYZ, Devices
 from airswarm.viz.layers import Layer, box_of, is_flat, lead_pollutant, make_layer, pollutants_in, shows_in
 from airswarm.viz.marks import MARKS, round_ticks, source_rings, unknown_marks
@@ -25,13 +25,17 @@ def slices(results: Results, devices: Devices) -> page.Section | None:
     shows = [show for show in _ORDER if show in shows_in(field)]
     overlay = _overlay(results, devices, box)
     heights = _telling_heights(make_layer(field, Choices(shows[0], lead)))
+    tabs: dict[str, tuple[str, Palette]] = {
+        LABELS[name]: (name, "official") for name in sorted(pollutants_in(field), key=lambda name: name != lead)
+    }
+    tabs |= {"AQI": ("aqi", "official"), "AQI, colour-blind": ("aqi", "colour-blind")}
     panes = {}
-    for pollutant in [*sorted(pollutants_in(field), key=lambda name: name != lead), "aqi"]:
+    for label, (pollutant, palette) in tabs.items():
         shown = [show for show in shows if pollutant != "aqi" or show in ("truth", "estimate")]
-        layers = [make_layer(field, Choices(show, pollutant)) for show in shown]
+        layers = [make_layer(field, Choices(show, pollutant, palette=palette)) for show in shown]
         pixels = 720 if is_flat(field) else 400 if pollutant == lead else 240
         scales = list({layer.scale.title: layer.scale for layer in layers}.values())
-        panes[LABELS.get(pollutant, "AQI")] = page.tabs(
+        panes[label] = page.tabs(
             {
                 f"{height:.0f} m": page.template(
                     "slices.html",

@@ -58,6 +58,14 @@ def test_the_folder_holds_the_table_the_report_and_figures_with_their_data(workp
     assert not list(out.glob("[uU][nN]*"))
 
 
+def test_the_command_prints_every_metric_asked_for(workplace, cli):
+    metrics = ["--metric", "coverage.volume,energy_wh.total"]
+    printed = cli("sweep", "tiny.yaml", "--seeds", 1, *metrics, "--actors", 0, "--out", "out").stdout
+
+    assert "Share of the volume covered" in printed and "Energy" in printed
+    assert "1 run. Report" in printed
+
+
 def test_a_varied_key_keeps_its_column_when_the_summary_has_it_too(tiny):
     runs = airswarm.sweep(tiny, ["privacy.epsilon=1,null"], 1, actors=0).runs
 
