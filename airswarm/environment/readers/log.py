@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from airswarm.wording import counted
+
 
 def quote(text: object) -> str:
     """A user's text for a message: short, and with control characters spelled out."""
@@ -16,10 +18,6 @@ def quote(text: object) -> str:
 def listing(items: Iterable[str], most: int = 8) -> str:
     items = list(items)
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 class Log:

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from airswarm.environment.readers.log import Log, counted, listing, quote
+from airswarm.environment.readers.log import Log, listing, quote
 from airswarm.environment.readers.vocabulary import QUANTITIES
 from airswarm.errors import InputError
+from airswarm.wording import counted
 
 _PLACE = ("lat", "lon", "height_m")
 

@@ -11,7 +11,7 @@ from airswarm.environment.readers.columns import Columns, assign_columns, in_tid
 from airswarm.environment.readers.days import DayOrMonthError
 from airswarm.environment.readers.devices import read_devices
 from airswarm.environment.readers.files import Paths, find_files, load_sheets
-from airswarm.environment.readers.log import Log, counted, listing, quote
+from airswarm.environment.readers.log import Log, listing, quote
 from airswarm.environment.readers.measures import find_measures
 from airswarm.environment.readers.merge import Part, merge_parts
 from airswarm.environment.readers.options import ReadOptions
@@ -24,6 +24,7 @@ from airswarm.environment.readers.values import read_values
 from airswarm.environment.readers.vocabulary import QUANTITIES, TIME_ROLES, key
 from airswarm.errors import InputError, suggest
 from airswarm.progress import Progress, silent
+from airswarm.wording import counted
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.readers.columns import Columns
-from airswarm.environment.readers.log import counted, listing, quote
+from airswarm.environment.readers.log import listing, quote
 from airswarm.environment.readers.sheet import DATED, Sheet, clean
 from airswarm.environment.readers.vocabulary import (
     QUANTITIES,
@@ -24,6 +24,7 @@ from airswarm.environment.readers.vocabulary import (
     unit_in,
     words,
 )
+from airswarm.wording import counted
 
 _CHANNELS = set(TABLE["words"]["channel"].split())
 _STEPS = {"hour": re.compile(r"(?:h|hr|hour|hora)?(\d{1,2}?)(?:00|0000|h|時|时|시)?"), "day": re.compile(r"d(\d\d)")}

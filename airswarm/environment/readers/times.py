@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from airswarm.environment.readers.columns import Columns
 from airswarm.environment.readers.dates import Stamps, parse_clocks, parse_offsets, parse_stamps
 from airswarm.environment.readers.days import NO_TIME
-from airswarm.environment.readers.log import counted, quote
+from airswarm.environment.readers.log import quote
 from airswarm.environment.readers.options import time_zone
 from airswarm.environment.readers.sheet import DATED
 from airswarm.environment.readers.vocabulary import TIME_ROLES, Rank, key
 from airswarm.errors import InputError
+from airswarm.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
