@@ -80,7 +80,7 @@ def load_results(folder: str | Path) -> Results:
         )
     except InputError:
         raise
-    except (OSError, ValueError, KeyError) as error:
+    except (OSError, ValueError, KeyError, TypeError) as error:
         missing = [name for name in ("summary.json", "field.nc") if not (folder / name).exists()]
         cause = f"it has no {missing[0]}" if missing else error
         raise InputError(
