@@ -83,7 +83,7 @@ def fit(
     progress: Progress = silent,
 ) -> None:
     """Train in place with Adam, on haze maps (n, 128, 128, 6), mirrored at random, or a head on embeddings (n, f)."""
-    parameters = list(network.parameters())
+    parameters: list[Tensor] = list(network.parameters())
     anchors = [parameter.detach().clone() for parameter in parameters]
     # Adam's state, for its function: its class takes over a second to load torch's compiler, on every host.
     means, squares = ([torch.zeros_like(parameter) for parameter in parameters] for _ in range(2))
