@@ -25,13 +25,15 @@ class Baseline:
     """The first and the last reading."""
     top_m: float
     devices: np.ndarray
-    """The cheap devices that read often enough to be given a gain of their own."""
+    """The cheap sensors and cameras that read often enough to be given a gain of their own."""
     raw: bool
     """Whether the table says which sensors are cheap, so that they are taken to read high in damp air."""
 
     @classmethod
     def of(cls, samples: Samples, raw: bool) -> Self:
-        counts = np.bincount(samples.device, samples.count * (samples.grade == CHEAP) * (samples.astray == 0))
+        counts = np.bincount(
+            samples.device, samples.count * np.isin(samples.grade, (CHEAP, CAMERA)) * (samples.astray == 0)
+        )
         busiest = np.argsort(-counts, kind="stable")[:_MOST_DEVICES]
         seconds = float(samples.seconds.min()), float(samples.seconds.max())
         top_m = float(samples.where[:, 2].max())

@@ -14,7 +14,7 @@ from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.mapping.wind import Wind, reported_wind
 
 Z_90 = 1.6449
-SOURCE_COLUMNS = ["x_m", "y_m", "height_m", "rate_g_s", "x_sd_m", "y_sd_m", "height_sd_m", "rate_sd_g_s"]
+SOURCE_COLUMNS = ["x_m", "y_m", "height_m", "rate_g_s", "x_sd_m", "y_sd_m", "height_sd_m", "rate_sd_g_s", "radius_m"]
 LONG_S = 6 * 3600
 """Over a longer time the wind comes and goes, and readings are a record of many states of the air, not a survey."""
 _REACH_M, _LONGEST_REACH_M, _REACH_UP_M = 500.0, 25_000.0, 75.0

@@ -7,12 +7,15 @@ import numpy as np
 
 from airswarm.learning.mapping.covariance import Covariance, unresolved_var
 from airswarm.learning.mapping.likelihood import TAILS, Neighbourhoods, fit_covariance
-from airswarm.learning.mapping.samples import Samples
+from airswarm.learning.mapping.samples import CAMERA, Samples
 
 (PATCH_SD, PATCH_M, PATCH_ASPECT, PATCH_UP_M, PATCH_S, STREET_SD, STREET_M, NOISE_SD, NOISE_SHARE) = range(9)
 (PLUME_NOISE, PLUME_SHARE, PLUME_ALONG_M, PLUME_ACROSS_M, PLUME_UP_M, PLUME_S) = range(9, 15)
 _STREET_UP_M = 20.0
 _LASTING_S = 20_000.0
+# A Gaussian blur stands in for the mean over a cell, a line of sight or merged readings. Where that is wider than a
+# plume's peak, it errs by this share of the plume.
+_SWEPT_SHARE, _PEAK_M = 0.5, 40.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,8 @@ class Leftover:
         ranges, amplitudes = self.ranges, self.amplitudes(samples.where[:, 2], plume)
         noise_var = samples.noisiness * self.noise_sd(level) ** 2
         noise_var += samples.stated_var + (self.parameters[PLUME_NOISE] * plume) ** 2 / samples.count
+        extent_m2 = (blur[:, 0] + blur[:, 1]) * ((samples.grade >= CAMERA) | (samples.count > 1))
+        noise_var += (_SWEPT_SHARE * plume) ** 2 * extent_m2 / (extent_m2 + _PEAK_M**2)
         if samples.astray.any():
             noise_var = noise_var + samples.astray * (unresolved_var(ranges, amplitudes, blur) + plume**2)
         return Covariance(ranges, amplitudes, noise_var)

@@ -191,7 +191,7 @@ def samples_of(readings: pd.DataFrame, pollutant: str, start: pd.Timestamp) -> S
     fuzz_m = column(readings, "position_sd_m", 0)
     ends = np.column_stack([column(readings, f"end_{name}_m") for name in ("x", "y", "height")])
     line = np.nan_to_num(ends - where[:, :3])
-    trail = _trail(where, track, column(readings, "lag_s", 0) * (moves & (fuzz_m == 0)))
+    trail = _trail(where, group_numbers(track, grade), column(readings, "lag_s", 0) * (moves & (fuzz_m == 0)))
     where[:, :3] += line / 2
     round_m2 = fuzz_m**2 + column(readings, "cell_m", 0) ** 2 / 12
 
@@ -212,7 +212,7 @@ def samples_of(readings: pd.DataFrame, pollutant: str, start: pd.Timestamp) -> S
         trail=trail,
         wetness=humidity / (100 - humidity) * pollutant.startswith("pm"),
         grade=grade.astype(int),
-        device=group_numbers(readings["device"].to_numpy(), np.where(moves, -1, track)),
+        device=group_numbers(readings["device"].to_numpy(), np.where(moves, -1, track), grade == CAMERA),
         track=track,
     )
 

@@ -103,15 +103,16 @@ class Plumes:
         return [np.maximum(spread, finest_m**2 - own)[owner] for owner, own in zip(owners, first, strict=True)]
 
     def table(self, member: Member) -> np.ndarray:
-        """(k, 4) x, y and height in metres, and the rate in g/s."""
+        """(k, 5) x, y and height in metres, the rate in g/s, and the radius in metres, which is 0 for a point."""
         rate_g_s = np.exp(member.sources[:, shape.STRENGTH] + member.air[shape.DRIFT]) * self.flow.speed / 1e6
         height_m = np.abs(np.exp(member.sources[:, shape.RISE]) - shape.SUNK_M)
-        return np.column_stack([self.flow.unbend(member.sources, member.bend), height_m, rate_g_s])
+        radius_m = np.floor(2 * np.exp(member.sources[:, shape.GIRTH]))  # of a disc with that σ
+        return np.column_stack([self.flow.unbend(member.sources, member.bend), height_m, rate_g_s, radius_m])
 
     def sources(self) -> pd.DataFrame:
         """The best fit's sources that most members share, as means and standard deviations over those members."""
         shared = [rows for rows in self._matched[0] if len(rows) - 1 >= _AGREED * len(self.members)]
-        rows = [[*copies.mean(axis=0), *copies.std(axis=0)] for copies in shared]
+        rows = [[*copies[:, :4].mean(axis=0), *copies[:, :4].std(axis=0), np.median(copies[:, 4])] for copies in shared]
         found = pd.DataFrame(rows, columns=SOURCE_COLUMNS, dtype=float)
         found = found[found["rate_g_s"] > 2 * found["rate_sd_g_s"]]
         return found.sort_values("rate_g_s", ascending=False, ignore_index=True)

@@ -76,11 +76,11 @@ def invert(
         if not fit.count:
             return None
         if done == 0:
-            leftover.parameters[PLUME_SHARE:] = leftover.prior[PLUME_SHARE:, 0]
+            leftover = Leftover.usual(typical, model.flow.size_m)
         if done == 0 or done < budget.rounds:
             plume, level = model.envelope(fit.guess), model.expected(fit.guess, fit.plumes)
             residual = samples.value - level
-            leftover = fit_leftover(leftover, samples, near, residual, plume, level, steps=3)
+            leftover = fit_leftover(leftover, samples, near, residual, plume, level, steps=5)
             # Where the fit falls far short, a source may yet be found: its readings must not count as exact.
             plume, level = np.maximum(plume, (excess - typical) / 2), np.maximum(level, samples.value - typical)
             whitener, log_det = near.whitener(leftover.among(samples, near.blur, plume, level))
@@ -93,9 +93,9 @@ def invert(
             fits = [search.prune(search.refine(guess, 12)) for guess in (fit.guess, *(guess for _, guess in rivals))]
             fit = min(fits, key=lambda fit: fit.cost)
         if done < budget.rounds:
-            fits = [search.shake(fit, budget.tries)]
+            fits = [search.shake(search.retype(search.settle(fit)), budget.tries)]
 
-    fit = search.reconsider(fit)
+    fit = search.reconsider(search.retype(search.settle(fit)))
     fit = search.problem.refine(fit.guess, 20, settled=0.05)
     guesses = _ensemble(search, fit, budget.members, rng)
     members = [
@@ -135,7 +135,7 @@ def _distinct(seen: list[tuple[float, Guess]], model: Model, count: int) -> list
         if len(one.sources) != len(other.sources) or one.theory != other.theory:
             return False
         apart = np.abs(one.sources[:, None, :3] - other.sources[:, :3]) / unit
-        return bool((apart.max(axis=2) < 1).any(axis=1).all())
+        return bool(((apart.max(axis=2) < 1) & (one.kinds[:, None] == other.kinds)).any(axis=1).all())
 
     for cost, guess in sorted(seen, key=lambda entry: entry[0]):
         if len(kept) < count and not any(alike(guess, other) for _, other in kept):

@@ -12,6 +12,7 @@ from airswarm.learning.mapping.plumes.theories import THEORIES
 from airswarm.learning.mapping.sensed import Sensed
 
 NOW = np.zeros(1)
+_FIXED = 1e-9
 # Groups of parameters whose prior spread is itself learnt from the readings, with the spread to start from.
 SPREADS = {"bend": 0.05, "wiggle": 0.03, "device": 0.07, "tilt": 0.015, "width": 0.05}
 
@@ -29,6 +30,10 @@ class Guess:
     @property
     def vector(self) -> np.ndarray:
         return np.concatenate([self.shared, self.sources.ravel()])
+
+    @property
+    def kinds(self) -> np.ndarray:
+        return self.sources[:, shape.KIND].round().astype(int)
 
     def moved(self, step: np.ndarray) -> Self:
         vector = self.vector + step
@@ -68,13 +73,22 @@ class Model:
         strength = np.log(baseline.typical * 2 * np.pi * (0.02 * flow.size_m) ** 2)
         place = np.column_stack([flow.box.mean(axis=0), 0.35 * np.ptp(flow.box, axis=0)])
         quirks = [0, 1], [0, 0.5], [0, 1], [0, 1.5]
-        self.source_prior = np.vstack([place, [np.log(50), 0.6], [strength, 1.2], *quirks, [0, 1e-9]])
-        self._source_group = np.array(["", "", "", "", "tilt", "tilt", "width", "width", "onset"])
+        aloft, low, point = [np.log(50), 0.6], [np.log(shape.SUNK_M + 2), 0.1], [-3, _FIXED]
+        self.source_priors = np.array(
+            [
+                [*place, rise, [strength, 1.2], *quirks, girth, [0, _FIXED], [kind, _FIXED]]
+                for kind, (rise, girth) in enumerate(
+                    [(aloft, point), (low, point), (low, [np.log(flow.size_m / 25), 0.5])]
+                )
+            ]
+        )
+        """(kinds, PER_SOURCE, 2) means and standard deviations."""
+        self._source_group = np.array(["", "", "", "", "tilt", "tilt", "width", "width", "", "onset", ""])
 
     def prior(self, guess: Guess, spreads: dict[str, float]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The mean, standard deviation and group of each parameter of a guess."""
         count = len(guess.sources)
-        mean, sd = np.vstack([self._shared_prior, *[self.source_prior] * count]).T
+        mean, sd = np.vstack([self._shared_prior, *self.source_priors[guess.kinds]]).T
         mean[self.air], sd[self.air] = THEORIES[guess.theory].T
         group = np.concatenate([self._shared_group, *[self._source_group] * count])
         mean[group == "onset"] = guess.sources[:, shape.ONSET]  # it is tried by the search, and not refined
@@ -84,6 +98,12 @@ class Model:
 
     def blank(self, theory: int) -> Guess:
         return Guess(self._shared_prior[:, 0], np.empty((0, shape.PER_SOURCE)), 0).under(theory)
+
+    def as_kind(self, source: np.ndarray, kind: int) -> np.ndarray:
+        """A source in the same place and as strong, but as high and wide as is usual for `kind`."""
+        source, own = source.copy(), [shape.RISE, shape.GIRTH, shape.KIND]
+        source[own] = self.source_priors[kind, own, 0]
+        return source
 
     def plumes(self, guess: Guess) -> np.ndarray:
         """(k, n) each source's µg/m³ at the inlets."""
@@ -97,9 +117,12 @@ class Model:
     def unseen_m(self, guess: Guess) -> np.ndarray:
         """(k,) from each source to the nearest inlet at which its plume is a good part of the air."""
         met = self.plumes(guess) > 0.5 * self.baseline.typical
+        return np.where(met, self.distances_m(guess), np.inf).min(axis=1)
+
+    def distances_m(self, guess: Guess) -> np.ndarray:
+        """(k, n) from the sources to the inlets, over the ground."""
         x, y = self._setting(guess)[3][:2]
-        distance_m = np.hypot(x - guess.sources[:, [shape.X]], y - guess.sources[:, [shape.Y]])
-        return np.where(met, distance_m, np.inf).min(axis=1)
+        return np.hypot(x - guess.sources[:, [shape.X]], y - guess.sources[:, [shape.Y]])
 
     def behind(self, guess: Guess, rows: np.ndarray, distances_m: np.ndarray) -> np.ndarray:
         """(rows × distances, 3) x, y and height of sources whose centre lines would pass through some inlets."""

@@ -11,7 +11,8 @@ from airswarm.learning.mapping.plumes.model import SPREADS, Guess, Model
 from airswarm.learning.mapping.plumes.shape import ONSET
 
 _DRAW_STEPS = 6
-_SOURCE_COST, _ONSET_COST = 1.0, 10.0  # minus twice the log prior odds of one more source, and of one that starts late
+# Minus twice the log prior odds of one more stack, leak or area, and of a source's starting late.
+_SOURCE_COSTS, _ONSET_COST = np.array([1.0, 3.0, 4.0]), 10.0
 _LONGEST_STEP = 2.0  # in prior standard deviations
 
 
@@ -81,7 +82,7 @@ class Problem:
             if gain < settled:
                 break
         root = cholesky(precision, lower=True, check_finite=False)
-        cost += 2 * np.log(root.diagonal()).sum() + _SOURCE_COST * len(guess.sources)
+        cost += 2 * np.log(root.diagonal()).sum() + _SOURCE_COSTS[guess.kinds].sum()
         cost += _ONSET_COST * np.count_nonzero(guess.sources[:, ONSET] > 1)
         return Fit(guess, float(cost), plumes, residual, slopes, root)
 

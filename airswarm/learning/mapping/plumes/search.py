@@ -7,7 +7,20 @@ from scipy.linalg import solve_triangular
 
 from airswarm.learning.mapping.plumes.model import Guess
 from airswarm.learning.mapping.plumes.refine import Fit, Problem
-from airswarm.learning.mapping.plumes.shape import ONSET, PER_SOURCE, RISE, STRENGTH, SUNK_M, TILT, TURN, WIDTH, X, Y
+from airswarm.learning.mapping.plumes.shape import (
+    KINDS,
+    ONSET,
+    PER_SOURCE,
+    RISE,
+    STACK,
+    STRENGTH,
+    SUNK_M,
+    TILT,
+    TURN,
+    WIDTH,
+    X,
+    Y,
+)
 from airswarm.learning.mapping.plumes.theories import THEORIES
 from airswarm.learning.mapping.samples import turn
 
@@ -16,7 +29,7 @@ _HEIGHTS_M = 15, 45, 100
 _LATTICE = 22, 64  # candidates along and across the wind
 _SHORTLIST = 400
 _AIMED = 12
-_AIMED_AT = 0.008 * 1.8 ** np.arange(7)  # distances upwind, as shares of the area's size
+_AIMED_AT = 0.0025 * 1.8 ** np.arange(9)  # distances upwind, as shares of the area's size
 _WORTH_TRYING = 5.0  # roughly twice the log of a candidate's Bayes factor
 
 
@@ -68,12 +81,44 @@ class Search:
                 fit = min([fit, *self._moves(fit, k, tries)], key=lambda trial: trial.cost)
         return self.grow(self.prune(self.refine(fit.guess, 10)), tries)
 
+    def retype(self, fit: Fit) -> Fit:
+        """Try each source that might be on the ground as each other kind."""
+        model = self.problem.model
+        doubt = np.linalg.norm(fit.inverse_root(), axis=0)[len(fit.guess.shared) + RISE :: PER_SOURCE]
+        lowest = fit.guess.sources[:, RISE] - 4 * doubt * model.source_priors[fit.guess.kinds, RISE, 1]
+        for k in np.flatnonzero(lowest < np.log(2 * SUNK_M)).tolist():
+            trials = [
+                self.refine(self._changed(fit, k, model.as_kind(fit.guess.sources[k], kind)))
+                for kind in KINDS
+                if kind != fit.guess.kinds[k]
+            ]
+            fit = min([fit, *trials], key=lambda trial: trial.cost)
+        return fit
+
     def reconsider(self, fit: Fit) -> Fit:
         """Try the same sources under the other theories."""
         others = [
             self.refine(fit.guess.under(other), 16) for other in range(len(THEORIES)) if other != fit.guess.theory
         ]
         return min([fit, *others], key=lambda trial: trial.cost)
+
+    def settle(self, fit: Fit) -> Fit:
+        """Try each source just upwind of the readings near it that it falls furthest short of.
+
+        Refinement cannot get there: it takes a few very high readings beside a misplaced source for outliers.
+        """
+        model = self.problem.model
+        for k in range(fit.count):
+            source, expected = fit.guess.sources[k], model.expected(fit.guess, fit.plumes)
+            close = model.distances_m(fit.guess)[k] < _AIMED_AT[-2] * model.flow.size_m
+            short = close * (model.samples.value - 2 * expected - model.baseline.typical)
+            rows = np.argsort(-short)[:3]
+            if short.max() > 0:
+                places = model.behind(fit.guess, rows[short[rows] > 0], _AIMED_AT[:4] * model.flow.size_m)
+                trials = [self._changed(fit, k, moved) for moved in _placed(model.as_kind(source, STACK), places)]
+                refined = [self.refine(trial, 10) for trial in sorted(trials, key=self.problem.misfit)[:2]]
+                fit = min([fit, *refined], key=lambda trial: trial.cost)
+        return fit
 
     def _moves(self, fit: Fit, k: int, tries: int) -> Iterator[Fit]:
         source, rest = fit.guess.sources[k], self._without(fit, k)
@@ -83,20 +128,24 @@ class Search:
             yield self.refine(bereft.guess.with_sources(bereft.guess.sources, new))
         flow = self.problem.model.flow
         onsets = np.append(0, flow.run_at(np.linspace(*self.problem.model.baseline.seconds, 12)[1:-1]))
-        timed = [fit.guess.with_sources(rest.sources, np.append(source[:ONSET], onset)) for onset in onsets]
+        timed = [self._changed(fit, k, np.where(np.arange(PER_SOURCE) == ONSET, onset, source)) for onset in onsets]
         likeliest = min(timed, key=self.problem.misfit)
-        if abs(likeliest.sources[-1, ONSET] - source[ONSET]) > 1:
+        if abs(likeliest.sources[k, ONSET] - source[ONSET]) > 1:
             yield self.refine(likeliest)
         size_m = flow.size_m
         along = np.zeros(PER_SOURCE)
         along[[X, Y]] = np.array([1, fit.guess.shared[TURN] + source[TILT]]) * size_m * self._rng.normal(0, 0.07)
-        along[RISE] = self.problem.model.source_prior[RISE, 0] - source[RISE] + self._rng.normal(0, 0.6)
-        yield self.refine(fit.guess.with_sources(rest.sources, source + along))
-        if fit.count < MOST_SOURCES:
+        along[RISE] = self._rng.normal(0, 0.6)
+        yield self.refine(self._changed(fit, k, self.problem.model.as_kind(source, STACK) + along))
+        if fit.count < MOST_SOURCES and fit.guess.kinds[k] == STACK:
             apart = np.zeros(PER_SOURCE)
             apart[[X, Y, RISE]] = self._rng.normal(0, [0.04 * size_m, 0.012 * size_m, 0.4])
             half = source - np.log(2) * (np.arange(PER_SOURCE) == STRENGTH)
             yield self.refine(fit.guess.with_sources(rest.sources, half + apart, half - apart))
+
+    @staticmethod
+    def _changed(fit: Fit, k: int, source: np.ndarray) -> Guess:
+        return fit.guess.with_sources(fit.guess.sources[:k], source, fit.guess.sources[k + 1 :])
 
     @staticmethod
     def _without(fit: Fit, k: int) -> Guess:
@@ -148,7 +197,18 @@ class Search:
 
     def _whitened(self, guess: Guess, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Typical sources (c, PER_SOURCE) at `places` (c, 3), and their whitened plumes (n, c)."""
-        sources = np.tile(self.problem.model.source_prior[:, 0], (len(places), 1))
-        sources[:, [X, Y]], sources[:, RISE] = places[:, :2], np.log(places[:, 2].clip(5) + SUNK_M)
-        plumes = self.problem.model.plumes(guess.with_sources(sources))
-        return sources, self._whitener @ (self._response @ np.ascontiguousarray(plumes.T, np.float32))
+        sources = _placed(self.problem.model.source_priors[STACK, :, 0], places)
+        # A block at a time stays in the processor's cache.
+        blocks = (
+            self.problem.model.plumes(guess.with_sources(sources[at : at + 128])) for at in range(0, len(sources), 128)
+        )
+        return sources, np.hstack(
+            [self._whitener @ (self._response @ np.ascontiguousarray(block.T, np.float32)) for block in blocks]
+        )
+
+
+def _placed(source: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """(c, PER_SOURCE) copies of a source at `places` (c, 3)."""
+    sources = np.tile(source, (len(places), 1))
+    sources[:, [X, Y]], sources[:, RISE] = places[:, :2], np.log(places[:, 2].clip(2) + SUNK_M)
+    return sources

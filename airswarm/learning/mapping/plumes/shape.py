@@ -32,9 +32,11 @@ AIR = range(15)
 ) = AIR
 
 # A source. RISE is the log of its height plus `SUNK_M`, which leaves room for one on the ground. STRENGTH is the log of
-# its rate over the wind speed, in µg/m. Four quirks follow, and last the run at which it was turned on, or 0.
-X, Y, RISE, STRENGTH, TILT, CURVE, WIDER, DEEPER, ONSET = range(9)
-PER_SOURCE = 9
+# its rate over the wind speed, in µg/m. Four quirks follow, then the log of its own σ on the ground. The last two are
+# chosen, not refined: the run at which it was turned on, or 0, and its kind.
+X, Y, RISE, STRENGTH, TILT, CURVE, WIDER, DEEPER, GIRTH, ONSET, KIND = range(11)
+PER_SOURCE = 11
+KINDS = STACK, LEAK, AREA = range(3)
 SUNK_M = 12.0
 _NUDGE = 1e-5
 _EDGE = 2.56  # makes the upwind end fade as that of a plume from a Gaussian source does
@@ -42,7 +44,12 @@ _EDGE = 2.56  # makes the upwind end fade as that of a plume from a Gaussian sou
 
 def widened(sources: np.ndarray) -> np.ndarray:
     """Plumes as high but wider. A plume that is slightly misplaced is most wrong at its edges, as these are high."""
-    return sources + 0.3 * np.array([0, 0, 0, 2, 0, 0, 1, 1, 0])
+    return sources + 0.3 * np.array([0, 0, 0, 2, 0, 0, 1, 1, 0, 0, 0])
+
+
+@compiled
+def kind_of(source: np.ndarray) -> int:
+    return round(source[KIND])
 
 
 @inlined
@@ -58,7 +65,7 @@ def _plume(air: np.ndarray, source: np.ndarray, path: np.ndarray, receptors: np.
     tilt, curve, veer = air[TURN] + source[TILT], source[CURVE] / 1000, air[VEER] / 100
     width2, depth2 = np.exp(2 * (air[WIDTH] + source[WIDER])), np.exp(2 * (air[DEPTH] + source[DEEPER]))
     width_memory, depth_memory = np.exp(air[WIDTH_MEMORY]), np.exp(air[DEPTH_MEMORY])
-    convection, first_width2 = np.exp(-air[CONVECTION]), np.exp(2 * air[FIRST_WIDTH])
+    convection, first_width2 = np.exp(-air[CONVECTION]), np.exp(2 * air[FIRST_WIDTH]) + np.exp(2 * source[GIRTH])
     first_depth2, over_lid, shear = np.exp(2 * air[FIRST_DEPTH]), np.exp(-air[LID]), np.exp(air[SHEAR])
     drift, lean, last = np.exp(air[DRIFT]), 1 / (1 + np.exp(-air[LEAN])), path.shape[1] - 1.001
     by_height_y, by_height_z = air[WIDTH_BY_HEIGHT] / 2, air[DEPTH_BY_HEIGHT] / 2
@@ -129,7 +136,7 @@ def _gather(receptors: np.ndarray, rows: np.ndarray) -> np.ndarray:
 @compiled
 def _downwind(air: np.ndarray, source: np.ndarray, doubt: float, path: np.ndarray, receptors: np.ndarray) -> np.ndarray:
     """The receptors in a cone that holds the plume however it meanders."""
-    margin2 = np.exp(2 * air[FIRST_WIDTH]) + doubt + 100
+    margin2 = np.exp(2 * air[FIRST_WIDTH]) + np.exp(2 * source[GIRTH]) + doubt + 100
     opening = 4.5 * np.exp(air[WIDTH] + source[WIDER]) / 500 + min(np.abs(path[1]).max(), 1.0) + 0.2
     tilt = air[TURN] + source[TILT]
     rows, count = np.empty(receptors.shape[1], np.int64), 0
@@ -187,7 +194,7 @@ def add_slopes(
         some, base, moved = _gather(receptors, rows), np.empty(len(rows)), np.empty(len(rows))
         _plume(air, sources[k], path, some, base)
         set_out = some[8].copy()
-        for p in range(len(air) + ONSET):
+        for p in range(len(air) + (ONSET if kind_of(sources[k]) == AREA else GIRTH)):
             other_air, other = air.copy(), sources[k].copy()
             if p < len(air):
                 other_air[p] += _NUDGE
