@@ -30,6 +30,9 @@ BUDGETS = {"low": Budget(600, 1, 1, 0, 8), "normal": Budget(1100, 3, 2, 2, 24), 
 # Where the search starts: a theory, and changes to the reported direction and to the log of the usual spread.
 _STARTS = (0, 0, 0), (1, 0.15, -0.2), (2, -0.15, -0.2), (0, 0, 0.4), (0, 0, -0.7), (2, 0.35, 0), (1, -0.35, 0)
 _FIRST_PLUME_SHARE = 0.2
+# How far astray the first fit's sources may be, as a share of the area's size. Errors sized by that fit alone would
+# forgive its own mistakes and no rival's.
+_DOUBT = 0.008
 _TEMPERATURE = 1.3  # the evidence is approximate and the model imperfect, so its verdicts are softened
 
 
@@ -53,8 +56,8 @@ def invert(
     earlier: Inversion | None = None,
 ) -> Inversion | None:
     """None if no source is found. `excess` (n,) is a rough idea of the plumes, by which to weigh the samples."""
-    samples, typical = model.samples, model.baseline.typical
-    leftover = Leftover.usual(typical, model.flow.size_m)
+    samples, typical, size_m = model.samples, model.baseline.typical, model.flow.size_m
+    leftover = Leftover.usual(typical, size_m)
     level = samples.value.clip(typical / 2, None)
     if earlier is None:
         residual = samples.value - np.median(samples.value - excess)
@@ -62,7 +65,7 @@ def invert(
     else:
         leftover = replace(leftover, parameters=earlier.trend.leftover.parameters.copy())
     # Errors that ran far along the plumes would explain the plumes themselves away.
-    leftover.parameters[PLUME_SHARE:] = _FIRST_PLUME_SHARE, model.flow.size_m / 80, model.flow.size_m / 120, 20, 300
+    leftover.parameters[PLUME_SHARE:] = _FIRST_PLUME_SHARE, size_m / 80, size_m / 120, 20, 300
     whitener, log_det = near.whitener(leftover.among(samples, near.blur, excess, level))
     search = Search(Problem(model, whitener, earlier.spreads if earlier else SPREADS), bounds, rng)
 
@@ -71,31 +74,27 @@ def invert(
         starts[-1] = _carried_over(model, earlier.plumes)
     fits = [search.grow(search.prune(search.refine(start, 12)), budget.tries) for start in starts]
 
-    for done in range(budget.rounds + 1):
-        fit = min(fits, key=lambda fit: fit.cost)
+    fit, leftover = min(fits, key=lambda fit: fit.cost), Leftover.usual(typical, size_m)
+    for done, doubt_m in enumerate(np.linspace(_DOUBT * size_m, 0, budget.rounds + 1)):
         if not fit.count:
             return None
-        if done == 0:
-            leftover = Leftover.usual(typical, model.flow.size_m)
-        if done == 0 or done < budget.rounds:
-            plume, level = model.envelope(fit.guess), model.expected(fit.guess, fit.plumes)
-            residual = samples.value - level
-            leftover = fit_leftover(leftover, samples, near, residual, plume, level, steps=5)
-            # Where the fit falls far short, a source may yet be found: its readings must not count as exact.
-            plume, level = np.maximum(plume, (excess - typical) / 2), np.maximum(level, samples.value - typical)
-            whitener, log_det = near.whitener(leftover.among(samples, near.blur, plume, level))
-            problem = Problem(model, whitener, search.problem.spreads)
-            for _ in range(3):
-                fit = problem.refine(fit.guess, 4)
-                problem = replace(problem, spreads=problem.learnt_spreads(fit))
-            rivals = _distinct(search.seen, model, budget.starts)[1:]
-            search = Search(problem, bounds, rng)
-            fits = [search.prune(search.refine(guess, 12)) for guess in (fit.guess, *(guess for _, guess in rivals))]
-            fit = min(fits, key=lambda fit: fit.cost)
+        plume, level = model.envelope(fit.guess, doubt_m), model.expected(fit.guess, fit.plumes)
+        leftover = fit_leftover(leftover, samples, near, samples.value - level, plume, level, steps=3 if done else 5)
+        # Where the fit falls far short, a source may yet be found: its readings must not count as exact.
+        plume, level = np.maximum(plume, (excess - typical) / 2), np.maximum(level, samples.value - typical)
+        whitener, log_det = near.whitener(leftover.among(samples, near.blur, plume, level))
+        problem = Problem(model, whitener, search.problem.spreads)
+        for _ in range(3):
+            fit = problem.refine(fit.guess, 4)
+            problem = replace(problem, spreads=problem.learnt_spreads(fit))
+        rivals = _distinct(search.seen, model, budget.starts)[1:]
+        search = Search(problem, bounds, rng)
+        fits = [search.prune(search.refine(guess, 12)) for guess in (fit.guess, *(guess for _, guess in rivals))]
+        fit = search.retype(search.settle(min(fits, key=lambda fit: fit.cost)))
         if done < budget.rounds:
-            fits = [search.shake(search.retype(search.settle(fit)), budget.tries)]
+            fit = search.shake(fit, budget.tries)
 
-    fit = search.reconsider(search.retype(search.settle(fit)))
+    fit = search.reconsider(fit)
     fit = search.problem.refine(fit.guess, 20, settled=0.05)
     guesses = _ensemble(search, fit, budget.members, rng)
     members = [

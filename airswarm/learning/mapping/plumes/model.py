@@ -105,14 +105,16 @@ class Model:
         source[own] = self.source_priors[kind, own, 0]
         return source
 
-    def plumes(self, guess: Guess) -> np.ndarray:
-        """(k, n) each source's µg/m³ at the inlets."""
+    def plumes(self, guess: Guess, doubt_m: float = 0) -> np.ndarray:
+        """(k, n) each source's µg/m³ at the inlets, smeared by `doubt_m` over the ground and by half of it upwards."""
         air, sources, path, receptors = self._setting(guess)
-        return shape.each_plume(air, sources, np.zeros((len(sources), 3)), path, receptors, NOW)
+        doubts = np.full((len(sources), 3), doubt_m**2) * [1, 1, 0.25]
+        return shape.each_plume(air, sources, doubts, path, receptors, NOW)
 
-    def envelope(self, guess: Guess) -> np.ndarray:
-        """(n,) the size of the errors to expect of the plumes."""
-        return self.response @ self.plumes(replace(guess, sources=shape.widened(guess.sources))).sum(axis=0)
+    def envelope(self, guess: Guess, doubt_m: float) -> np.ndarray:
+        """(n,) the size of the errors to expect of plumes whose sources may be `doubt_m` astray."""
+        wide = replace(guess, sources=shape.widened(guess.sources))
+        return self.response @ np.maximum(self.plumes(wide), self.plumes(wide, doubt_m)).sum(axis=0)
 
     def unseen_m(self, guess: Guess) -> np.ndarray:
         """(k,) from each source to the nearest inlet at which its plume is a good part of the air."""
