@@ -10,10 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import airswarm
 from airswarm.environment.projection import Projection
 from airswarm.environment.truth.world import build_world
+from airswarm.learning.accuracy import root_mean_square
 from airswarm.learning.mapping.fit import fit_map
 from airswarm.learning.mapping.samples import positions_of
 from airswarm.learning.mapping.scores import match_sources
@@ -23,12 +25,12 @@ from airswarm.scenarios.loader import load_scenario
 from airswarm.simulator.model import Simulation
 from airswarm.simulator.run import delivered_readings
 
-SEEDS = {"leak": range(1000, 1020), "city": range(1000, 1004)}
+SEEDS = {"leak": range(1000, 1020), "city": range(1000, 1020)}
 HOURS_ASKED = 150
 
 
 def rmse(estimate, truth):
-    return float(np.sqrt(np.mean((np.asarray(estimate) - np.asarray(truth)) ** 2)))
+    return root_mean_square(np.asarray(estimate) - np.asarray(truth))
 
 
 def show(rows, errors_m=None):
@@ -42,6 +44,9 @@ def show(rows, errors_m=None):
         theirs = table[other].iloc[:-1]
         print(f"\nAgainst {other}: ratio of means {ours.mean() / theirs.mean():.2f}, ", end="")
         print(f"mean ratio {(ours / theirs).mean():.2f}, worst {(ours / theirs).max():.2f}")
+    if "log-kriging" in table:
+        ratios = ours / table[["kriging", "log-kriging"]].min(axis=1).iloc[:-1]
+        print(f"\nAgainst the better kriging of each seed: mean ratio {ratios.mean():.2f}, worst {ratios.max():.2f}")
     if errors_m:
         print(
             f"\nMedian source error {np.median(errors_m):.0f} m; {np.isinf(errors_m).sum()} of {len(errors_m)} missed"
@@ -86,7 +91,7 @@ def scenario(name, changes):
             method: fit_map(readings, "pm25", window, MapSettings(method=method), seed, grid_bounds(grid))
             for method in ("plume", "kriging", "log-kriging", "idw")
         }
-        match = match_sources(fits["plume"].sources, world.sources)
+        match = match_sources(fits["plume"].sources, world.sources, world.areas)
         errors_m += list(match.errors_m)
         _, _, lo, hi = fits["plume"].predict(points[::13])
         rows[seed] = {method: rmse(fit.mean(points), truth) for method, fit in fits.items()} | {
@@ -145,5 +150,6 @@ def networks():
 
 
 if __name__ == "__main__":
+    threadpool_limits(1)  # as the commands do
     part, *changes = sys.argv[1:] or ["plumes"]
     scenario(part, changes) if part in SEEDS else {"plumes": plumes, "networks": networks}[part]()

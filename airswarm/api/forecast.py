@@ -59,6 +59,8 @@ def forecast(
     training = {"compare": compare, "effort": effort, "members": members}
     if not federated:
         _refuse(sharing, "applies only with --federated. Add that, or leave it out.")
+    else:
+        _refuse({"members": members}, "does not apply with --federated: the agencies train one network.")
     if model is not None:
         _refuse(training | {"federated": federated or None}, "needs training, which --model skips. Leave one out.")
     if not backtest:

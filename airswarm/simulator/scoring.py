@@ -137,7 +137,7 @@ def source_scores(maps: list[ScoredMap], world: World) -> dict[str, Any]:
     """
     from_s = maps[-1].t_s - 60 * maps[-1].field.attrs["averaging_min"]
     true = world.sources[(world.sources["end_s"] > from_s) & (world.sources["start_s"] < maps[-1].t_s)]
-    matches = [match_sources(scored.sources, true) for scored in maps]
+    matches = [match_sources(scored.sources, true, world.areas) for scored in maps]
     held = np.logical_and.accumulate([np.isfinite(match.errors_m) for match in reversed(matches)])[::-1]
     first_s = np.array([scored.t_s for scored in maps])[held.argmax(axis=0)]
     delays_s = np.maximum(first_s - true["start_s"].to_numpy(float), 0)[held[-1]]

@@ -61,8 +61,6 @@ class SwarmSettings(Settings):
     """Whether it carries air-quality sensors."""
     camera: bool = False
     """Whether it carries a camera."""
-    agency: str | None = None
-    """Who owns it."""
 
     @field_validator("planner")
     @classmethod

@@ -8,13 +8,14 @@ from types import TracebackType
 from typing import Any, Self
 
 import psutil
+from joblib import cpu_count
 
 from airswarm import __version__
 from airswarm.api.experiments.journal import Journal
 from airswarm.api.experiments.trials import Outcome, Trial, failure, perform, perform_remotely
 from airswarm.errors import InputError
 from airswarm.progress import Progress, silent
-from airswarm.simulator.hosts.cluster import ray_session, usable_cpus
+from airswarm.simulator.hosts.cluster import ray_session
 from airswarm.simulator.hosts.placement import Actors, parse_actors
 
 WORKER_BYTES = 1e9  # a whole run of `city`
@@ -118,7 +119,7 @@ class Runner:
         room = max(1, int(psutil.virtual_memory().available / WORKER_BYTES))
         if self._address is None and (self._workers or 0) > room:
             raise InputError(f"--actors {self._workers}: free memory holds about {room} runs at once. Ask for fewer.")
-        cpus = self._workers or min(usable_cpus(), room)
+        cpus = self._workers or min(cpu_count(), room)
         self._cleanup.enter_context(ray_session(self._address, cpus if self._keep else min(cpus, trials), PRELOAD))
         import ray
 

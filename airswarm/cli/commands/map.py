@@ -76,7 +76,8 @@ def map_files(
         rows.append((LABELS[name], f"median {float(values.median()):.1f}, highest {float(values.max()):.1f} µg/m³"))
     for source in results.sources.itertuples():
         doubt_m = (source.x_sd_m**2 + source.y_sd_m**2) ** 0.5
-        place = f"{source.lat:.5f}, {source.lon:.5f} ± {doubt_m:.0f} m, {source.height_m:.0f} m up"
+        extent = f"an area {2 * source.radius_m:.0f} m across" if source.radius_m else f"{source.height_m:.0f} m up"
+        place = f"{source.lat:.5f}, {source.lon:.5f} ± {doubt_m:.0f} m, {extent}"
         rows.append(("Source", f"{place}, {source.rate_g_s:.3g} ± {source.rate_sd_g_s:.2g} g/s"))
     for name, scores in summary.get("validation", {}).items():
         errors = ", ".join(f"{other} {score['rmse']:.1f}" for other, score in scores.items())

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from airswarm.environment.truth.plumes import Plumes
 from airswarm.environment.truth.traffic import Traffic
 from airswarm.environment.truth.weather import Weather
 
-MEAN_STEP_S = 30.0
+MEAN_STEP_S, SPAN_S = 30.0, 300.0
 MOST_MEAN_STEPS = 240
 STRIP_VOXELS = 60_000  # a large grid is worked out a strip at a time, which bounds the scratch memory
 KEPT_MEAN_BYTES = 64_000_000
@@ -39,6 +39,14 @@ class Air(ABC):
     def mean(self, t0_s: float, t1_s: float, grid: Grid) -> np.ndarray:
         """(6, height, y, x) the mean over time at the voxel centres. Recent results are kept, for sweeps to reuse."""
         grid = Grid(*(np.ascontiguousarray(axis, float) for axis in (grid.x, grid.y, grid.z)))
+        # Windows that overlap, as those of a run's checkpoints do, share whole spans.
+        edges_s = np.arange(t0_s // SPAN_S + 1, math.ceil(t1_s / SPAN_S)) * SPAN_S
+        if not len(edges_s) or t1_s - t0_s > MOST_MEAN_STEPS * MEAN_STEP_S:
+            return self._kept_mean(t0_s, t1_s, grid).copy()
+        spans = pairwise([t0_s, *edges_s, t1_s])
+        return np.asarray(sum(self._kept_mean(a_s, b_s, grid) * ((b_s - a_s) / (t1_s - t0_s)) for a_s, b_s in spans))
+
+    def _kept_mean(self, t0_s: float, t1_s: float, grid: Grid) -> np.ndarray:
         key = t0_s, t1_s, grid.x.tobytes(), grid.y.tobytes(), grid.z.tobytes()
         if key not in self._means:
             steps = min(max(math.ceil((t1_s - t0_s) / MEAN_STEP_S), 1), MOST_MEAN_STEPS)
@@ -50,7 +58,7 @@ class Air(ABC):
             while sum(kept.nbytes for kept in self._means.values()) > KEPT_MEAN_BYTES:
                 del self._means[next(iter(self._means))]
             self._means[key] = total / steps
-        return self._means[key].copy()
+        return self._means[key]
 
 
 class SimulatedAir(Air):

@@ -33,6 +33,10 @@ class World:
     observations: Observations | None
 
     @property
+    def areas(self) -> pd.DataFrame:
+        return self.emitters[self.emitters["kind"] == "area"]
+
+    @property
     def sources(self) -> pd.DataFrame:
         """The stacks and leaks, which a mapper might find. Times are limited to the run."""
         points = self.emitters.loc[self.emitters["kind"] != "area"].reset_index(drop=True)

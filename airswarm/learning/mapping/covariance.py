@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-compiled = njit(cache=True, fastmath=True, error_model="numpy")
+compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 inlined = njit(cache=True, fastmath=True, error_model="numpy", inline="always")
 ENDLESS = 1e12
 """A range over which nothing changes."""
@@ -115,6 +115,7 @@ def conditionals(
     dx, dy, dz, dt = np.empty(pairs), np.empty(pairs), np.empty(pairs), np.empty(pairs)
     bx, by, bz, near = np.empty(pairs), np.empty(pairs), np.empty(pairs), np.empty(pairs)
     local, sizes, factor = np.empty((7, size)), np.empty(size), np.empty((size, size))
+    absent, flat = [not term.any() for term in amplitudes], [term.min() >= ENDLESS for term in ranges]
     for row in range(count):
         members = sets[row]
         for i in range(size):
@@ -133,13 +134,15 @@ def conditionals(
             factor[i, i] = noise_var[members[i]] if members[i] >= 0 else 1
         for term in range(len(ranges)):
             a, b, c, rate = ranges[term, 0] ** 2, ranges[term, 1] ** 2, ranges[term, 2] ** 2, 1 / ranges[term, 3]
-            for k in range(pairs):
+            if absent[term]:
+                continue
+            for k in range(0 if flat[term] else pairs):
                 near[k] = _correlation(dx[k], dy[k], dz[k], dt[k] * rate, a + bx[k], b + by[k], c + bz[k], a * b * c)
             k = 0
             for i in range(size):
                 sizes[i] = amplitudes[term, members[i]] if members[i] >= 0 else 0
                 for j in range(i + 1):
-                    factor[i, j] += sizes[i] * sizes[j] * near[k]
+                    factor[i, j] += sizes[i] * sizes[j] * (1.0 if flat[term] else near[k])
                     k += 1
         variance[row] = _regress_last(factor, weights[row])
     return weights, variance

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from airswarm.cores import side_by_side
 from airswarm.learning.mapping.covariance import Covariance, compiled, conditionals
 
 TAILS = 6.0
@@ -105,9 +106,9 @@ def fit_covariance(
     logs = centre if start is None else np.log(start)
     cost, surprise, variance = judge(logs)
     for _ in range(steps):
-        nudged = [judge(logs + nudge)[1:] for nudge in 1e-3 * np.eye(len(logs))]
-        by_surprise = np.array([moved - surprise for moved, _ in nudged]) / np.sqrt(variance) / 1e-3
-        by_variance = np.log([moved / variance for _, moved in nudged]) / 1e-3
+        nudged = side_by_side(judge, logs + 1e-3 * np.eye(len(logs)))
+        by_surprise = np.array([moved - surprise for _, moved, _ in nudged]) / np.sqrt(variance) / 1e-3
+        by_variance = np.log([moved / variance for _, _, moved in nudged]) / 1e-3
         score = surprise / np.sqrt(variance)
         trust = (tails + 1) / (tails + score**2)
         slope = by_surprise @ (trust * score) + by_variance @ (1 - trust * score**2) / 2 + precision * (logs - centre)

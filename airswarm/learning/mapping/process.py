@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas, cho_factor, cho_solve, cholesky, lapack
+from scipy.linalg import cho_factor, cho_solve, cholesky, lapack
 from scipy.spatial import KDTree
 
+from airswarm.cores import side_by_side
 from airswarm.learning.mapping.covariance import ENDLESS, Covariance, cross_covariance
 
 _BLOCK = 250_000  # covariances held at once, so that they stay in the processor's cache
@@ -38,10 +39,11 @@ class Process:
         flat = ranges.min(axis=1) >= ENDLESS
         mean = amplitudes[flat].T @ (sizes[flat] @ self._weights)
         ranges, sizes, amplitudes = ranges[~flat], sizes[~flat], amplitudes[~flat]
-        for rows in _blocks(np.arange(len(points)), len(self.values)):
-            between = _between(points[rows], amplitudes[:, rows], self.where, self.blur, ranges, sizes)
-            mean[rows] += between @ self._weights
-        return mean
+
+        def at(rows: np.ndarray) -> np.ndarray:
+            return _between(points[rows], amplitudes[:, rows], self.where, self.blur, ranges, sizes) @ self._weights
+
+        return mean + np.concatenate(side_by_side(at, _blocks(np.arange(len(points)), len(self.values))))
 
     def variance(self, points: np.ndarray, amplitudes: np.ndarray, span_s: float | None = None) -> np.ndarray:
         """Each point is served by a patch of samples around the anchor nearest to it, whatever else is asked."""
@@ -52,14 +54,16 @@ class Process:
         patches = KDTree(places).query(anchors, np.arange(min(_PATCH, len(places))) + 1)[1]
         owner = KDTree(anchors).query(points[:, :3] / self.covariance.ranges[0, :3])[1]
         served = np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner))[:-1])
-        for patch, asked in zip(patches, served, strict=False):
-            if not len(asked):
-                continue
+
+        def serve(anchor: int) -> None:
+            patch, asked = patches[anchor], served[anchor]
             whiten = lapack.dtrtri(cholesky(self._matrix(patch), lower=True, check_finite=False), lower=1)[0]
             near = self.where[patch], self.blur[patch], ranges, np.ascontiguousarray(sizes[:, patch])
             for rows in _blocks(asked, len(patch)):
-                white = blas.dtrmm(1, whiten, _between(points[rows], amplitudes[:, rows], *near).T, lower=1)
-                variance[rows] -= np.einsum("ij,ij->j", white, white)
+                white = _between(points[rows], amplitudes[:, rows], *near) @ whiten.T
+                variance[rows] -= np.einsum("ij,ij->i", white, white)
+
+        side_by_side(serve, np.unique(owner).tolist())
         return variance.clip(0)
 
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:

@@ -28,11 +28,23 @@ class SourceMatch:
         return float(np.median(self.errors_m[np.isfinite(self.errors_m)])) if self.found else None
 
 
-def match_sources(found: pd.DataFrame, true: pd.DataFrame, within_m: float = 300) -> SourceMatch:
-    """Pair tables of `x_m` and `y_m` one to one. A pair further apart than `within_m` is a miss and a false alarm."""
-    errors_m = np.full(len(true), np.inf)
+def match_sources(
+    found: pd.DataFrame, true: pd.DataFrame, areas: pd.DataFrame | None = None, within_m: float = 300
+) -> SourceMatch:
+    """Pair tables of `x_m` and `y_m` one to one. A pair further apart than `within_m` is a miss and a false alarm.
+
+    A source left over is no false alarm if it lies within the `radius_m` of one of the true `areas`.
+    """
+    errors_m, false = np.full(len(true), np.inf), np.ones(len(found), bool)
     if len(found) and len(true):
-        distance_m = cdist(true[["x_m", "y_m"]].to_numpy(float), found[["x_m", "y_m"]].to_numpy(float))
+        distance_m = _apart_m(true, found)
         rows, columns = linear_sum_assignment(np.where(distance_m <= within_m, distance_m, 100 * within_m))
         errors_m[rows] = np.where(distance_m[rows, columns] <= within_m, distance_m[rows, columns], np.inf)
-    return SourceMatch(errors_m, len(found) - int(np.isfinite(errors_m).sum()))
+        false[columns] = np.isinf(errors_m[rows])
+    if len(found) and areas is not None:
+        false &= (_apart_m(found, areas) > areas["radius_m"].to_numpy(float)).all(axis=1)
+    return SourceMatch(errors_m, int(false.sum()))
+
+
+def _apart_m(some: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    return cdist(some[["x_m", "y_m"]].to_numpy(float), others[["x_m", "y_m"]].to_numpy(float))

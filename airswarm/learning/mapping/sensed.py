@@ -67,7 +67,8 @@ def _groups(samples: Samples, baseline: Baseline, size_m: float, limit: int) -> 
 def _response(inlets: Samples, group: np.ndarray) -> sparse.csr_array:
     """A first-order response to air that changes linearly from one reading to the next, between groups of readings."""
     count, rows = len(group), np.arange(len(group))
-    order = np.lexsort((inlets.seconds, inlets.track, inlets.grade))  # a drone's photos are no part of its sensor's past
+    # A drone's photos are no part of its sensor's past.
+    order = np.lexsort((inlets.seconds, inlets.track, inlets.grade))
     before = rows.copy()
     before[order[1:]] = order[:-1]
     follows = inlets.trail[:, 3] > 0

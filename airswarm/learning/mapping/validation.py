@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.learning.accuracy import root_mean_square
 from airswarm.learning.mapping.estimate import Z_90, Estimate, Job
 from airswarm.learning.mapping.fit import fit_job, narrowed
 from airswarm.learning.mapping.samples import Window, column, positions_of, seconds_from, tracks_of
@@ -57,7 +58,7 @@ def validate(
     for (pollutant, method), parts in trials.items():
         error, covered = np.hstack(parts)
         if len(error):
-            rmse, mae = float(np.sqrt(np.mean(error**2))), float(np.abs(error).mean())
+            rmse, mae = root_mean_square(error), float(np.abs(error).mean())
             scores.setdefault(pollutant, {})[method] = {"rmse": rmse, "mae": mae, "interval_90": float(covered.mean())}
     return scores
 

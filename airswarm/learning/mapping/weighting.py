@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 from scipy.spatial import KDTree
 
+from airswarm.learning.accuracy import root_mean_square
 from airswarm.learning.mapping.estimate import Estimate, Job
 from airswarm.learning.mapping.samples import Samples
 from airswarm.learning.mapping.snapshots import Snapshots, some_slots
@@ -85,7 +86,7 @@ def ppasi(job: Job) -> Estimate:
         partial(ppasi_rule, alpha=alpha, beta=beta, noise=noise)
         for alpha, (beta, noise) in product(alphas, [(0, 0), *product(betas, noises)])
     ]
-    return _weighted(job, min(rules, key=lambda rule: np.mean((rule(*neighbours) - truth) ** 2)))
+    return _weighted(job, min(rules, key=lambda rule: root_mean_square(rule(*neighbours) - truth)))
 
 
 def _weighted(job: Job, rule: Rule) -> Estimate:
@@ -94,7 +95,7 @@ def _weighted(job: Job, rule: Rule) -> Estimate:
         trial = _left_out(job)
         if trial is None:
             return max(float(job.samples.value.std()), 0.3 * job.samples.typical)
-        return float(np.sqrt(np.mean((rule(*trial[:3]) - trial[3]) ** 2)))
+        return root_mean_square(rule(*trial[:3]) - trial[3])
 
     if job.step_s:
         return Snapshots(job, lambda samples: Weighted(job, samples, rule, error))

@@ -14,8 +14,8 @@ uavs:
   swap_min: 3
   camera: true
   swarms:
-    environment: {agency: environment}
-    university: {agency: university}
+    environment: {}
+    university: {}
 phones: {count: 300, share: summed}
 stations: {count: 6}
 radio: {uplink: lte, mesh: wifi}

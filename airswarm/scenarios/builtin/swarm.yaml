@@ -16,8 +16,8 @@ uavs:
   swap_min: 3
   swarms:
     server: {count: 1, floor_m: 100}
-    environment: {agency: environment}
-    university: {agency: university}
+    environment: {}
+    university: {}
 phones: {count: 0}
 stations: {count: 6}
 radio:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import psutil
+from joblib import cpu_count
 
 from airswarm import __version__
 from airswarm.errors import InputError
-from airswarm.simulator.hosts.cluster import RaySession, usable_cpus
+from airswarm.simulator.hosts.cluster import RaySession
 from airswarm.simulator.hosts.host import Entry, Failure, Host, Job
 from airswarm.simulator.hosts.placement import Actors, check_memory, count_actors, place
 from airswarm.simulator.hosts.worker import Worker
@@ -41,7 +42,7 @@ class ActorPool:
         self._wanted = actors
         self._count = None
         if address is None:
-            self._count = count_actors(actors, len(block_sizes), usable_cpus(), psutil.virtual_memory().available)
+            self._count = count_actors(actors, len(block_sizes), cpu_count(), psutil.virtual_memory().available)
         self._session = RaySession(address, self._count, PRELOAD)
         self._actors: list[Actor] = []
         self._worked: dict[Actor, str] = {}

@@ -16,6 +16,8 @@ from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryFile
 from typing import Any
 
+from joblib import cpu_count
+
 from airswarm.errors import InputError
 from airswarm.simulator.hosts.address import check_reachable, is_loopback
 from airswarm.simulator.hosts.usercode import user_modules
@@ -25,10 +27,6 @@ NODE_ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"),
 }
-
-
-def usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class RaySession:
@@ -51,7 +49,7 @@ class RaySession:
         self._node_log = self._cleanup.enter_context(TemporaryFile("w+"))  # noqa: SIM115
         self._node = self._cleanup.enter_context(
             subprocess.Popen(
-                [sys.executable, "-P", "-m", "airswarm.simulator.hosts.node", str(cpus or usable_cpus()), *preload],
+                [sys.executable, "-P", "-m", "airswarm.simulator.hosts.node", str(cpus or cpu_count()), *preload],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._node_log,

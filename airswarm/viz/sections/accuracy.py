@@ -104,6 +104,8 @@ def _with_spread(found: pd.DataFrame) -> pd.DataFrame:
     }.items():
         pairs = found.reindex(columns=[value, spread]).to_numpy(float)
         shown[title] = [f"{number(mean, spec)} ± {number(sd, spec)}" for mean, sd in pairs]
+    if "radius_m" in found and found["radius_m"].any():
+        shown["Radius, m"] = [number(radius_m, ",.0f") if radius_m else "a point" for radius_m in found["radius_m"]]
     if "lat" in found:
         shown["Latitude, longitude"] = [f"{lat:.5f}, {lon:.5f}" for lat, lon in found[["lat", "lon"]].to_numpy()]
     return shown

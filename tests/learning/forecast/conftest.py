@@ -31,4 +31,8 @@ def network():
 @pytest.fixture
 def quick():
     """`airswarm.forecast` with hardly any training."""
-    return lambda readings, **options: airswarm.forecast(readings, **QUICK | options)
+
+    def forecast(readings, **options):
+        return airswarm.forecast(readings, **QUICK | ({"members": None} if options.get("federated") else {}) | options)
+
+    return forecast

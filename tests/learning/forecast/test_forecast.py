@@ -116,6 +116,7 @@ def test_daily_readings_are_forecast_by_the_day(network, quick):
         ({"compare": "arima"}, "'lstm', 'gru' or 'aqnet'"),
         ({"thresholds": ["pm25"]}, "Write it as pm25=75"),
         ({"epsilon": 1}, "only with --federated"),
+        ({"federated": True, "members": 3}, "the agencies train one network"),
         ({"federated": True, "agencies": 9}, "cannot form 9 agencies"),
         ({"federated": True, "agencies": {"s0": "a", "s1": "b"}}, "no agency is given for s2, s3, s4"),
     ],

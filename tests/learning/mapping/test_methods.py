@@ -98,6 +98,12 @@ def test_a_users_own_mapper_is_loaded(town, tmp_path, monkeypatch):
     assert fitted(readings, town.window, "highest:Highest").predict(town.probes(1)).mean == readings["pm25"].max()
 
 
+def test_a_source_inside_a_true_area_is_no_false_alarm():
+    found, true = pd.DataFrame({"x_m": [0, 900, 1300], "y_m": 0}), pd.DataFrame({"x_m": [10], "y_m": 0})
+    match = match_sources(found, true, pd.DataFrame({"x_m": [1000], "y_m": 0, "radius_m": 200}))
+    assert (match.found, match.false_alarms) == (1, 1)
+
+
 def test_sources_are_matched_one_to_one():
     true = pd.DataFrame({"x_m": [0, 100, 2000], "y_m": 0})
     match = match_sources(pd.DataFrame({"x_m": [60, 130, -900], "y_m": 0}), true)

@@ -12,7 +12,7 @@ from airswarm.learning.mapping.plumes import shape
 from airswarm.learning.mapping.plumes.flow import Flow
 from airswarm.learning.mapping.plumes.model import NOW, Model
 from airswarm.learning.mapping.plumes.theories import THEORIES
-from airswarm.learning.mapping.samples import turn
+from airswarm.learning.mapping.samples import CHEAP, turn
 from airswarm.learning.mapping.scores import match_sources
 from airswarm.learning.mapping.sensed import Sensed
 from airswarm.learning.mapping.settings import MapSettings
@@ -35,6 +35,7 @@ def test_sources_are_found_with_their_heights_and_rates(town, fit):
     match = match_sources(fit.sources, town.sources)
     assert match.false_alarms == 0
     assert match.errors_m.max() < 40
+    assert not fit.sources["radius_m"].any()
     assert fit.sources["height_m"].tolist() == pytest.approx([40, 25], abs=15)
     assert fit.sources["rate_g_s"].tolist() == pytest.approx([8, 5], rel=0.35)
 
@@ -43,11 +44,6 @@ def test_the_error_is_under_half_of_krigings(town, fit):
     assert rmse(fit, town) < 0.5 * rmse(
         fit_map(town.flights(), "pm25", town.window, MapSettings(method="kriging")), town
     )
-
-
-def test_the_same_seed_gives_the_same_map(town):
-    first, second = (fit_map(town.flights(), "pm25", town.window, QUICK, seed=3) for _ in range(2))
-    assert np.array_equal(first.predict(town.probes(99)), second.predict(town.probes(99)))
 
 
 def test_turning_the_town_and_its_wind_turns_the_sources(town):
@@ -103,6 +99,45 @@ def test_the_response_is_that_of_a_first_order_sensor(town):
     assert sensed.response @ town.air(sensed.inlets.where) == pytest.approx(shown[::40], rel=0.02)
 
 
+def test_photos_change_neither_the_lag_nor_the_gain_of_their_drones_sensor(town):
+    flights = town.flights().assign(kind="uav", lag_s=4.0)
+    photos = flights[::5].assign(kind="camera", lag_s=np.nan, pm25_error=9.0, end_x_m=0, end_y_m=0, end_height_m=20)
+
+    def sensor_of(readings):
+        samples = Job(readings.sort_values(["time", "kind"]), "pm25", town.window, QUICK).samples
+        sensed, own = Sensed.of(samples, Baseline.of(samples, raw=True), 2000, 1000), samples.grade == CHEAP
+        assert not set(samples.device[own]) & set(samples.device[~own])
+        return (sensed.response @ town.air(sensed.inlets.where))[own]
+
+    assert sensor_of(pd.concat([flights, photos])) == pytest.approx(sensor_of(flights))
+
+
+def test_a_few_passes_beside_a_source_survive_among_many_clean_readings(make_town):
+    town, rng = make_town(sources=[(-600, -300, 40, 8)]), np.random.default_rng(0)
+    clean = town.table("patrol", rng.uniform([-1000, 400, 20], [1000, 1000, 100], (6000, 3)), np.arange(6000) * 0.3)
+    close = town.table("scout", rng.normal([-570, -300, 40], [30, 20, 10], (80, 3)), np.arange(80) * 5)
+    estimate = fit_map(pd.concat([town.flights(), clean, close]), "pm25", town.window, QUICK)
+    assert match_sources(estimate.sources, town.sources).errors_m.max() < 8
+
+
+def test_a_field_that_smoulders_is_found_as_an_area(make_town):
+    turns, radii_m = np.arange(150) * 2.39996, 200 * np.sqrt((np.arange(150) + 0.5) / 150)
+    disc = np.column_stack(np.broadcast_arrays(radii_m * np.cos(turns) - 400, radii_m * np.sin(turns), 2, 8 / 150))
+    town = make_town(sources=disc)
+    found = fit_map(town.flights(), "pm25", town.window).sources
+    assert found["radius_m"].between(100, 300).all()
+    assert np.hypot(found["x_m"] + 400, found["y_m"]).min() < 80
+    assert found["rate_g_s"].sum() == pytest.approx(8, rel=0.4)
+
+
+def test_no_digit_depends_on_the_number_of_cores(town, monkeypatch):
+    def mapped(cores):
+        monkeypatch.setattr("airswarm.cores.cpu_count", lambda: cores)
+        return fit_map(town.flights(), "pm25", town.window, QUICK, seed=3).predict(town.probes())
+
+    assert np.array_equal(mapped(1), mapped(5))
+
+
 def test_fuzzed_positions_do_not_drag_the_sources(town):
     rng = np.random.default_rng(0)
     walks = rng.uniform([-1000, -1000, 2], [1000, 1000, 2], (600, 3))
@@ -127,7 +162,7 @@ def test_other_pollutants_follow_the_plumes_and_ozone_dips(town):
 def test_a_plume_carries_what_its_source_gives(distance_m):
     air = THEORIES[0, :, 0].copy()
     air[[shape.SHEAR, shape.LID, shape.WIDTH_BY_HEIGHT, shape.DEPTH_BY_HEIGHT]] = -20, np.log(5000), 0, 0
-    source = np.array([[0, 0, np.log(40 + shape.SUNK_M), np.log(1e6), 0, 0, 0, 0, 0]])
+    source = np.array([[0, 0, np.log(40 + shape.SUNK_M), np.log(1e6), 0, 0, 0, 0, -3, 0, shape.STACK]])
     y, z = np.meshgrid(np.arange(-900, 900, 10.0), np.arange(2.5, 900, 5))
     receptors = np.zeros((8, y.size))
     receptors[:3] = np.broadcast_arrays(distance_m, y.ravel(), z.ravel())
@@ -142,7 +177,7 @@ def test_slopes_are_those_of_the_expected_readings(town):
     baseline, rng = Baseline.of(job.samples, raw=True), np.random.default_rng(0)
     flow = Flow.of(job.wind, np.array([[-1000.0, -1000], [1000, 1000]]), 0, 1800)
     model = Model(Sensed.of(job.samples, baseline, 2000, 1000), flow, baseline)
-    guess = model.blank(0).with_sources(model.source_prior[:, 0])
+    guess = model.blank(0).with_sources(model.source_priors[shape.STACK, :, 0])
     step = 1e-3 * rng.normal(size=len(guess.vector)) * model.prior(guess, dict.fromkeys(("bend", "wiggle"), 0.05))[1]
     step[len(guess.shared) :] /= 30
     before, after = (model.expected(g, model.plumes(g)) for g in (guess, guess.moved(step)))

@@ -74,7 +74,7 @@ def test_tracks_are_whole_flights_and_sites(town):
 
 def test_validation_never_sees_the_flight_that_it_predicts(make_town):
     clean = make_town(sources=[])
-    readings = clean.flights()[:90]
+    readings = clean.flights()[:90].assign(height_m=30.0)
     readings["pm25"] = np.where(readings["device"] == "uav-0", 20.0, 50.0)
     scores = validate(readings, ["pm25"], clean.window, MapSettings(effort="low"))["pm25"]
     assert [score["rmse"] for score in scores.values()] == pytest.approx([30] * 5, abs=1.5)

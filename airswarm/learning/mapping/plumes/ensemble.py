@@ -1,6 +1,5 @@
 """Several sets of plumes that all suit the readings. Their mean is the map, and their spread its uncertainty."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,6 +8,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from airswarm.cores import side_by_side
 from airswarm.learning.mapping.estimate import SOURCE_COLUMNS
 from airswarm.learning.mapping.plumes import shape
 from airswarm.learning.mapping.plumes.flow import Flow, straightened
@@ -16,7 +16,6 @@ from airswarm.learning.mapping.plumes.model import NOW
 from airswarm.learning.mapping.samples import turn
 
 _MOMENTS = 10  # at which each member is evaluated for a mean over the window
-_SMEAR = 1.0
 _FINEST, _COARSEST_M = 0.12, 30.0
 _AGREED = 0.7  # the share of members that must hold a source for it to be reported
 
@@ -50,8 +49,8 @@ class Plumes:
         if question and question in self._last:
             return self._last[question]
         fits = [*zip(self.members, self._doubts[1:], strict=True)]
-        fits.append((replace(self.best, sources=shape.widened(self.best.sources)), self._doubts[0] / _SMEAR**2))
-        totals = np.array([plumes.sum(axis=0) for plumes in self._each(fits, where, blur, window)])
+        fits.append((replace(self.best, sources=shape.widened(self.best.sources)), self._doubts[0]))
+        totals = np.array(self._each(fits, where, blur, window, summed=True))
         if question:
             self._last.clear()
             self._last[question] = totals[:-1], totals[-1]
@@ -59,20 +58,25 @@ class Plumes:
 
     def by_source(self, where: np.ndarray, blur: np.ndarray, window: bool) -> np.ndarray:
         """(sources, n) of the best fit."""
-        return next(self._each([(self.best, self._doubts[0])], where, blur, window))
+        return self._each([(self.best, self._doubts[0])], where, blur, window, summed=False)[0]
 
     def _each(
-        self, fits: list[tuple[Member, np.ndarray]], where: np.ndarray, blur: np.ndarray, window: bool
-    ) -> Iterator[np.ndarray]:
+        self, fits: list[tuple[Member, np.ndarray]], where: np.ndarray, blur: np.ndarray, window: bool, summed: bool
+    ) -> list[np.ndarray]:
         receptors, bends = self.flow.receptors(where, blur), self.flow.bends(where)
         if window:
             receptors[3] = 0
-        for rank, (member, doubts) in enumerate(fits):
+
+        def plumes_of(rank: int) -> np.ndarray:
+            member, doubts = fits[rank]
             # Members take turns, so that between them they cover the window finely.
             moments = (np.arange(_MOMENTS) + (rank + 0.5) / len(fits)) / _MOMENTS * self.span_s
             path, bent = self.flow.path(member.wiggle), straightened(receptors, bends @ member.bend)
             runs = self.flow.run_at(moments) if window else NOW
-            yield shape.each_plume(member.air, member.sources, doubts, path, bent, runs)
+            plumes = shape.each_plume(member.air, member.sources, doubts, path, bent, runs)
+            return plumes.sum(axis=0) if summed else plumes
+
+        return side_by_side(plumes_of, range(len(fits)))
 
     @cached_property
     def _matched(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
@@ -93,7 +97,7 @@ class Plumes:
         copies, owners = self._matched
         variances = [turn(rows[:, :3], self.flow.angle).var(axis=0) for rows in copies]
         unmatched = (np.array([0.04, 0.01, 0.005]) * self.flow.size_m) ** 2
-        spread = _SMEAR**2 * np.array([*variances, unmatched])
+        spread = np.array([*variances, unmatched])
         # A peak narrower than any reading could show would be a guess, and a costly one if wrong.
         finest_m = np.minimum(_FINEST * np.append(self.unseen_m, np.inf), _COARSEST_M)[:, None] * [1, 1, 0.5]
         first = [

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from airswarm.cores import side_by_side
 from airswarm.learning.mapping.leftover import PLUME_SHARE, Leftover, fit_leftover
 from airswarm.learning.mapping.likelihood import Neighbourhoods
 from airswarm.learning.mapping.plumes import shape
@@ -89,8 +90,8 @@ def invert(
             problem = replace(problem, spreads=problem.learnt_spreads(fit))
         rivals = _distinct(search.seen, model, budget.starts)[1:]
         search = Search(problem, bounds, rng)
-        fits = [search.prune(search.refine(guess, 12)) for guess in (fit.guess, *(guess for _, guess in rivals))]
-        fit = search.retype(search.settle(min(fits, key=lambda fit: fit.cost)))
+        fit = search.prune(search.best_of([fit.guess, *(guess for _, guess in rivals)], 12))
+        fit = search.join(search.retype(search.settle(fit)))
         if done < budget.rounds:
             fit = search.shake(fit, budget.tries)
 
@@ -148,4 +149,6 @@ def _ensemble(search: Search, best: Fit, members: int, rng: np.random.Generator)
     costs = np.array([cost for cost, _ in modes])
     weights = np.exp((costs[0] - costs) / (2 * _TEMPERATURE))
     chosen = np.searchsorted(np.cumsum(weights) / weights.sum(), (np.arange(members // 2) + 0.5) / (members // 2))
-    return [modes[0][1], *(guess for mode in chosen for guess in search.problem.draw(modes[mode][1], rng))]
+    starts = zip(chosen, rng.spawn(len(chosen)), strict=True)
+    pairs = side_by_side(lambda start: search.problem.draw(modes[start[0]][1], start[1]), starts)
+    return [modes[0][1], *(guess for pair in pairs for guess in pair)]

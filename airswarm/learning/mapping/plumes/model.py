@@ -49,6 +49,13 @@ class Guess:
     def with_sources(self, *sources: np.ndarray) -> Self:
         return replace(self, sources=np.vstack(sources))
 
+    def changed(self, k: int, *sources: np.ndarray) -> Self:
+        """With `sources` in place of source `k`."""
+        return self.with_sources(self.sources[:k], *sources, self.sources[k + 1 :])
+
+    def without(self, k: int) -> Self:
+        return self.changed(k)
+
 
 class Model:
     def __init__(self, sensed: Sensed, flow: Flow, baseline: Baseline) -> None:

@@ -8,7 +8,7 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from airswarm.learning.mapping.likelihood import TAILS, misfit
 from airswarm.learning.mapping.plumes.model import SPREADS, Guess, Model
-from airswarm.learning.mapping.plumes.shape import ONSET
+from airswarm.learning.mapping.plumes.shape import ONSET, PER_SOURCE
 
 _DRAW_STEPS = 6
 # Minus twice the log prior odds of one more stack, leak or area, and of a source's starting late.
@@ -33,8 +33,14 @@ class Fit:
     def count(self) -> int:
         return len(self.guess.sources)
 
-    def inverse_root(self) -> np.ndarray:
-        return solve_triangular(self.root, np.eye(len(self.root)), lower=True, check_finite=False)
+    @property
+    def variances(self) -> np.ndarray:
+        """(p,) as shares of the prior's."""
+        return (solve_triangular(self.root, np.eye(len(self.root)), lower=True, check_finite=False) ** 2).sum(axis=0)
+
+    def doubts(self, parameter: int) -> np.ndarray:
+        """(sources,) the standard deviation of one parameter of each source, as a share of the prior's."""
+        return np.sqrt(self.variances[len(self.guess.shared) + parameter :: PER_SOURCE])
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +99,7 @@ class Problem:
     def learnt_spreads(self, fit: Fit) -> dict[str, float]:
         """One step of MacKay's rule, which holds each group near its starting spread until readings say otherwise."""
         mean, sd, group = self.model.prior(fit.guess, self.spreads)
-        determined = 1 - (fit.inverse_root() ** 2).sum(axis=0)
+        determined = 1 - fit.variances
         squares = ((fit.guess.vector - mean) / sd) ** 2
         return {
             name: float(

@@ -1,0 +1,17 @@
+"""Sharing arithmetic among the processor's cores."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from joblib import cpu_count
+
+Part = TypeVar("Part")
+Answer = TypeVar("Answer")
+_MOST_THREADS = 8  # more would mostly wait for the interpreter
+
+
+def side_by_side(function: Callable[[Part], Answer], parts: Iterable[Part]) -> list[Answer]:
+    """Each part's answer, in order. The caller cuts the parts, so no digit depends on the number of cores."""
+    with ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as threads:
+        return list(threads.map(function, parts))
