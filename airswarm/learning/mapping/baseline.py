@@ -43,7 +43,7 @@ class Baseline:
     def prior(self) -> np.ndarray:
         """(profiles + exposures, 2) means and standard deviations; a device's is a multiple of the learnt spread."""
         background = self.typical * np.array([[1, 2], [0.05, 0.15], [0.2, 0.2], [0, 0.12], [0, 0.1]])
-        gains = np.array([[0, 0.04], [0.5, 0.25] if self.raw else [0, 0.4], [0, 0.4], [0, 1]])
+        gains = np.array([[0, 0.08], [0.5, 0.25] if self.raw else [0, 0.4], [0, 0.4], [0, 1]])
         return np.vstack([background, gains, np.tile([0, 1], (len(self.devices), 1))])
 
     def profiles(self, where: np.ndarray) -> np.ndarray:

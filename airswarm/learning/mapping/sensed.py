@@ -25,6 +25,8 @@ class Sensed:
     """The same, but where the sensors were when they reported."""
     response: sparse.csr_array
     """(n, n) from the air at the inlets to what is reported."""
+    _readings: Samples
+    _group: np.ndarray
 
     @classmethod
     def of(cls, samples: Samples, baseline: Baseline, size_m: float, limit: int) -> Self:
@@ -32,7 +34,13 @@ class Sensed:
         few = len(samples) <= limit
         group = np.arange(len(samples)) if few else _groups(samples, baseline, size_m, limit)
         inlets = replace(samples, where=samples.where + samples.trail, spread=samples.spread - moments(samples.trail))
-        return cls(samples.merged(group), inlets.merged(group), _response(inlets, group_numbers(group)))
+        group = group_numbers(group)
+        return cls(samples.merged(group), inlets.merged(group), _response(inlets, group), inlets, group)
+
+    def slowed(self, share: float) -> Self:
+        """The same samples, from sensors whose lag is `share` of what it was."""
+        readings = replace(self._readings, trail=share * self._readings.trail)
+        return replace(self, response=_response(readings, self._group), _readings=readings)
 
 
 def rough_excess(samples: Samples, size_m: float) -> np.ndarray:

@@ -46,6 +46,10 @@ class LinearFit:
         steps = solve_triangular(self.root.T, rng.standard_normal((len(self.root), count // 2))).T
         return self.coefficients + np.vstack([steps, -steps])
 
+    def trend(self, draws: np.ndarray, baseline: Baseline, angle: float, excess: Excess | None = None) -> Trend:
+        backgrounds, log_gains = np.split(draws[:, -len(baseline.prior) :], [baseline.PROFILES], axis=1)
+        return Trend(baseline, angle, backgrounds, log_gains, self.leftover, excess)
+
 
 def fit_linear(
     samples: Samples, near: Neighbourhoods, baseline: Baseline, shapes: np.ndarray, shape_sd: np.ndarray, size_m: float

@@ -6,13 +6,14 @@ import numpy as np
 
 from airswarm.cores import side_by_side
 from airswarm.learning.mapping.leftover import PLUME_SHARE, Leftover, fit_leftover
-from airswarm.learning.mapping.likelihood import Neighbourhoods
 from airswarm.learning.mapping.plumes import shape
 from airswarm.learning.mapping.plumes.ensemble import Member, Plumes
 from airswarm.learning.mapping.plumes.model import SPREADS, Guess, Model
 from airswarm.learning.mapping.plumes.refine import Fit, Problem
 from airswarm.learning.mapping.plumes.search import Search
+from airswarm.learning.mapping.plumes.setting import Setting
 from airswarm.learning.mapping.samples import turn
+from airswarm.learning.mapping.sensed import rough_excess
 from airswarm.learning.mapping.trend import Trend
 
 
@@ -28,6 +29,8 @@ class Budget:
 
 
 BUDGETS = {"low": Budget(600, 1, 1, 0, 8), "normal": Budget(1100, 3, 2, 2, 24), "high": Budget(2000, 7, 3, 5, 48)}
+PILOT = Budget(700, 1, 2, 1, 2)
+"""Enough to tell the sensors' lag by."""
 # Where the search starts: a theory, and changes to the reported direction and to the log of the usual spread.
 _STARTS = (0, 0, 0), (1, 0.15, -0.2), (2, -0.15, -0.2), (0, 0, 0.4), (0, 0, -0.7), (2, 0.35, 0), (1, -0.35, 0)
 _FIRST_PLUME_SHARE = 0.2
@@ -41,23 +44,21 @@ _TEMPERATURE = 1.3  # the evidence is approximate and the model imperfect, so it
 class Inversion:
     plumes: Plumes
     trend: Trend
-    spreads: dict[str, float]
+    problem: Problem
+    best: Guess
     cost: float
     """Minus twice the log evidence of the best fit."""
 
 
 def invert(
-    model: Model,
-    near: Neighbourhoods,
-    excess: np.ndarray,
-    bounds: np.ndarray,
-    span_s: float,
-    budget: Budget,
-    rng: np.random.Generator,
-    earlier: Inversion | None = None,
+    setting: Setting, budget: Budget, rng: np.random.Generator, earlier: Inversion | None = None
 ) -> Inversion | None:
-    """None if no source is found. `excess` (n,) is a rough idea of the plumes, by which to weigh the samples."""
+    """None if no source is found."""
+    if setting.flow is None:
+        return None
+    model, near, bounds = Model(setting.sensed, setting.flow, setting.baseline), setting.near, setting.bounds
     samples, typical, size_m = model.samples, model.baseline.typical, model.flow.size_m
+    excess = rough_excess(samples, setting.size_m)  # by which to weigh the samples until there is a fit
     leftover = Leftover.usual(typical, size_m)
     level = samples.value.clip(typical / 2, None)
     if earlier is None:
@@ -68,7 +69,7 @@ def invert(
     # Errors that ran far along the plumes would explain the plumes themselves away.
     leftover.parameters[PLUME_SHARE:] = _FIRST_PLUME_SHARE, size_m / 80, size_m / 120, 20, 300
     whitener, log_det = near.whitener(leftover.among(samples, near.blur, excess, level))
-    search = Search(Problem(model, whitener, earlier.spreads if earlier else SPREADS), bounds, rng)
+    search = Search(Problem(model, whitener, earlier.problem.spreads if earlier else SPREADS), bounds, rng)
 
     starts = [_fresh_start(model, *start) for start in _STARTS[: budget.starts]]
     if earlier is not None:
@@ -101,12 +102,12 @@ def invert(
     members = [
         Member(g.shared[model.air], g.shared[model.wiggle], g.shared[model.bend], g.sources, g.theory) for g in guesses
     ]
-    plumes = Plumes(model.flow, span_s, members[0], members[1:], model.unseen_m(guesses[0]))
+    plumes = Plumes(model.flow, setting.job.span_s, members[0], members[1:], model.unseen_m(guesses[0]))
     shared = np.array([guess.shared for guess in guesses[1:]])
     trend = Trend(
         model.baseline, model.flow.angle, shared[:, model.background], shared[:, model.gain], leftover, plumes.at
     )
-    return Inversion(plumes, trend, search.problem.spreads, fit.cost + log_det) if fit.count else None
+    return Inversion(plumes, trend, search.problem, fit.guess, fit.cost + log_det) if fit.count else None
 
 
 def _fresh_start(model: Model, theory: int, turn_by: float, widen_by: float) -> Guess:

@@ -1,27 +1,26 @@
 """The `plume` method: it looks for sources where there is wind, and keeps them only if they predict better."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from airswarm.learning.mapping.baseline import Baseline
+from airswarm.cores import side_by_side
+from airswarm.learning.mapping import lag
 from airswarm.learning.mapping.estimate import Estimate, Job
-from airswarm.learning.mapping.likelihood import Neighbourhoods
+from airswarm.learning.mapping.plumes.borrowed import borrowed
 from airswarm.learning.mapping.plumes.ensemble import Plumes
-from airswarm.learning.mapping.plumes.flow import SLOWEST_M_S, Flow
-from airswarm.learning.mapping.plumes.inversion import BUDGETS, Inversion, invert
+from airswarm.learning.mapping.plumes.inversion import BUDGETS, PILOT, Inversion, invert
 from airswarm.learning.mapping.plumes.model import Model
+from airswarm.learning.mapping.plumes.setting import Setting
 from airswarm.learning.mapping.record import Record
 from airswarm.learning.mapping.regions import by_region
-from airswarm.learning.mapping.samples import Samples, group_numbers
-from airswarm.learning.mapping.sensed import Sensed, rough_excess
+from airswarm.learning.mapping.sensed import Sensed
 from airswarm.learning.mapping.survey import Survey
-from airswarm.learning.mapping.trend import Excess, LinearFit, Trend, fit_linear
+from airswarm.learning.mapping.trend import fit_linear
 from airswarm.streams import stream
 
-_FEWEST_PLACES = 25  # fewer cannot tell a plume from a patch
-_NEIGHBOURS = 12
 _CLEAR_GAIN = 20.0  # twice the log of the factor by which plumes must make the readings likelier
 
 
@@ -43,69 +42,31 @@ def plume(job: Job) -> Estimate:
     if job.step_s:
         return by_region(job, Record)
     budget, rng = BUDGETS[job.settings.effort], stream(job.seed, "map", job.pollutant)
-    baseline = Baseline.of(job.samples, raw="kind" in job.readings)
-    bounds = _bounds(job)
-    size_m = float(np.sqrt(np.ptp(bounds, axis=0).prod()))
-    wind = job.wind if job.wind and job.wind.speed >= SLOWEST_M_S else None
-    angle = wind.angle if wind else 0
-    sensed = Sensed.of(job.samples, baseline, size_m, budget.samples)
-    samples = sensed.samples
     earlier = job.earlier if isinstance(job.earlier, PlumeSurvey) else None
     if earlier and earlier.job.pollutant != job.pollutant:
-        return Survey(job, sensed, _borrowed(earlier, sensed, baseline, size_m, rng))
+        return borrowed(earlier.inversion, Setting(job, budget.samples), rng)
 
-    finer = Sensed.of(job.samples, baseline, size_m, 2 * budget.samples)
-    near = _neighbourhoods(samples, angle, size_m)
-    plain = fit_linear(samples, near, baseline, np.empty((len(samples), 0)), np.empty(0), size_m)
-    if wind and group_numbers(*np.round(samples.where[:, :3] / 10).T).max() >= _FEWEST_PLACES:
-        flow = Flow.of(wind, bounds, min(baseline.seconds[0], 0), max(baseline.seconds[1], job.span_s))
-        model, start = Model(sensed, flow, baseline), earlier.inversion if earlier else None
-        inversion = invert(model, near, rough_excess(samples, size_m), bounds, job.span_s, budget, rng, start)
-        if inversion and inversion.cost < plain.cost - _CLEAR_GAIN:
-            return PlumeSurvey(job, finer, inversion)
-    return Survey(job, finer, _trend(plain, plain.draws(budget.members, rng), baseline, angle))
+    setting = Setting(_with_lag(job), budget.samples)
+    job, baseline, samples = setting.job, setting.baseline, setting.sensed.samples
+    finer = Sensed.of(job.samples, baseline, setting.size_m, 2 * budget.samples)
+    plain = fit_linear(samples, setting.near, baseline, np.empty((len(samples), 0)), np.empty(0), setting.size_m)
+    inversion = invert(setting, budget, rng, earlier.inversion if earlier else None)
+    if inversion and inversion.cost < plain.cost - _CLEAR_GAIN:
+        return PlumeSurvey(job, finer, inversion)
+    return Survey(job, finer, plain.trend(plain.draws(budget.members, rng), baseline, setting.angle))
 
 
-def _bounds(job: Job) -> np.ndarray:
-    """The mapped area, or the readings' if that is larger."""
-    corners = np.quantile(job.samples.where[:, :2], [0.005, 0.995], axis=0)
-    corners = np.vstack([corners, corners.mean(axis=0) + np.array([[-50], [50]])])
-    corners = corners if job.bounds is None else np.vstack([corners, job.bounds])
-    low, high = corners.min(axis=0), corners.max(axis=0)
-    short = (np.max(high - low) / 2 - (high - low)).clip(0) / 2  # a single transect has sources beside it
-    return np.array([low - short, high + short])
+def _with_lag(job: Job) -> Job:
+    """With the lag under which the sources of a quick first fit are likeliest, unless the readings state one."""
+    quickest_s = lag.quickest_fall_s(job)
+    setting = Setting(lag.lagged(job, quickest_s), PILOT.samples)
+    pilot = invert(setting, PILOT, stream(job.seed, "lag", job.pollutant)) if quickest_s else None
+    if pilot is None:
+        return job
 
+    def cost(share: float) -> float:
+        model = Model(setting.sensed.slowed(share), pilot.plumes.flow, setting.baseline)
+        return replace(pilot.problem, model=model).refine(pilot.best, 15).cost
 
-def _neighbourhoods(samples: Samples, angle: float, size_m: float) -> Neighbourhoods:
-    return Neighbourhoods.chained(*samples.turned(angle), np.array([size_m / 8, size_m / 10, 150, 2000]), _NEIGHBOURS)
-
-
-def _trend(fit: LinearFit, draws: np.ndarray, baseline: Baseline, angle: float, excess: Excess | None = None) -> Trend:
-    backgrounds, log_gains = np.split(draws[:, -len(baseline.prior) :], [baseline.PROFILES], axis=1)
-    return Trend(baseline, angle, backgrounds, log_gains, fit.leftover, excess)
-
-
-def _borrowed(main: PlumeSurvey, sensed: Sensed, baseline: Baseline, size_m: float, rng: np.random.Generator) -> Trend:
-    """A trend in the plumes of another pollutant. Each may add to this one or, as with ozone, take from it."""
-    samples = sensed.samples
-    plumes, typical = main.plumes, main.trend.baseline.typical
-
-    def shapes(where: np.ndarray, blur: np.ndarray, window: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The members' totals, and the shapes: their mean, its saturated form for what reacts, and each source."""
-        totals = plumes.at(where, blur, window)[0]
-        total = totals.mean(axis=0)
-        return totals, np.vstack([total, total / (1 + total / typical), plumes.by_source(where, blur, window)])
-
-    near = _neighbourhoods(samples, plumes.flow.angle, size_m)
-    design = sensed.response @ shapes(*sensed.inlets.turned(plumes.flow.angle), False)[1].T
-    shape_sd = baseline.typical / typical * np.array([1, 0.5, *[0.5] * len(plumes.best.sources)])
-    fit = fit_linear(samples, near, baseline, design, shape_sd, size_m)
-    draws = fit.draws(len(plumes.members), rng)
-
-    def excess(where: np.ndarray, blur: np.ndarray, window: bool) -> tuple[np.ndarray, np.ndarray]:
-        totals, design = shapes(where, blur, window)
-        # Where the members differ, this pollutant differs with them, in its ratio to the main one there.
-        mean = draws[:, : len(design)] @ design
-        return mean * (totals + 0.01 * typical) / (design[0] + 0.01 * typical), np.abs(mean.mean(axis=0))
-
-    return _trend(fit, draws, baseline, plumes.flow.angle, excess)
+    costs = np.array(side_by_side(cost, lag.SHARES))
+    return lag.lagged(job, quickest_s * lag.likeliest_share(costs))

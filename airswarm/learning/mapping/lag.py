@@ -1,0 +1,53 @@
+"""How slowly moving sensors respond, where the readings do not say."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from airswarm.learning.mapping.estimate import Job
+from airswarm.learning.mapping.samples import CHEAP, Samples, column
+
+SHARES = np.array([0, 0.3, 0.55, 0.8, 1, 1.25, 1.6])
+"""The lags worth trying, as multiples of `quickest_fall_s`."""
+# Twice the log of the factor by which a lag must make the readings likelier. A slightly wrong plume can mimic a lag.
+_CLEAR_GAIN = 25.0
+_LONGEST_S = 60.0
+
+
+def quickest_fall_s(job: Job) -> float:
+    """The time constant of the steepest falls after peaks, or 0 if there are none or the lag is stated.
+
+    No sensor falls faster than its lag allows, so this is that lag where plumes are narrow, and more elsewhere.
+    """
+    if np.isfinite(column(job.readings, "lag_s")).any():
+        return 0
+    samples = job.samples[(job.samples.grade == CHEAP) & (job.samples.astray == 0)]
+    if not len(samples):
+        return 0
+    samples = samples[np.lexsort((samples.seconds, samples.track))]
+    falls_s = np.concatenate([_falls_s(samples, stride) for stride in (1, 2, 4, 8, 16, 32)])
+    quickest_s = float(np.quantile(falls_s, 0.1)) if len(falls_s) > 3 else 0
+    return quickest_s if quickest_s < _LONGEST_S else 0
+
+
+def _falls_s(samples: Samples, stride: int) -> np.ndarray:
+    """The time constants of the falls to under half of a peak within `stride` readings."""
+    excess = (np.abs(samples.value - np.quantile(samples.value, 0.3)) / samples.typical).clip(0.15)
+    kept, gap_s = excess[stride:] / excess[:-stride], samples.seconds[stride:] - samples.seconds[:-stride]
+    falls = (samples.track[stride:] == samples.track[:-stride]) & (excess[:-stride] > 0.7) & (kept < 0.5)
+    return gap_s[falls] / -np.log(kept[falls])
+
+
+def lagged(job: Job, lag_s: float) -> Job:
+    return replace(job, readings=job.readings.assign(lag_s=lag_s))
+
+
+def likeliest_share(costs: np.ndarray) -> float:
+    """From minus twice the log evidence at each of `SHARES`, the lowest point of a parabola through the best three."""
+    best = int(costs.argmin())
+    if costs[0] - costs[best] < _CLEAR_GAIN:
+        return 0
+    if best == len(costs) - 1:
+        return float(SHARES[best])
+    curve, slope, _ = np.polyfit(SHARES[best - 1 : best + 2], costs[best - 1 : best + 2], 2)
+    return float(-slope / (2 * curve))
