@@ -24,7 +24,7 @@ from airswarm.errors import InputError
 from airswarm.learning.mapping import framing, validation
 from airswarm.learning.mapping.estimate import Estimate
 from airswarm.learning.mapping.points import predict_points
-from airswarm.learning.mapping.samples import usable
+from airswarm.learning.mapping.samples import column, usable
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.mapping.volume import MappedVolume, grid_bounds, map_volume
 from airswarm.progress import Progress, silent
@@ -101,7 +101,7 @@ def map(
                 "window_min": volume.field.attrs["averaging_min"],
                 "pollutants": names,
             },
-            "notes": [*notes, *_method_notes(volume), *read.notes],
+            "notes": [*notes, *_method_notes(volume), *_lag_notes(volume, table), *read.notes],
         }
         if validate:
             summary["validation"] = validation.validate(
@@ -168,6 +168,17 @@ def _method_notes(volume: MappedVolume) -> list[str]:
     if job.wind is None:
         return ["No sources were sought: the readings have no wind_speed and wind_dir."]
     return ["No source stands out in these readings."]
+
+
+def _lag_notes(volume: MappedVolume, table: pd.DataFrame) -> list[str]:
+    if np.isfinite(column(table, "lag_s")).any():
+        return []
+    lags_s = {name: column(fit.job.readings, "lag_s", 0).max(initial=0) for name, fit in volume.estimates.items()}
+    return [
+        f"The moving {LABELS[name]} sensors were found to lag by {lag_s:.1f} s, which the map allows for."
+        for name, lag_s in lags_s.items()
+        if lag_s
+    ]
 
 
 def _write(results: MapResults, folder: Path, with_points: bool, render: bool) -> None:

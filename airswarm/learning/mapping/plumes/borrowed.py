@@ -29,8 +29,11 @@ def borrowed(main: Inversion, setting: Setting, rng: np.random.Generator) -> Sur
         setting = Setting(lag.lagged(setting.job, quickest_s * lag.likeliest_share(np.array(costs))), setting.limit)
 
     sensed, baseline = setting.sensed, setting.baseline
-    shape_sd = baseline.typical / typical * np.array([1, 0.5, *[0.5] * len(plumes.best.sources)])
     design = sensed.response @ at_inlets(setting)
+    # A plume may be far richer in this pollutant than the background is. Too tight a prior would go into the gains.
+    total, above = design[:, 0], sensed.samples.value - baseline.typical
+    ratio = np.hypot(baseline.typical / typical, total @ above / (total @ total + typical**2))
+    shape_sd = ratio * np.array([1, 0.5, *[0.5] * len(plumes.best.sources)])
     fit = fit_linear(sensed.samples, setting.near, baseline, design, shape_sd, setting.size_m)
     draws = fit.draws(len(plumes.members), rng)
 
