@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic import ValidationError
 
 from airswarm.api.folders import result_folder, write_summary
 from airswarm.api.read import read
@@ -67,8 +66,14 @@ def forecast(
         _refuse({"test-from": test_from, "compare": compare}, "needs a backtest. Leave out --no-backtest.")
     if federated:
         sharing["agencies"] = _agencies(DEFAULT_AGENCIES if agencies is None else agencies)
-    chosen = {"pollutants": pollutants, "horizons": horizons, "thresholds": thresholds, "test_from": _time(test_from)}
-    job = _job(**chosen, **sharing, **training, backtest=backtest, standard=standard, seed=seed)
+    chosen: dict[str, Any] = {
+        "pollutants": pollutants,
+        "horizons": horizons,
+        "thresholds": thresholds,
+        "test_from": _time(test_from),
+    }
+    chosen |= sharing | training | {"backtest": backtest, "standard": standard, "seed": seed}
+    job = ForecastJob.from_options(chosen, {"horizons": "1,2,4,6", "thresholds": "pm25=75"})
 
     with nullcontext() if out is None else result_folder(out, overwrite) as folder:
         progress("Reading", 0)
@@ -90,18 +95,6 @@ def _refuse(given: Mapping[str, Any], why: str) -> None:
     for name, value in given.items():
         if value is not None:
             raise InputError(f"--{name} {why}")
-
-
-def _job(**given: Any) -> ForecastJob:
-    try:
-        return ForecastJob(**{name: value for name, value in given.items() if value is not None})
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = str(first["loc"][0])
-        option = {"pollutants": "pollutant", "thresholds": "threshold"}.get(name, name)
-        example = {"horizons": " Write whole hours, as 1,2,4,6.", "thresholds": " Write it as pm25=75."}.get(name, "")
-        cause = first["msg"].removeprefix("Value error, ").replace("Input should", f"'{first['input']}' should")
-        raise InputError(f"--{option}: {cause.rstrip('.')}{'.' * (not cause.endswith('?'))}{example}") from None
 
 
 def _time(given: str | date | None) -> pd.Timestamp | None:

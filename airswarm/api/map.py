@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from airswarm import __version__
@@ -29,8 +28,6 @@ from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.mapping.volume import MappedVolume, grid_bounds, map_volume
 from airswarm.progress import Progress, silent
 from airswarm.simulator.results import FORMAT, Results
-
-_OPTIONS = {"pollutants": "pollutant"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +65,9 @@ def map(
     baselines on flights and stations left out. Each field of `ReadOptions` is also a keyword.
     """
     wanted = [plain_name(name) for name in ([pollutants] if isinstance(pollutants, str) else pollutants or ())]
-    settings = _settings(method=method, pollutants=wanted or None, standard=standard, effort=effort)
+    settings = MapSettings.from_options(
+        {"method": method, "pollutants": wanted or None, "standard": standard, "effort": effort}
+    )
     options = read_options(**(options.model_dump() if options else {}) | reading)
     paths = [files] if isinstance(files, str | Path) else list(files)  # type: ignore[arg-type]
     with nullcontext() if out is None else result_folder(out, overwrite) as folder:
@@ -121,15 +120,6 @@ def map(
             progress("Writing the report", 0)
             _write(results, folder, asked is not None, render)
     return results
-
-
-def _settings(**given: Any) -> MapSettings:
-    try:
-        return MapSettings(**given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        name, reason = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
-        raise InputError(f"--{_OPTIONS.get(name, name)} {fault['input']}: {reason}") from error
 
 
 def _measured(table: pd.DataFrame, settings: MapSettings) -> list[str]:

@@ -9,6 +9,7 @@ from airswarm.agents.camera.daylight import DARKEST_ZENITH_DEG, Daylight
 from airswarm.agents.camera.gimbal import has_view, pan
 from airswarm.agents.camera.render import POWER_W, HazeVolume, draw_lens, take_photo
 from airswarm.agents.camera.scenery import paint_city
+from airswarm.cores import side_by_side
 from airswarm.environment.haze import URBAN, draw_aerosol, humidity_growth
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.learning.threads import one_thread
@@ -84,12 +85,17 @@ class Cameras:
             weather.sun_zenith_deg, weather.sun_azimuth_deg, weather.cloud, weather.humidity_pct, self._aerosol
         )
         ids, eyes = simulation.devices.uav_ids[rows], simulation.fleet.position[rows]
-        aims, photos = np.empty_like(eyes), []
-        for shot, row in enumerate(rows.tolist()):
-            rng = stream(simulation.settings.seed, "camera", row, round(now * 1000))
-            aims[shot] = pan(eyes[shot], world.area.half_m, world.city, rng)
-            photos.append(take_photo(self._scenery, haze, light, self._lenses[row], eyes[shot], aims[shot], rng))
-        maps = np.stack([haze_features(photo) for photo in photos])
+
+        def shoot(row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            eye, rng = (
+                simulation.fleet.position[row],
+                stream(simulation.settings.seed, "camera", row, round(now * 1000)),
+            )
+            aim = pan(eye, world.area.half_m, world.city, rng)
+            photo = take_photo(self._scenery, haze, light, self._lenses[row], eye, aim, rng)
+            return aim, photo, haze_features(photo)
+
+        aims, photos, maps = map(np.stack, zip(*side_by_side(shoot, rows.tolist()), strict=True))
         networks = [self.networks[device] for device in ids.tolist()]
         embeddings = np.vstack([apply(net.embed, one[None]) for net, one in zip(networks, maps, strict=True)])
         seen = read_outputs(

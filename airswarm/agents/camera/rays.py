@@ -30,7 +30,7 @@ def _shadow_top_m(height_m: np.ndarray, cell_m: float, x: float, y: float, sun: 
     return top_m
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def trace_surfaces(
     height_m: np.ndarray,
     top: np.ndarray,
@@ -86,7 +86,7 @@ def _between(position: float, count: int) -> tuple[int, float]:
     return lower, position - lower
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def integrate_air(
     pm25: np.ndarray,
     first_m: np.ndarray,
@@ -121,7 +121,7 @@ def integrate_air(
     return burden
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def see_through(
     radiance: np.ndarray,
     depth_m: np.ndarray,

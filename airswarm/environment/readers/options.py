@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, field_validator
 
-from airswarm.errors import InputError
 from airswarm.settings import Settings
 
 Position = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
@@ -87,19 +86,7 @@ _EXAMPLES = {"position": "30.27,120.15", "valid": "pm25=0:500", "decimal": ","}
 
 def read_options(**given: Any) -> ReadOptions:
     """`ReadOptions` from keywords, which may be written as on the command line; a bad one raises `InputError`."""
-    try:
-        return ReadOptions(**{name: value for name, value in given.items() if value is not None})
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = str(first["loc"][0])
-        cause = first["msg"].removeprefix("Value error, ")
-        if name not in ReadOptions.model_fields:
-            raise InputError(
-                f"'{name}' is not an option. Choose from: {', '.join(ReadOptions.model_fields)}."
-            ) from None
-        option = f"--{name.replace('_', '-')}"
-        example = f" Write it as {option} {_EXAMPLES[name]}" if name in _EXAMPLES else ""
-        raise InputError(f"{option}: {cause}.{example}") from None
+    return ReadOptions.from_options(given, _EXAMPLES)
 
 
 def time_zone(name: str) -> tzinfo:
