@@ -100,7 +100,7 @@ def map(
                 "window_min": volume.field.attrs["averaging_min"],
                 "pollutants": names,
             },
-            "notes": [*notes, *_method_notes(volume), *_lag_notes(volume, table), *read.notes],
+            "notes": [*notes, *_method_notes(volume, read.table), *_lag_notes(volume, table), *read.notes],
         }
         if validate:
             summary["validation"] = validation.validate(
@@ -147,7 +147,7 @@ def _projected(table: pd.DataFrame, projection: Projection) -> pd.DataFrame:
     return table.assign(**moved)
 
 
-def _method_notes(volume: MappedVolume) -> list[str]:
+def _method_notes(volume: MappedVolume, read: pd.DataFrame) -> list[str]:
     job = next(iter(volume.estimates.values())).job
     if job.settings.method != "plume" or len(volume.sources):
         return []
@@ -156,8 +156,18 @@ def _method_notes(volume: MappedVolume) -> list[str]:
             "No sources were sought: that takes readings about every minute or faster, in a window of up to 6 hours."
         ]
     if job.wind is None:
-        return ["No sources were sought: the readings have no wind_speed and wind_dir."]
+        return [f"No sources were sought: {_why_no_wind(read)}"]
     return ["No source stands out in these readings."]
+
+
+def _why_no_wind(read: pd.DataFrame) -> str:
+    wind = read[np.isfinite(column(read, "wind_speed") + column(read, "wind_dir"))]
+    if wind.empty:
+        return "the readings have no wind_speed and wind_dir."
+    if wind["lat"].isna().all():
+        return "the wind's rows have no coordinates. Give them in a --stations file."
+    first, last = (f"{time:%Y-%m-%d %H:%M}" for time in (wind["time"].min(), wind["time"].max()))
+    return f"the wind was read from {first} to {last}, but not in this window. Are all files on one clock?"
 
 
 def _lag_notes(volume: MappedVolume, table: pd.DataFrame) -> list[str]:

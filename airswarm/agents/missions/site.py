@@ -19,7 +19,7 @@ from airswarm.environment.projection import Projection
 from airswarm.errors import InputError
 from airswarm.learning.mapping.samples import column
 
-_CHIMNEY_M = (20.0, 50.0)
+_CHIMNEY_M = (20.0, 120.0)
 
 
 def ground_for(
@@ -83,6 +83,7 @@ def moved_to(
 def _chimneys(sources: pd.DataFrame, home_xy: np.ndarray) -> np.ndarray:
     """(k, 5) boxes round the sources, as a chimney may stand at each. One beside home is in the team's own sight."""
     xy = sources[["x_m", "y_m"]].to_numpy(float)
-    half_m = np.hypot(column(sources, "x_sd_m", 0), column(sources, "y_sd_m", 0)).clip(*_CHIMNEY_M)[:, None]
+    doubt_m = 2 * np.hypot(column(sources, "x_sd_m", 0), column(sources, "y_sd_m", 0))
+    half_m = np.minimum(doubt_m.clip(*_CHIMNEY_M), np.abs(xy - home_xy).max(axis=1) - 60)[:, None]
     height_m = column(sources, "height_m", 0) + column(sources, "height_sd_m", 0).clip(max=_CHIMNEY_M[0])
-    return np.column_stack([xy - half_m, xy + half_m, height_m])[(np.abs(xy - home_xy) > half_m + 60).any(axis=1)]
+    return np.column_stack([xy - half_m, xy + half_m, height_m])[half_m[:, 0] >= _CHIMNEY_M[0]]

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from airswarm.learning.mapping.samples import CAMERA, CHEAP, Samples
+from airswarm.learning.mapping.samples import CAMERA, CELL, CHEAP, Samples
 
 _MOST_DEVICES = 24
 _FEWEST_READINGS = 12
@@ -43,7 +43,7 @@ class Baseline:
     def prior(self) -> np.ndarray:
         """(profiles + exposures, 2) means and standard deviations; a device's is a multiple of the learnt spread."""
         background = self.typical * np.array([[1, 2], [0.05, 0.15], [0.2, 0.2], [0, 0.12], [0, 0.1]])
-        gains = np.array([[0, 0.08], [0.5, 0.25] if self.raw else [0, 0.4], [0, 0.4], [0, 1]])
+        gains = np.array([[0, 0.06], [0.5, 0.25] if self.raw else [0, 0.4], [0, 0.4], [0, 1]])
         return np.vstack([background, gains, np.tile([0, 1], (len(self.devices), 1))])
 
     def profiles(self, where: np.ndarray) -> np.ndarray:
@@ -57,9 +57,10 @@ class Baseline:
     def exposures(self, samples: Samples) -> np.ndarray:
         """(n, gains) how far each log gain applies: all cheap sensors', humidity's, the cameras', each device's.
 
-        A camera's changes with height, as its view does. Left out, that would pass for the background's profile.
+        Cells are sums of cheap sensors. A camera's gain changes with height,
+        as its view does. Left out, that would pass for the background's profile.
         """
-        cheap, camera = samples.grade == CHEAP, samples.grade == CAMERA
+        cheap, camera = np.isin(samples.grade, (CHEAP, CELL)), samples.grade == CAMERA
         own = samples.device[:, None] == self.devices
         return np.column_stack(
             [cheap, cheap * swelling(samples.wetness), camera, camera * (samples.where[:, 2] - 55) / 50, own]

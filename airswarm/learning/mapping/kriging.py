@@ -44,14 +44,18 @@ def _kriging(job: Job, scaled: Callable[[Samples], Samples]) -> Estimate:
 
 
 class Exponentiated(Estimate):
-    """The median and the interval of a map of log(1 + concentration / shift)."""
+    """The median and the interval of a map of log(1 + concentration / shift).
+
+    The median stops at the highest reading, as a small overshoot in the logarithm would be a vast one.
+    """
 
     def __init__(self, logs: Estimate, shift: float) -> None:
         super().__init__(logs.job)
         self._logs, self._shift = logs, shift
+        self._highest = max(float(logs.job.samples.value.max()), 0)
 
     def mean_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
-        return self._shift * np.expm1(self._logs.mean_at(points, seconds))
+        return np.minimum(self._shift * np.expm1(self._logs.mean_at(points, seconds)), self._highest)
 
     def sd_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
         return self.predict_at(points, seconds).sd
@@ -59,7 +63,8 @@ class Exponentiated(Estimate):
     def predict_at(self, points: np.ndarray, seconds: np.ndarray | None) -> Prediction:
         log = self._logs.predict_at(points, seconds)
         mean, lo, hi = self._shift * np.expm1([log.mean, log.lo, log.hi])
-        return Prediction(mean, (mean + self._shift) * log.sd, lo, hi)
+        mean = np.minimum(mean, self._highest)
+        return Prediction(mean, (mean + self._shift) * log.sd, np.minimum(lo, mean), hi)
 
     def noise_sd(self, mean: np.ndarray) -> np.ndarray:
         return (mean + self._shift) * self._logs.noise_sd(mean)
@@ -113,18 +118,25 @@ def _fit(samples: Samples, angles: list[float], memory_s: float) -> tuple[float,
     sd = max(float(values.std()), 0.02 * samples.typical) if len(samples) > 2 else 0.3 * samples.typical
     prior = np.array([[width_m, 1.5], [width_m, 1.5], [height_m, 1.5], [sd, 1], [sd / 4, 1.5]])
 
-    def fit_along(angle: float) -> tuple[float, float, np.ndarray]:
+    def improved(angle: float, parameters: np.ndarray) -> tuple[float, float, np.ndarray]:
         where, blur = samples.turned(angle)
-        parameters, cost = prior[:, 0], np.inf
-        for _ in range(2):  # who is near whom depends on the ranges
+        for steps in (12, 0):  # who is near whom depends on the ranges, so the result is judged among new neighbours
             near = Neighbourhoods.chained(where, blur, np.append(parameters[:3], memory_s), _NEIGHBOURS)
             near = Neighbourhoods(where, blur, near.sets[:: 1 + (len(samples) - 1) // _MOST_TO_FIT])
             parameters, cost = fit_covariance(
-                lambda trial: _covariance(trial, samples, blur, memory_s), prior, near, values, start=parameters
+                lambda trial: _covariance(trial, samples, blur, memory_s),
+                prior,
+                near,
+                values,
+                start=parameters,
+                steps=steps,
             )
         return cost, angle, parameters
 
-    return min(map(fit_along, angles), key=lambda fit: fit[0])[1:]
+    # From long ranges alone, readings beside a source lead to a vast trend that takes every peak for noise.
+    starts = [(angle, prior[:, 0] * shrunk) for angle in angles for shrunk in (1, np.array([0.1, 0.1, 0.3, 1, 1]))]
+    fits = sorted((improved(*start) for start in starts), key=lambda fit: fit[0])[: len(angles)]
+    return min([*fits, *(improved(*fit[1:]) for fit in fits)], key=lambda fit: fit[0])[1:]
 
 
 def _slot_anomalies(samples: Samples) -> Samples:

@@ -7,7 +7,7 @@ import numpy as np
 from airswarm.learning.mapping.estimate import Job
 from airswarm.learning.mapping.samples import CHEAP, Samples, column
 
-SHARES = np.array([0, 0.3, 0.55, 0.8, 1, 1.25, 1.6])
+SHARES = np.array([0, 0.15, 0.3, 0.55, 0.8, 1, 1.25, 1.6, 2.2])
 """The lags worth trying, as multiples of `quickest_fall_s`."""
 # Twice the log of the factor by which a lag must make the readings likelier. A slightly wrong plume can mimic a lag.
 _CLEAR_GAIN = 25.0
@@ -22,19 +22,24 @@ def quickest_fall_s(job: Job) -> float:
     if np.isfinite(column(job.readings, "lag_s")).any():
         return 0
     samples = job.samples[(job.samples.grade == CHEAP) & (job.samples.astray == 0)]
-    if not len(samples):
+    if len(samples) < 2:
         return 0
     samples = samples[np.lexsort((samples.seconds, samples.track))]
-    falls_s = np.concatenate([_falls_s(samples, stride) for stride in (1, 2, 4, 8, 16, 32)])
+    noise_sd = float(np.median(np.abs(np.diff(samples.value))))
+    falls_s = np.concatenate([_falls_s(samples, 2**power, 2 * noise_sd) for power in range(7)])
     quickest_s = float(np.quantile(falls_s, 0.1)) if len(falls_s) > 3 else 0
     return quickest_s if quickest_s < _LONGEST_S else 0
 
 
-def _falls_s(samples: Samples, stride: int) -> np.ndarray:
-    """The time constants of the falls to under half of a peak within `stride` readings."""
-    excess = (np.abs(samples.value - np.quantile(samples.value, 0.3)) / samples.typical).clip(0.15)
-    kept, gap_s = excess[stride:] / excess[:-stride], samples.seconds[stride:] - samples.seconds[:-stride]
-    falls = (samples.track[stride:] == samples.track[:-stride]) & (excess[:-stride] > 0.7) & (kept < 0.5)
+def _falls_s(samples: Samples, stride: int, noise_sd: float) -> np.ndarray:
+    """The time constants of the falls to under half of a peak within `stride` readings. Noise alone makes none."""
+    above = samples.value - np.quantile(samples.value, 0.3)
+    excess = np.maximum(np.abs(above), 0.15 * samples.typical)
+    gap_s = samples.seconds[stride:] - samples.seconds[:-stride]
+    kept = (excess[stride:] + noise_sd) / (excess[:-stride] - noise_sd).clip(1e-9)
+    falls = (
+        (samples.track[stride:] == samples.track[:-stride]) & (excess[:-stride] > 0.7 * samples.typical) & (kept < 0.5)
+    )
     return gap_s[falls] / -np.log(kept[falls])
 
 

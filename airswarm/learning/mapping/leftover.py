@@ -10,7 +10,10 @@ from airswarm.learning.mapping.likelihood import TAILS, Neighbourhoods, fit_cova
 from airswarm.learning.mapping.samples import CAMERA, Samples
 
 (PATCH_SD, PATCH_M, PATCH_ASPECT, PATCH_UP_M, PATCH_S, STREET_SD, STREET_M, NOISE_SD, NOISE_SHARE) = range(9)
-(PLUME_NOISE, PLUME_SHARE, PLUME_ALONG_M, PLUME_ACROSS_M, PLUME_UP_M, PLUME_S) = range(9, 15)
+(PLUME_NOISE, GUST_SHARE, GUST_M, GUST_S, PLUME_SHARE, PLUME_ALONG_M, PLUME_ACROSS_M, PLUME_UP_M, PLUME_S) = range(
+    9, 18
+)
+TERMS = 4
 _STREET_UP_M = 20.0
 _LASTING_S = 20_000.0
 # A Gaussian blur stands in for the mean over a cell, a line of sight or merged readings. Where that is wider than a
@@ -20,7 +23,10 @@ _SWEPT_SHARE, _PEAK_M = 0.5, 40.0
 
 @dataclass(frozen=True, eq=False)
 class Leftover:
-    """Three terms: patches in the background, small ones near the ground, and errors in proportion to the plumes."""
+    """Patches in the background, small ones near the ground, and in proportion to the plumes, gusts and lasting errors.
+
+    A real plume flickers, and a slow sensor draws each flicker out. Without the gusts, one would pass for a source.
+    """
 
     prior: np.ndarray
     """(parameters, 2) medians, and standard deviations of the logs."""
@@ -30,8 +36,9 @@ class Leftover:
     def usual(cls, typical: float, size_m: float) -> Self:
         patches = [0.12 * typical, 1], [size_m / 6, 0.8], [1, 0.4], [200, 0.6], [4000, 1.5]
         street, noise = ([0.05 * typical, 1], [size_m / 30, 0.4]), ([0.06 * typical, 1], [0.06, 0.7])
-        plume = [0.06, 0.8], [0.12, 0.4], [size_m / 12, 0.5], [size_m / 35, 0.5], [60, 0.5], [1000, 1.5]
-        prior = np.array([*patches, *street, *noise, *plume])
+        gusts = [0.06, 0.8], [0.05, 0.8], [50, 0.5], [40, 0.5]
+        plume = [0.12, 0.4], [size_m / 12, 0.5], [size_m / 35, 0.5], [60, 0.5], [1000, 1.5]
+        prior = np.array([*patches, *street, *noise, *gusts, *plume])
         return cls(prior, prior[:, 0].copy())
 
     @property
@@ -40,13 +47,16 @@ class Leftover:
             [PATCH_M, PATCH_ASPECT, PATCH_UP_M, PATCH_S, STREET_M]
         ]
         street = [street_m, street_m, 2 * _STREET_UP_M, _LASTING_S]
-        return np.array([[patch_m * aspect, patch_m / aspect, up_m, patch_s], street, self.parameters[PLUME_ALONG_M:]])
+        gusts = self.parameters[[GUST_M, GUST_M, GUST_M, GUST_S]]
+        return np.array(
+            [[patch_m * aspect, patch_m / aspect, up_m, patch_s], street, gusts, self.parameters[PLUME_ALONG_M:]]
+        )
 
     def amplitudes(self, height_m: np.ndarray, plume: np.ndarray) -> np.ndarray:
-        """(3, n)"""
-        patch_sd, street_sd, plume_share = self.parameters[[PATCH_SD, STREET_SD, PLUME_SHARE]]
+        """(TERMS, n)"""
+        patch_sd, street_sd, *shares = self.parameters[[PATCH_SD, STREET_SD, GUST_SHARE, PLUME_SHARE]]
         return np.array(
-            [np.full(len(plume), patch_sd), street_sd * np.exp(-height_m / _STREET_UP_M), plume_share * plume]
+            [np.full(len(plume), patch_sd), street_sd * np.exp(-height_m / _STREET_UP_M), *np.outer(shares, plume)]
         )
 
     def noise_sd(self, level: np.ndarray) -> np.ndarray:

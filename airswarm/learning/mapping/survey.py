@@ -3,6 +3,7 @@
 import numpy as np
 
 from airswarm.learning.mapping.estimate import Estimate, Job, Prediction, skewed_prediction, timed
+from airswarm.learning.mapping.leftover import TERMS
 from airswarm.learning.mapping.process import Process
 from airswarm.learning.mapping.samples import turn
 from airswarm.learning.mapping.sensed import Sensed
@@ -40,9 +41,9 @@ class Survey(Estimate):
         return self.trend.leftover.noise_sd(mean)
 
     def _moments(self, points: np.ndarray, seconds: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The mean and variance over the members, and the process's amplitudes (3, n)."""
+        """The mean and variance over the members, and the process's amplitudes (TERMS, n)."""
         where = self._placed(points, seconds)
-        mean, between, amplitudes = np.empty(len(where)), np.empty(len(where)), np.empty((3, len(where)))
+        mean, between, amplitudes = np.empty(len(where)), np.empty(len(where)), np.empty((TERMS, len(where)))
         for start in range(0, len(where), _BLOCK):
             rows = slice(start, start + _BLOCK)
             members, plume = self._members(where[rows], np.zeros_like(where[rows]), window=seconds is None)

@@ -20,6 +20,7 @@ Scores = dict[str, dict[str, dict[str, float]]]
 _MOST_FOLDS = 6
 _MOST_ROWS, _MOST_ASKED = 60_000, 2500
 _MOST_TIMES = 300  # of a long record, since the baselines are fitted to each
+_AGES = -np.log((np.arange(6) + 0.5) / 6)  # equally likely ages, in lags, of the air that a slow sensor reports
 _WEEK_S = 7 * 86_400
 
 
@@ -34,7 +35,7 @@ def validate(
 ) -> Scores:
     """Deal the flights and sites into folds and predict each fold from the rest. Empty if there is only one."""
     rng = stream(seed, "validation")
-    readings, asked = _trial_rows(readings, window, rng)
+    readings, asked = _trial_rows(readings.reset_index(drop=True), window, rng)
     track = tracks_of(readings)[0]
     tracks = rng.permutation(np.unique(track[asked]))
     folds = [np.isin(track, tracks[start::_MOST_FOLDS]) for start in range(min(len(tracks), _MOST_FOLDS))]
@@ -52,7 +53,7 @@ def validate(
             for method in methods if len(rows) else []:
                 estimate = fit_job(job, method)
                 leading = leading or estimate
-                trials.setdefault((pollutant, method), []).append(_trial(estimate, rows))
+                trials.setdefault((pollutant, method), []).append(_trial(estimate, rows, readings[held]))
 
     scores: Scores = {}
     for (pollutant, method), parts in trials.items():
@@ -76,9 +77,28 @@ def _trial_rows(readings: pd.DataFrame, window: Window, rng: np.random.Generator
     return readings, asked & np.isin(hours, rng.permutation(np.unique(hours[asked]))[:_MOST_TIMES])
 
 
-def _trial(estimate: Estimate, rows: pd.DataFrame) -> np.ndarray:
-    """(2, n) errors, and whether each reading lies in the interval once that allows for the sensor's noise."""
-    mean, _, lo, hi = estimate.predict(positions_of(rows), rows["time"])
+def _trial(estimate: Estimate, rows: pd.DataFrame, tracks: pd.DataFrame) -> np.ndarray:
+    """(2, n) errors at some `rows` of `tracks`, and whether each is in the interval, allowing for noise."""
+    mean, _, lo, hi = np.mean([estimate.predict_at(*air) for air in _sensed_air(estimate.job, rows, tracks)], axis=0)
     error, noise = mean - column(rows, estimate.job.pollutant), Z_90 * estimate.noise_sd(mean)
     covered = np.abs(error) <= np.hypot(np.where(error > 0, mean - lo, hi - mean), noise)
     return np.array([error, covered])[:, np.isfinite(error)]
+
+
+def _sensed_air(job: Job, rows: pd.DataFrame, tracks: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Places (n, 3) and seconds (n,) over which each of `rows` is a mean: a slow sensor reports where it has been."""
+    track, moves = tracks_of(tracks)
+    asked, seconds = tracks.index.get_indexer(rows.index), seconds_from(job.window[0], tracks["time"])
+    fitted_s = np.median(column(job.readings, "lag_s", 0))
+    lag_s, places = (column(tracks, "lag_s", fitted_s) * moves)[asked], positions_of(tracks)
+    if not lag_s.any():
+        return [(places[asked], seconds[asked])]
+    # Tracks are laid end to end in time, so that one interpolation serves them all.
+    first_s = pd.Series(seconds).groupby(track).transform("min").to_numpy()[asked]
+    offsets_s, order = track * (np.ptp(seconds) + 1), np.lexsort((seconds, track))
+    pasts_s = np.maximum(seconds[asked] - _AGES[:, None] * lag_s, first_s)
+    line_s = (seconds + offsets_s)[order]
+    return [
+        (np.column_stack([np.interp(past_s + offsets_s[asked], line_s, axis) for axis in places[order].T]), past_s)
+        for past_s in pasts_s
+    ]

@@ -97,13 +97,13 @@ def _with_spread(found: pd.DataFrame) -> pd.DataFrame:
     if "pollutant" in found:
         shown["Pollutant"] = found["pollutant"].map(lambda name: LABELS.get(name, name))
     for title, (value, spread, spec) in {
-        "East, m": ("x_m", "x_sd_m", ",.0f"),
-        "North, m": ("y_m", "y_sd_m", ",.0f"),
+        "East, m": ("x_m", "x_sd_m", "z,.0f"),
+        "North, m": ("y_m", "y_sd_m", "z,.0f"),
         "Height, m": ("height_m", "height_sd_m", ",.0f"),
         "Rate, g/s": ("rate_g_s", "rate_sd_g_s", ""),
     }.items():
         pairs = found.reindex(columns=[value, spread]).to_numpy(float)
-        shown[title] = [f"{number(mean, spec)} ± {number(sd, spec)}" for mean, sd in pairs]
+        shown[title] = [f"{number(mean, spec)} ± {number(sd, spec or '.2g')}" for mean, sd in pairs]
     if "radius_m" in found and found["radius_m"].any():
         shown["Radius, m"] = [number(radius_m, ",.0f") if radius_m else "a point" for radius_m in found["radius_m"]]
     if "lat" in found:

@@ -98,6 +98,16 @@ def test_a_users_own_mapper_is_loaded(town, tmp_path, monkeypatch):
     assert fitted(readings, town.window, "highest:Highest").predict(town.probes(1)).mean == readings["pm25"].max()
 
 
+def test_log_kriging_stays_under_the_highest_reading(town):
+    rng = np.random.default_rng(0)
+    close = town.table("scout", rng.normal([-595, -300, 40], [12, 12, 8], (300, 3)), np.arange(300) * 5)
+    readings = pd.concat([town.flights(), close])
+    assert (
+        fitted(readings, town.window, "log-kriging").mean(town.probes() / 30 + [-595, -300, 38]).max()
+        <= readings["pm25"].max()
+    )
+
+
 def test_a_source_inside_a_true_area_is_no_false_alarm():
     found, true = pd.DataFrame({"x_m": [0, 900, 1300], "y_m": 0}), pd.DataFrame({"x_m": [10], "y_m": 0})
     match = match_sources(found, true, pd.DataFrame({"x_m": [1000], "y_m": 0, "radius_m": 200}))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -115,8 +116,14 @@ class Plumes:
 
     def sources(self) -> pd.DataFrame:
         """The best fit's sources that most members share, as means and standard deviations over those members."""
-        shared = [rows for rows in self._matched[0] if len(rows) - 1 >= _AGREED * len(self.members)]
+        kept = [len(rows) - 1 >= _AGREED * len(self.members) for rows in self._matched[0]]
+        shared = compress(self._matched[0], kept)
         rows = [[*copies[:, :4].mean(axis=0), *copies[:, :4].std(axis=0), np.median(copies[:, 4])] for copies in shared]
         found = pd.DataFrame(rows, columns=SOURCE_COLUMNS, dtype=float)
+        # The members share one idea of a young plume and of an area. Its errors move a source along the wind.
+        unseen_m = self.unseen_m[kept].clip(max=self.flow.size_m)
+        along_m = np.hypot(np.hypot(0.6 * shape.head_start_m(self.best.air), 0.2 * unseen_m), found["radius_m"])
+        for name, share in ("x_sd_m", np.cos(self.flow.angle)), ("y_sd_m", np.sin(self.flow.angle)):
+            found[name] = np.hypot(found[name], share * along_m)
         found = found[found["rate_g_s"] > 2 * found["rate_sd_g_s"]]
         return found.sort_values("rate_g_s", ascending=False, ignore_index=True)

@@ -58,6 +58,13 @@ def _grown(distance: float, at_500_m2: float, memory: float) -> float:
     return at_500_m2 * distance * distance * (memory + 500) / (250_000 * (memory + distance))
 
 
+def head_start_m(air: np.ndarray) -> float:
+    """How far a plume from a point would run to be as wide as plumes are at their source."""
+    distances_m = np.geomspace(1, 2000, 50)
+    grown_m2 = _grown.py_func(distances_m, np.exp(2 * air[WIDTH]), np.exp(air[WIDTH_MEMORY]))
+    return float(np.interp(np.exp(2 * air[FIRST_WIDTH]), grown_m2, distances_m))
+
+
 @compiled
 def _plume(air: np.ndarray, source: np.ndarray, path: np.ndarray, receptors: np.ndarray, out: np.ndarray) -> None:
     """Write one plume's µg/m³ at the receptors to `out`, and the run at which that air set out to their last row."""
