@@ -133,6 +133,8 @@ def _routes(survey: Survey, sortie: int) -> Figure:
             )
             figure.colorbar(shading, label="µg/m³", shrink=0.6, format="%g", pad=0.02, aspect=30)
         for zone in shapely.get_parts(shapely.orient_polygons(survey.zones)):
+            if zone.is_empty:
+                continue
             rings = [
                 Path((shapely.get_coordinates(ring) - home) / 1000, closed=True) for ring in shapely.get_rings(zone)
             ]

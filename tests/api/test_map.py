@@ -45,6 +45,22 @@ def test_the_command_writes_a_folder_that_opens(cli, stations, tmp_path):
     assert field["pm25"].sel(x=x, y=y, method="nearest").item() == pytest.approx(60, rel=0.2)
 
 
+@pytest.mark.parametrize(
+    ("wind", "cause"),
+    [
+        ("time,lat,lon,wind_speed,wind_dir\n2024-03-01 07:00,48.8,2.3,3,270\n", "on one clock"),
+        ("time,wind_speed,wind_dir\n2024-03-01 09:00,3,270\n", "no coordinates"),
+    ],
+)
+def test_a_wind_that_cannot_be_used_is_explained(tmp_path, wind, cause):
+    rows = "".join(f"2024-03-01 09:0{k},48.80{k},2.3,{20 * k},{30 + k}\n" for k in range(6))
+    (tmp_path / "drone.csv").write_text("time,lat,lon,Altitude above takeoff (m),pm25\n" + rows)
+    (tmp_path / "wind.csv").write_text(wind)
+    results = airswarm.map([tmp_path / "drone.csv", tmp_path / "wind.csv"], effort="low")
+    assert cause in " ".join(results.summary["notes"])
+    assert results.readings["height_m"].max() == 100
+
+
 def test_points_with_times_get_their_own_hour(stations):
     times = pd.to_datetime(["2024-03-02 12:00", "2024-03-01 12:00", None, "2024-05-01 00:00"])
     points = airswarm.map(stations, at=pd.DataFrame({"lat": 48.85, "lon": 2.36, "time": times})).points

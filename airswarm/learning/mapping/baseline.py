@@ -57,8 +57,8 @@ class Baseline:
     def exposures(self, samples: Samples) -> np.ndarray:
         """(n, gains) how far each log gain applies: all cheap sensors', humidity's, the cameras', each device's.
 
-        Cells are sums of cheap sensors. A camera's gain changes with height,
-        as its view does. Left out, that would pass for the background's profile.
+        Cells are sums of cheap sensors. A camera's gain changes with height, as its view does; left out, that would
+        pass for the background's profile.
         """
         cheap, camera = np.isin(samples.grade, (CHEAP, CELL)), samples.grade == CAMERA
         own = samples.device[:, None] == self.devices

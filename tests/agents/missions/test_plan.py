@@ -125,6 +125,16 @@ def test_a_long_sortie_stays_within_what_dji_aircraft_load(mapped):
     assert route["speed_m_s"].max() <= 15
 
 
+def test_routes_keep_twice_the_doubt_from_a_chimney_unless_they_pass_over_it(mapped):
+    doubtful = Results(mapped.summary, mapped.field, sources=SOURCES.assign(x_sd_m=45.0, y_sd_m=10.0))
+    route = airswarm.plan(doubtful, HOME, "4@270").waypoints
+    points = np.column_stack([in_metres(route["lat"], route["lon"]), route["height_m"]])
+    flown = np.linspace(points[:-1], points[1:], 200).reshape(-1, 3)
+    for x_m, y_m, height_m, _ in SOURCES.to_numpy():
+        low = flown[flown[:, 2] < height_m]
+        assert np.hypot(low[:, 0] - x_m, low[:, 1] - y_m).min(initial=1e9) > 90
+
+
 @pytest.mark.parametrize(("from_deg", "downwind"), [(270, (1, 0)), (0, (0, -1)), (90, (-1, 0))])
 def test_routes_cross_each_plume_where_the_days_wind_puts_it(mapped, from_deg, downwind):
     route = airswarm.plan(mapped, HOME, (3, from_deg)).waypoints

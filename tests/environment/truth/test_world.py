@@ -23,6 +23,13 @@ def test_the_mean_is_the_time_average_of_samples(world):
     assert errors.max() < 0.06
 
 
+def test_a_mean_does_not_depend_on_those_before_it(world):
+    fresh, used = world(), world()
+    grid = fresh.area.grid(10)
+    used.air.mean(0, 900, grid)
+    np.testing.assert_array_equal(used.air.mean(250, 700, grid), fresh.air.mean(250, 700, grid))
+
+
 def test_a_large_grid_gets_the_same_mean_strip_by_strip(world):
     built = world(area={"cell_m": 30})
     grid = built.area.grid()

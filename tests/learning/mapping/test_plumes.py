@@ -36,6 +36,7 @@ def test_sources_are_found_with_their_heights_and_rates(town, fit):
     assert match.false_alarms == 0
     assert match.errors_m.max() < 40
     assert not fit.sources["radius_m"].any()
+    assert (match.errors_m < 2 * fit.sources["x_sd_m"]).all()
     assert fit.sources["height_m"].tolist() == pytest.approx([40, 25], abs=15)
     assert fit.sources["rate_g_s"].tolist() == pytest.approx([8, 5], rel=0.35)
 
@@ -88,6 +89,15 @@ def test_a_cheap_sensor_is_calibrated_by_the_station_beside_it(make_town):
     phone = clean.table("phone", walk, seconds, seed=1, kind="phone")
     readings = pd.concat([station, phone.assign(pm25=1.4 * phone["pm25"])])
     assert fit_map(readings, "pm25", clean.window, QUICK).mean(walk[-5:]) == pytest.approx([30] * 5, abs=3)
+
+
+def test_phones_sums_read_high_in_damp_air_as_the_phones_do(make_town):
+    clean, seconds = make_town(sources=[]), np.arange(60) * 30
+    station = clean.table("station", np.tile([0.0, 0, 3], (60, 1)), seconds, kind="station")
+    centres = np.array([[x, y, 1.5] for x in (-1000, 0, 1000) for y in (-1000, 0, 1000)])
+    sums = clean.table("cells", centres, [1800] * 9, kind="cell", cell_m=1000, span_s=1800, humidity_pct=85)
+    estimate = fit_map(pd.concat([station, sums.assign(pm25=42, pm25_error=1)]), "pm25", clean.window, QUICK)
+    assert estimate.mean(centres) == pytest.approx([30] * 9, abs=2.5)
 
 
 def test_the_response_is_that_of_a_first_order_sensor(town):

@@ -72,6 +72,16 @@ def test_tracks_are_whole_flights_and_sites(town):
     assert moves.tolist() == [True] * 6 + [False] * 7
 
 
+def test_validation_expects_a_slow_sensor_to_report_where_it_has_been(make_town):
+    north_m, parts = np.linspace(-1000, 1000, 201), []
+    for k in range(4):  # to and fro over a slope of 1 µg/m³ in 10 m, at 10 m/s and with a lag of 8 s
+        way = np.column_stack(np.broadcast_arrays(5 * k, (-1) ** k * north_m, 30))
+        part = make_town(sources=[]).table(f"uav-{k}", way, 300 * k + np.arange(201), lag_s=8.0)
+        parts.append(part.assign(pm25=150 + way[:, 1] / 10 - (-1) ** k * 8 * -np.expm1(-np.arange(201) / 8)))
+    scores = validate(pd.concat(parts), ["pm25"], make_town.window, MapSettings(method="kriging"))["pm25"]
+    assert scores["kriging"]["rmse"] < 2  # taken as instant, every reading would be 8 out
+
+
 def test_validation_never_sees_the_flight_that_it_predicts(make_town):
     clean = make_town(sources=[])
     readings = clean.flights()[:90].assign(height_m=30.0)

@@ -16,8 +16,10 @@ def borrowed(main: Inversion, setting: Setting, rng: np.random.Generator) -> Sur
     def shapes(where: np.ndarray, blur: np.ndarray, window: bool) -> tuple[np.ndarray, np.ndarray]:
         """The members' totals, and the shapes: their mean, its saturated form for what reacts, and each source."""
         totals = plumes.at(where, blur, window)[0]
-        total = totals.mean(axis=0)
-        return totals, np.vstack([total, total / (1 + total / typical), plumes.by_source(where, blur, window)])
+        total, each = totals.mean(axis=0), plumes.by_source(where, blur, window)
+        # The best fit's peaks stand far above the members' mean, so they only say whose share of it is whose.
+        shares = each / (each.sum(axis=0) + 0.01 * typical)
+        return totals, np.vstack([total, total / (1 + total / typical), shares * total])
 
     def at_inlets(setting: Setting) -> np.ndarray:
         return shapes(*setting.sensed.inlets.turned(plumes.flow.angle), False)[1].T

@@ -60,8 +60,8 @@ def _grown(distance: float, at_500_m2: float, memory: float) -> float:
 
 def head_start_m(air: np.ndarray) -> float:
     """How far a plume from a point would run to be as wide as plumes are at their source."""
-    distances_m = np.geomspace(1, 2000, 50)
-    grown_m2 = _grown.py_func(distances_m, np.exp(2 * air[WIDTH]), np.exp(air[WIDTH_MEMORY]))
+    distances_m, law = np.geomspace(1, 2000, 50), (np.exp(2 * air[WIDTH]), np.exp(air[WIDTH_MEMORY]))
+    grown_m2 = [_grown(distance_m, *law) for distance_m in distances_m]
     return float(np.interp(np.exp(2 * air[FIRST_WIDTH]), grown_m2, distances_m))
 
 
