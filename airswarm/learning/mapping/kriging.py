@@ -133,8 +133,9 @@ def _fit(samples: Samples, angles: list[float], memory_s: float) -> tuple[float,
             )
         return cost, angle, parameters
 
-    # From long ranges alone, readings beside a source lead to a vast trend that takes every peak for noise.
-    starts = [(angle, prior[:, 0] * shrunk) for angle in angles for shrunk in (1, np.array([0.1, 0.1, 0.3, 1, 1]))]
+    # From long ranges alone, a survey beside a source leads to a vast trend that takes every peak for noise.
+    sizes = [[1, 1, 1, 1, 1], [0.1, 0.1, 0.3, 1, 1]][: 2 if memory_s == ENDLESS else 1]
+    starts = [(angle, prior[:, 0] * size) for angle in angles for size in sizes]
     fits = sorted((improved(*start) for start in starts), key=lambda fit: fit[0])[: len(angles)]
     return min([*fits, *(improved(*fit[1:]) for fit in fits)], key=lambda fit: fit[0])[1:]
 

@@ -33,13 +33,11 @@ def quickest_fall_s(job: Job) -> float:
 
 def _falls_s(samples: Samples, stride: int, noise_sd: float) -> np.ndarray:
     """The time constants of the falls to under half of a peak within `stride` readings. Noise alone makes none."""
-    above = samples.value - np.quantile(samples.value, 0.3)
-    excess = np.maximum(np.abs(above), 0.15 * samples.typical)
+    excess = np.abs(samples.value - np.quantile(samples.value, 0.3)).clip(0.15 * samples.typical)
     gap_s = samples.seconds[stride:] - samples.seconds[:-stride]
     kept = (excess[stride:] + noise_sd) / (excess[:-stride] - noise_sd).clip(1e-9)
-    falls = (
-        (samples.track[stride:] == samples.track[:-stride]) & (excess[:-stride] > 0.7 * samples.typical) & (kept < 0.5)
-    )
+    from_peak = (samples.track[stride:] == samples.track[:-stride]) & (excess[:-stride] > 0.7 * samples.typical)
+    falls = from_peak & (kept < 0.5)
     return gap_s[falls] / -np.log(kept[falls])
 
 

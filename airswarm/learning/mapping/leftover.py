@@ -10,9 +10,8 @@ from airswarm.learning.mapping.likelihood import TAILS, Neighbourhoods, fit_cova
 from airswarm.learning.mapping.samples import CAMERA, Samples
 
 (PATCH_SD, PATCH_M, PATCH_ASPECT, PATCH_UP_M, PATCH_S, STREET_SD, STREET_M, NOISE_SD, NOISE_SHARE) = range(9)
-(PLUME_NOISE, GUST_SHARE, GUST_M, GUST_S, PLUME_SHARE, PLUME_ALONG_M, PLUME_ACROSS_M, PLUME_UP_M, PLUME_S) = range(
-    9, 18
-)
+(PLUME_NOISE, GUST_SHARE, GUST_M, GUST_S) = range(9, 13)
+(PLUME_SHARE, PLUME_ALONG_M, PLUME_ACROSS_M, PLUME_UP_M, PLUME_S) = range(13, 18)
 TERMS = 4
 _STREET_UP_M = 20.0
 _LASTING_S = 20_000.0
@@ -25,7 +24,7 @@ _SWEPT_SHARE, _PEAK_M = 0.5, 40.0
 class Leftover:
     """Patches in the background, small ones near the ground, and in proportion to the plumes, gusts and lasting errors.
 
-    A real plume flickers, and a slow sensor draws each flicker out. Without the gusts, one would pass for a source.
+    A real plume flickers, and a slow sensor draws each flicker out. Without the gusts, one may pass for a source.
     """
 
     prior: np.ndarray
