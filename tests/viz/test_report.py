@@ -86,7 +86,11 @@ def test_the_3d_view_shows_plumes_and_turns(opened):
     air = page.locator("#air")
 
     def pixels():
-        return np.asarray(Image.open(io.BytesIO(air.screenshot())).convert("RGB"), int)
+        """Once the view has come to rest."""
+        last, shot = None, air.screenshot()
+        while shot != last:
+            last, shot = shot, air.screenshot()
+        return np.asarray(Image.open(io.BytesIO(shot)).convert("RGB"), int)
 
     before = pixels()
     assert (before[..., 0] - before[..., 2] > 40).mean() > 0.02

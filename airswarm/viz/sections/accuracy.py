@@ -103,7 +103,7 @@ def _with_spread(found: pd.DataFrame) -> pd.DataFrame:
         "Rate, g/s": ("rate_g_s", "rate_sd_g_s", ""),
     }.items():
         pairs = found.reindex(columns=[value, spread]).to_numpy(float)
-        shown[title] = [f"{number(mean, spec)} ± {number(sd, spec or '.2g')}" for mean, sd in pairs]
+        shown[title] = [f"{number(mean, spec)} ± {number(sd, spec)}" for mean, sd in pairs]
     if "radius_m" in found and found["radius_m"].any():
         shown["Radius, m"] = [number(radius_m, ",.0f") if radius_m else "a point" for radius_m in found["radius_m"]]
     if "lat" in found:
