@@ -20,7 +20,7 @@ from airswarm.environment.readers.options import ReadOptions, read_options
 from airswarm.environment.readers.points import read_points
 from airswarm.environment.readers.readings import read_readings
 from airswarm.errors import InputError
-from airswarm.learning.mapping import framing, validation
+from airswarm.learning.mapping import framing, lag, validation
 from airswarm.learning.mapping.estimate import Estimate
 from airswarm.learning.mapping.points import predict_points
 from airswarm.learning.mapping.samples import column, usable
@@ -171,7 +171,7 @@ def _why_no_wind(read: pd.DataFrame) -> str:
 
 
 def _lag_notes(volume: MappedVolume, table: pd.DataFrame) -> list[str]:
-    if np.isfinite(column(table, "lag_s")).any():
+    if lag.is_stated(table):
         return []
     lags_s = {name: column(fit.job.readings, "lag_s", 0).max(initial=0) for name, fit in volume.estimates.items()}
     return [

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from airswarm.learning.mapping.estimate import Job
 from airswarm.learning.mapping.samples import CHEAP, Samples, column
@@ -14,12 +15,16 @@ _CLEAR_GAIN = 25.0
 _LONGEST_S = 60.0
 
 
+def is_stated(readings: pd.DataFrame) -> bool:
+    return bool(np.isfinite(column(readings, "lag_s")).any())
+
+
 def quickest_fall_s(job: Job) -> float:
     """The time constant of the steepest falls after peaks, or 0 if there are none or the lag is stated.
 
     No sensor falls faster than its lag allows, so this is that lag where plumes are narrow, and more elsewhere.
     """
-    if np.isfinite(column(job.readings, "lag_s")).any():
+    if is_stated(job.readings):
         return 0
     samples = job.samples[(job.samples.grade == CHEAP) & (job.samples.astray == 0)]
     if len(samples) < 2:

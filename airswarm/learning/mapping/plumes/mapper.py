@@ -59,8 +59,10 @@ def plume(job: Job) -> Estimate:
 def _with_lag(job: Job) -> Job:
     """With the lag under which the sources of a quick first fit are likeliest, unless the readings state one."""
     quickest_s = lag.quickest_fall_s(job)
+    if not quickest_s:
+        return job
     setting = Setting(lag.lagged(job, quickest_s), PILOT.samples)
-    pilot = invert(setting, PILOT, stream(job.seed, "lag", job.pollutant)) if quickest_s else None
+    pilot = invert(setting, PILOT, stream(job.seed, "lag", job.pollutant))
     if pilot is None:
         return job
 

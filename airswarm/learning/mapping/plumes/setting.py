@@ -11,6 +11,7 @@ from airswarm.learning.mapping.likelihood import Neighbourhoods
 from airswarm.learning.mapping.plumes.flow import SLOWEST_M_S, Flow
 from airswarm.learning.mapping.samples import group_numbers
 from airswarm.learning.mapping.sensed import Sensed
+from airswarm.learning.mapping.wind import Wind
 
 _FEWEST_PLACES = 25  # fewer cannot tell a plume from a patch
 _NEIGHBOURS = 12
@@ -41,12 +42,13 @@ class Setting:
         return float(np.sqrt(np.ptp(self.bounds, axis=0).prod()))
 
     @property
-    def windy(self) -> bool:
-        return self.job.wind is not None and self.job.wind.speed >= SLOWEST_M_S
+    def wind(self) -> Wind | None:
+        """None if it is too light to carry a plume."""
+        return self.job.wind if self.job.wind and self.job.wind.speed >= SLOWEST_M_S else None
 
     @property
     def angle(self) -> float:
-        return self.job.wind.angle if self.job.wind and self.windy else 0
+        return self.wind.angle if self.wind else 0
 
     @cached_property
     def sensed(self) -> Sensed:
@@ -61,7 +63,7 @@ class Setting:
     def flow(self) -> Flow | None:
         """None where no source can be sought."""
         places = group_numbers(*np.round(self.sensed.samples.where[:, :3] / 10).T).max()
-        if self.job.wind is None or not self.windy or places < _FEWEST_PLACES:
+        if self.wind is None or places < _FEWEST_PLACES:
             return None
         first_s, last_s = self.baseline.seconds
-        return Flow.of(self.job.wind, self.bounds, min(first_s, 0), max(last_s, self.job.span_s))
+        return Flow.of(self.wind, self.bounds, min(first_s, 0), max(last_s, self.job.span_s))
