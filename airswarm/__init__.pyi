@@ -12,6 +12,6 @@ from .api.view import view as view
 from .api.vision import vision_predict as vision_predict
 from .api.vision import vision_train as vision_train
 from .errors import InputError as InputError
-from .simulator.results import load_results as load_results
+from .results.run import load_results as load_results
 
 __version__: str

@@ -18,8 +18,8 @@ from forecast_speed import network
 from PIL import Image
 from watch import watch
 
-from airswarm.api.tables import write_csv
 from airswarm.environment.truth.world import build_world
+from airswarm.results.tables import write_csv
 from airswarm.scenarios.loader import load_scenario
 from airswarm.simulator.model import Simulation
 from airswarm.simulator.run import delivered_readings

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import airswarm
-from airswarm.api.tables import write_csv
+from airswarm.results.tables import write_csv
 
 
 def compare(label: str, ours: Callable[[], object], theirs: Callable[[], object], turns: int = 3) -> None:

@@ -13,7 +13,7 @@ from airswarm.environment.aqi import aqi_index
 from airswarm.environment.area import Area
 from airswarm.environment.fieldfile import field_dataset
 from airswarm.environment.pollutants import POLLUTANTS
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 
 REPORT = "import sys, pathlib, airswarm.viz.report as report; report.write_report(pathlib.Path(sys.argv[1]))"
 

@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from airswarm.api.folders import result_folder, write_summary
 from airswarm.api.read import read
-from airswarm.api.tables import write_csv
 from airswarm.environment.readers import ReadOptions, read_table
 from airswarm.errors import InputError
 from airswarm.learning.forecast.result import ForecastResult
 from airswarm.learning.forecast.settings import ForecastJob
 from airswarm.progress import Progress, silent
+from airswarm.results.folders import result_folder, write_summary
+from airswarm.results.tables import write_csv
 
 FORMAT = 1
 DEFAULT_AGENCIES = 3

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from airswarm.api.folders import result_file
 from airswarm.errors import InputError, suggest
+from airswarm.results.folders import result_file
 from airswarm.scenarios.document import read_document
 from airswarm.scenarios.loader import built_in_scenarios
 from airswarm.scenarios.reference import commented_scenario

@@ -11,8 +11,6 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from airswarm import __version__
-from airswarm.api.folders import result_folder
-from airswarm.api.tables import write_csv
 from airswarm.environment.pollutants import LABELS, POLLUTANTS, plain_name
 from airswarm.environment.projection import Projection
 from airswarm.environment.readers.files import Paths, find_files
@@ -27,7 +25,9 @@ from airswarm.learning.mapping.samples import column, usable
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.mapping.volume import MappedVolume, grid_bounds, map_volume
 from airswarm.progress import Progress, silent
-from airswarm.simulator.results import FORMAT, Results
+from airswarm.results.folders import result_folder
+from airswarm.results.run import FORMAT, Results
+from airswarm.results.tables import write_csv
 
 
 @dataclass(frozen=True, eq=False)

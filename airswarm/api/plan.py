@@ -14,11 +14,11 @@ from airswarm.agents.missions.request import fleet_settings, read_aircraft, read
 from airswarm.agents.missions.settings import CEILING_M, FLOOR_M
 from airswarm.agents.missions.site import ground_for, moved_to
 from airswarm.agents.missions.survey import Survey, plan_survey
-from airswarm.api.folders import result_folder, write_summary
-from airswarm.api.tables import write_csv
 from airswarm.environment.fieldfile import field_grid
 from airswarm.progress import Progress, silent
-from airswarm.simulator.results import Results, load_results
+from airswarm.results.folders import result_folder, write_summary
+from airswarm.results.run import Results, load_results
+from airswarm.results.tables import write_csv
 
 FORMAT = 1
 

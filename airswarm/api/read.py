@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from airswarm.api.folders import result_file
-from airswarm.api.tables import write_csv
 from airswarm.environment.readers.files import Paths, find_files
 from airswarm.environment.readers.options import ReadOptions, read_options
 from airswarm.environment.readers.readings import read_readings
 from airswarm.errors import InputError
 from airswarm.progress import Progress, silent
+from airswarm.results.folders import result_file
+from airswarm.results.tables import write_csv
 
 
 def read(

@@ -6,14 +6,14 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from airswarm.api.folders import result_folder
-from airswarm.api.tables import write_csv
 from airswarm.progress import Progress, silent
+from airswarm.results.folders import result_folder
+from airswarm.results.run import Results
+from airswarm.results.tables import write_csv
 from airswarm.scenarios.loader import dump_scenario, load_scenario, with_seed
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.hosts import Actors
 from airswarm.simulator.idle import idle_notes
-from airswarm.simulator.results import Results
 from airswarm.simulator.run import simulate
 from airswarm.viz.report import write_pages
 

@@ -9,21 +9,21 @@ from typing import Any
 
 import pandas as pd
 
-from airswarm.api.experiments.grid import seeds_from
-from airswarm.api.experiments.journal import FORMAT, Journal
-from airswarm.api.experiments.runner import Runner, count_workers
-from airswarm.api.experiments.table import table_of, without_timing, write_paper
-from airswarm.api.experiments.trials import check_scenarios
-from airswarm.api.folders import write_summary
-from airswarm.api.sizing.choice import CHEAPEST, binding_limits, choose, grounding_weathers
-from airswarm.api.sizing.evidence import LOOK_SEEDS, Evidence
-from airswarm.api.sizing.fitting import Fitting, Weathers, read_weathers
-from airswarm.api.sizing.mixes import Figures, Mix, read_limits, read_prices
-from airswarm.api.sizing.search import Market
-from airswarm.api.sizing.targets import read_targets
-from airswarm.api.tables import write_csv
 from airswarm.errors import InputError
+from airswarm.experiments.grid import seeds_from
+from airswarm.experiments.journal import FORMAT, Journal
+from airswarm.experiments.runner import Runner, count_workers
+from airswarm.experiments.sizing.choice import CHEAPEST, binding_limits, choose, grounding_weathers
+from airswarm.experiments.sizing.evidence import LOOK_SEEDS, Evidence
+from airswarm.experiments.sizing.fitting import Fitting, Weathers, read_weathers
+from airswarm.experiments.sizing.mixes import Figures, Mix, read_limits, read_prices
+from airswarm.experiments.sizing.search import Market
+from airswarm.experiments.sizing.targets import read_targets
+from airswarm.experiments.table import table_of, without_timing, write_paper
+from airswarm.experiments.trials import check_scenarios
 from airswarm.progress import Progress, silent
+from airswarm.results.folders import write_summary
+from airswarm.results.tables import write_csv
 from airswarm.scenarios.changes import Changes
 from airswarm.scenarios.loader import ScenarioSource, dump_scenario, load_scenario
 from airswarm.scenarios.schema import Scenario

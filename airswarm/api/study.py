@@ -6,19 +6,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from airswarm.api.experiments.grid import as_typed
-from airswarm.api.experiments.journal import FORMAT, Journal
-from airswarm.api.experiments.runner import Runner, count_workers
-from airswarm.api.experiments.table import table_of, without_timing, write_paper
-from airswarm.api.experiments.trials import Outcome, check_scenarios, file_digests
-from airswarm.api.folders import write_summary
-from airswarm.api.studies.plan import Plan, plan_part
-from airswarm.api.studies.settings import Study, load_study
-from airswarm.api.tables import write_csv
 from airswarm.errors import InputError, suggest
+from airswarm.experiments.grid import as_typed
+from airswarm.experiments.journal import FORMAT, Journal
+from airswarm.experiments.runner import Runner, count_workers
+from airswarm.experiments.studies.plan import Plan, plan_part
+from airswarm.experiments.studies.settings import Study, load_study
+from airswarm.experiments.table import table_of, without_timing, write_paper
+from airswarm.experiments.trials import Outcome, check_scenarios, file_digests
 from airswarm.progress import Progress, silent
+from airswarm.results.comparison import Comparison
+from airswarm.results.folders import write_summary
+from airswarm.results.tables import write_csv
 from airswarm.scenarios.changes import Changes
-from airswarm.simulator.comparison import Comparison
 from airswarm.simulator.hosts import Actors
 from airswarm.viz.study_report import Chapter, study_paper
 

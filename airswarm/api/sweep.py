@@ -7,18 +7,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from airswarm.api.experiments.grid import Grid, Vary, read_grid, seeds_from
-from airswarm.api.experiments.journal import FORMAT, Journal
-from airswarm.api.experiments.runner import Runner, count_workers
-from airswarm.api.experiments.table import table_of, whole_run, without_timing, write_paper
-from airswarm.api.experiments.trials import check_scenarios, scenario_trials
-from airswarm.api.folders import write_summary
-from airswarm.api.tables import write_csv
 from airswarm.errors import suggest
+from airswarm.experiments.grid import Grid, Vary, read_grid, seeds_from
+from airswarm.experiments.journal import FORMAT, Journal
+from airswarm.experiments.runner import Runner, count_workers
+from airswarm.experiments.table import table_of, whole_run, without_timing, write_paper
+from airswarm.experiments.trials import check_scenarios, scenario_trials
 from airswarm.progress import Progress, silent
+from airswarm.results.comparison import Comparison
+from airswarm.results.folders import write_summary
+from airswarm.results.tables import write_csv
 from airswarm.scenarios.changes import Changes
 from airswarm.scenarios.loader import ScenarioSource, dump_scenario
-from airswarm.simulator.comparison import Comparison
 from airswarm.simulator.hosts import Actors
 from airswarm.viz.comparison_blocks import TITLES
 from airswarm.viz.sweep_report import sweep_paper

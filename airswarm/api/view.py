@@ -7,14 +7,14 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from airswarm.api.folders import result_file, result_folder
 from airswarm.errors import InputError
 from airswarm.progress import Progress, silent
+from airswarm.results.folders import result_file, result_folder
 from airswarm.viz.choices import Choices, Palette, Show
 from airswarm.viz.picture import Job, drawing
 
 if TYPE_CHECKING:  # only the child process reads the results, so this one need not wait for pandas and xarray
-    from airswarm.simulator.results import Results
+    from airswarm.results.run import Results
 
 MAX_FRAMES = 3000
 
@@ -53,7 +53,7 @@ def view(
                 with result_file(path, overwrite) as draft:
                     _draw(Job(folder, choices, draft, count), progress)
         if vtk:
-            from airswarm.simulator.results import load_results
+            from airswarm.results.run import load_results
             from airswarm.viz.export import write_vtk
 
             with result_folder(vtk, overwrite) as draft:

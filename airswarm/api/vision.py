@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from airswarm.api.folders import result_file, result_folder, write_summary
-from airswarm.api.tables import write_csv
 from airswarm.environment.aqi import category_of
 from airswarm.environment.aqi.index import standard_named
 from airswarm.errors import InputError
@@ -20,6 +18,8 @@ from airswarm.learning.vision.photos import SUFFIXES, read_labels
 from airswarm.learning.vision.regression import fit_regression
 from airswarm.learning.vision.weights import FORMAT, get_weights, pretrained, save_arrays
 from airswarm.progress import Progress, silent
+from airswarm.results.folders import result_file, result_folder, write_summary
+from airswarm.results.tables import write_csv
 from airswarm.streams import stream
 
 FEWEST_PHOTOS = 10

@@ -12,13 +12,13 @@ from threadpoolctl import threadpool_limits
 from airswarm import __version__
 from airswarm.environment.truth.world import World, build_world
 from airswarm.progress import Progress, silent
+from airswarm.results.run import FORMAT, Results
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.coverage import Coverage
 from airswarm.simulator.disclosure import privacy_summary
 from airswarm.simulator.hosts import Actors
 from airswarm.simulator.logbook import KINDS
 from airswarm.simulator.model import Simulation
-from airswarm.simulator.results import FORMAT, Results
 from airswarm.simulator.scoring import ScoredMap, checkpoints, frames_of, map_at, map_scores, source_scores
 
 _LIBRARIES = ("numpy", "scipy", "torch", "ray", "mesa", "simpy")

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from airswarm.simulator.comparison import Comparison
+from airswarm.results.comparison import Comparison
 from airswarm.viz import page
 from airswarm.viz.comparison_charts import MOST_ROWS, differences_chart, means_chart, running_factor
 from airswarm.viz.paper import Paper

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
-from airswarm.simulator.comparison import front
+from airswarm.results.comparison import front
 from airswarm.viz.charts import ACCENT, BASELINE, MUTED, SERIES, chart, log_scale
 
 MOST_ROWS = 40

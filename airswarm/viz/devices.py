@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 
 XYZ = ["x_m", "y_m", "height_m"]
 _STILL_M = 50  # more than a parked GPS wanders

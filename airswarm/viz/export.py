@@ -8,7 +8,7 @@ import pandas as pd
 import pyvista as pv
 import xarray as xr
 
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz.devices import XYZ, devices_of
 from airswarm.viz.shapes import building_mesh, polylines
 

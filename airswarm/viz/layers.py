@@ -13,7 +13,7 @@ from airswarm.environment.area import Grid
 from airswarm.environment.fieldfile import field_grid
 from airswarm.environment.pollutants import LABELS, POLLUTANTS
 from airswarm.errors import InputError, suggest
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz import scales
 from airswarm.viz.choices import Choices, Palette, Show
 from airswarm.viz.devices import devices_of

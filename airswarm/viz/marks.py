@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz.devices import Devices
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from airswarm.simulator.results import Results, load_results
+from airswarm.results.run import Results, load_results
 from airswarm.viz import page
 from airswarm.viz.choices import Choices
 from airswarm.viz.devices import devices_of

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from airswarm.simulator.comparison import Comparison
+from airswarm.results.comparison import Comparison
 from airswarm.viz import page
 from airswarm.viz.comparison_blocks import failures, figures, tables
 from airswarm.viz.paper import Paper

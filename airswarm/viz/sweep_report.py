@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from airswarm.simulator.comparison import Comparison
+from airswarm.results.comparison import Comparison
 from airswarm.viz import page
 from airswarm.viz.comparison_blocks import TITLES, estimate, failures, figures, tables
 from airswarm.viz.comparison_charts import front_chart, front_points, names_of

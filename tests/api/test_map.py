@@ -8,7 +8,7 @@ from pyproj import CRS, Transformer
 
 import airswarm
 from airswarm import InputError
-from airswarm.simulator.results import load_results
+from airswarm.results.run import load_results
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import airswarm
-from airswarm.api.tables import write_csv
 from airswarm.environment.readers.formulas import guard, unguard
+from airswarm.results.tables import write_csv
 
 NAMES = ["=1+1", "+a", "-b", "@c", "'=d", "<script>", "007", "NA", "-5", 'a,"b"', "a;=1", "é\nx"]
 

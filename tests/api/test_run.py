@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import airswarm
+from airswarm.results.run import load_results
 from airswarm.scenarios.loader import dump_scenario
-from airswarm.simulator.results import load_results
 
 
 def test_the_saved_scenario_reruns_to_the_saved_results(small, tmp_path, cli):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from airswarm import InputError
+from airswarm.results.run import load_results
 from airswarm.scenarios.loader import load_scenario
 from airswarm.simulator.idle import idle_notes
-from airswarm.simulator.results import load_results
 from airswarm.simulator.run import simulate
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "forecast.yaml"

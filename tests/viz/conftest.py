@@ -8,7 +8,7 @@ from airswarm.environment.aqi import aqi_index
 from airswarm.environment.area import Area
 from airswarm.environment.city import CitySettings, build_city
 from airswarm.environment.fieldfile import field_dataset
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 
 START = pd.Timestamp("2025-04-15 09:00")
 STACKS = [(-900, -700, 60, 8.0), (-1100, 600, 30, 4.0)]

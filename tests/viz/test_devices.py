@@ -2,7 +2,7 @@ import dataclasses
 
 import pandas as pd
 
-from airswarm.simulator.results import load_results
+from airswarm.results.run import load_results
 from airswarm.viz.devices import devices_of
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
 from airswarm.environment.pollutants import POLLUTANTS
-from airswarm.simulator.results import load_results
+from airswarm.results.run import load_results
 from airswarm.viz.choices import Choices
 from airswarm.viz.layers import box_of, holds, is_flat, make_layer, side_on_bearing
 from airswarm.viz.raster import slice_rgb

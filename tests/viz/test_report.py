@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from airswarm.simulator.results import Results, load_results
+from airswarm.results.run import Results, load_results
 from airswarm.viz.report import notebook_html, report_html, write_report
 
 NAMES = (

@@ -8,7 +8,7 @@ import pyvista as pv
 from PIL import Image
 
 import airswarm
-from airswarm.simulator.results import load_results
+from airswarm.results.run import load_results
 from airswarm.viz.choices import Choices
 from airswarm.viz.layers import check_choices
 from airswarm.viz.report import write_pages

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import ImageGrab
 
-from airswarm.simulator.results import load_results
+from airswarm.results.run import load_results
 from airswarm.viz.choices import Choices
 from airswarm.viz.scene.controls import draw_controls
 from airswarm.viz.scene.panel import Panel

@@ -31,7 +31,7 @@ def study(
 ) -> None:
     """Run a saved set of comparisons, such as a paper's. The same command resumes it."""
     if name is None:
-        from airswarm.api.studies.settings import built_in_studies, load_study
+        from airswarm.experiments.studies.settings import built_in_studies, load_study
 
         for known in built_in_studies():
             saved, _ = load_study(known)

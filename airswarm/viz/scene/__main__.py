@@ -5,7 +5,7 @@ import pickle
 import sys
 
 from airswarm.errors import InputError
-from airswarm.simulator.results import load_results
+from airswarm.results.run import load_results
 from airswarm.viz.layers import check_choices
 from airswarm.viz.picture import NO_SCREEN, Job
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyvista as pv
 
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz.charts import INK
 from airswarm.viz.devices import XYZ, Devices
 from airswarm.viz.marks import MARKS, source_rings, swarm_marks

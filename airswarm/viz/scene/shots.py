@@ -8,7 +8,7 @@ import pyvista as pv
 from PIL import Image
 
 from airswarm.progress import Progress
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz.choices import Choices
 from airswarm.viz.scene.view import View
 

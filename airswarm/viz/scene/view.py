@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import pyvista as pv
 
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz.choices import Choices
 from airswarm.viz.devices import devices_of
 from airswarm.viz.layers import Layer, box_of, holds, is_flat, make_layer, side_on_bearing

@@ -7,7 +7,7 @@ import numpy as np
 import pyvista as pv
 
 from airswarm.errors import InputError
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz.choices import Choices
 from airswarm.viz.picture import NO_SCREEN
 from airswarm.viz.raster import AXES

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from airswarm.environment.pollutants import LABELS
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz import page
 from airswarm.viz.charts import ACCENT, BASELINE, chart
 from airswarm.viz.page import number

@@ -6,7 +6,7 @@ import numpy as np
 
 from airswarm.environment.aqi import STANDARDS, category_of
 from airswarm.environment.pollutants import LABELS
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz import page
 from airswarm.viz.devices import Devices
 from airswarm.viz.layers import is_flat

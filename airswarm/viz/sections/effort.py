@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz import page
 from airswarm.viz.charts import ACCENT, chart
 from airswarm.viz.devices import Devices

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from airswarm.environment.pollutants import LABELS
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz import page
 from airswarm.viz.charts import ACCENT, BASELINE, FAINT, SERIES, chart
 from airswarm.viz.sections.answers import part

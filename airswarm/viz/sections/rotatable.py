@@ -8,7 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from airswarm.environment.area import Grid
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz import page
 from airswarm.viz.choices import Choices, Palette
 from airswarm.viz.devices import XYZ, Devices

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from airswarm.environment.pollutants import LABELS
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 from airswarm.viz import page
 from airswarm.viz.choices import Choices, Palette, Show
 from airswarm.viz.devices import XYZ, Devices

@@ -12,7 +12,7 @@ import airswarm
 from airswarm.agents.flight.aircraft import AIRCRAFT
 from airswarm.environment.area import Area
 from airswarm.environment.fieldfile import field_dataset
-from airswarm.simulator.results import Results
+from airswarm.results.run import Results
 
 AREA = Area(lat=51.5, lon=-0.1, width_m=2400, length_m=2000, cell_m=200, layer_m=100)
 SOURCES = pd.DataFrame({"x_m": [-500.0, 400], "y_m": [400.0, -300], "height_m": [50.0, 80], "rate_g_s": [8.0, 5]})

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import airswarm
-from airswarm.api.sizing.fitting import Fitting, read_weathers
-from airswarm.api.sizing.mixes import Mix, Prices
-from airswarm.api.sizing.search import Market, cheapest
-from airswarm.api.sizing.targets import Target, read_targets
 from airswarm.errors import InputError
+from airswarm.experiments.sizing.fitting import Fitting, read_weathers
+from airswarm.experiments.sizing.mixes import Mix, Prices
+from airswarm.experiments.sizing.search import Market, cheapest
+from airswarm.experiments.sizing.targets import Target, read_targets
 from airswarm.scenarios.loader import load_scenario
 
 FEW = {

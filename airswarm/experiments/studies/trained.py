@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from airswarm.api.experiments.trials import Row
 from airswarm.api.forecast import forecast
-from airswarm.api.studies.simulated import JOINT, correlation_rows
 from airswarm.environment.pollutants import LABELS
 from airswarm.environment.projection import Projection
+from airswarm.experiments.studies.simulated import JOINT, correlation_rows
+from airswarm.experiments.trials import Row
 from airswarm.learning.forecast.settings import MODEL_LABELS
 from airswarm.learning.threads import one_thread
 

@@ -5,11 +5,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from airswarm.api.experiments.table import dotted
-from airswarm.api.experiments.trials import Row
 from airswarm.environment.aqi import category_of
 from airswarm.environment.pollutants import LABELS
 from airswarm.environment.truth.world import World
+from airswarm.experiments.table import dotted
+from airswarm.experiments.trials import Row
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.model import Simulation
 from airswarm.simulator.run import simulate

@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 
 from airswarm.agents.planners import PLANNERS
-from airswarm.api.experiments.grid import as_typed
-from airswarm.api.experiments.table import dotted, whole_run
-from airswarm.api.experiments.trials import Measure, Row
-from airswarm.api.sizing.mixes import Mix
-from airswarm.api.sizing.targets import Target
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.truth.world import World
 from airswarm.errors import InputError
+from airswarm.experiments.grid import as_typed
+from airswarm.experiments.sizing.mixes import Mix
+from airswarm.experiments.sizing.targets import Target
+from airswarm.experiments.table import dotted, whole_run
+from airswarm.experiments.trials import Measure, Row
 from airswarm.scenarios.changes import plain
 from airswarm.scenarios.loader import load_scenario
 from airswarm.scenarios.schema import Scenario

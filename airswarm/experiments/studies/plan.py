@@ -8,18 +8,18 @@ from typing import Any
 
 import pandas as pd
 
-from airswarm.api.experiments.grid import as_typed, seeds_from
-from airswarm.api.experiments.trials import Row, Trial, digest, module_files, scenario_trials
-from airswarm.api.studies.settings import Part, Size
 from airswarm.errors import InputError
+from airswarm.experiments.grid import as_typed, seeds_from
+from airswarm.experiments.studies.settings import Part, Size
+from airswarm.experiments.trials import Row, Trial, digest, module_files, scenario_trials
 from airswarm.plugins import load_plugin
 from airswarm.scenarios.loader import load_scenario
 from airswarm.scenarios.schema import Scenario
 
 MEASURES = {
-    "run": "airswarm.api.experiments.table:whole_run",
+    "run": "airswarm.experiments.table:whole_run",
     **{
-        name: f"airswarm.api.studies.{module}:{name}"
+        name: f"airswarm.experiments.studies.{module}:{name}"
         for module, names in {
             "simulated": ("learning", "heights", "mappers", "correlations"),
             "placing": ("sharing",),

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from airswarm.api.experiments.runner import Runner
-from airswarm.api.experiments.trials import Outcome, Row, scenario_trials
-from airswarm.api.sizing.fitting import Fitting
-from airswarm.api.sizing.mixes import Mix
-from airswarm.api.sizing.targets import SHARES
+from airswarm.experiments.runner import Runner
+from airswarm.experiments.sizing.fitting import Fitting
+from airswarm.experiments.sizing.mixes import Mix
+from airswarm.experiments.sizing.targets import SHARES
+from airswarm.experiments.trials import Outcome, Row, scenario_trials
 from airswarm.progress import Progress
-from airswarm.simulator.comparison import margin
+from airswarm.results.comparison import margin
 
 LOOK_SEEDS = 2
 

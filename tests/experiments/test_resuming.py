@@ -5,9 +5,9 @@ from contextlib import contextmanager
 import pytest
 
 import airswarm
-from airswarm.api.experiments import runner
-from airswarm.api.experiments.journal import Journal
 from airswarm.errors import InputError
+from airswarm.experiments import runner
+from airswarm.experiments.journal import Journal
 
 pytestmark = pytest.mark.usefixtures("workplace", "no_figures")
 VARY = ["uavs.planner=random,my_planners:Fused"]

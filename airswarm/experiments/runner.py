@@ -11,16 +11,16 @@ import psutil
 from joblib import cpu_count
 
 from airswarm import __version__
-from airswarm.api.experiments.journal import Journal
-from airswarm.api.experiments.trials import Outcome, Trial, failure, perform, perform_remotely
 from airswarm.errors import InputError
+from airswarm.experiments.journal import Journal
+from airswarm.experiments.trials import Outcome, Trial, failure, perform, perform_remotely
 from airswarm.progress import Progress, silent
 from airswarm.simulator.hosts.cluster import ray_session
 from airswarm.simulator.hosts.placement import Actors, parse_actors
 
 WORKER_BYTES = 1e9  # a whole run of `city`
 RETRIES = 2  # a run that ends its process three times is the cause of it
-PRELOAD = ("airswarm.api.experiments.trials", "airswarm.simulator.run")
+PRELOAD = ("airswarm.experiments.trials", "airswarm.simulator.run")
 
 
 def count_workers(actors: Actors, address: str | None) -> int | None:

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from airswarm.api.experiments.trials import Outcome, Row
-from airswarm.api.tables import write_csv
 from airswarm.environment.truth.world import World
+from airswarm.experiments.trials import Outcome, Row
+from airswarm.results.tables import write_csv
 from airswarm.scenarios.schema import Scenario
 from airswarm.viz.paper import Paper
 

@@ -1,7 +1,7 @@
 import pytest
 
 from airswarm import InputError
-from airswarm.api.folders import result_file, result_folder
+from airswarm.results.folders import result_file, result_folder
 
 
 def write(out, names, overwrite=False):

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from airswarm.api.sizing.mixes import Mix, Prices, ladder
+from airswarm.experiments.sizing.mixes import Mix, Prices, ladder
 
 SENSOR_STEP, DRONE_STEP = 0.04, 0.1
 GROWTH = 3

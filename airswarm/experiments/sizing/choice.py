@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from airswarm.api.sizing.evidence import Evidence
-from airswarm.api.sizing.mixes import HARD_LIMITS, Mix
-from airswarm.api.sizing.search import Market, cheapest
+from airswarm.experiments.sizing.evidence import Evidence
+from airswarm.experiments.sizing.mixes import HARD_LIMITS, Mix
+from airswarm.experiments.sizing.search import Market, cheapest
 
 CHEAPEST, CLOSEST = "Cheapest that meets the target", "Closest, though it misses"
 NO_DRONES, EQUAL_COST = "The same with no drones", "Fixed sensors at equal cost"

@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 
 import airswarm
-from airswarm.api.experiments import trials
-from airswarm.api.experiments.grid import read_grid
-from airswarm.api.experiments.table import dotted
 from airswarm.environment.truth.air import SimulatedAir
 from airswarm.errors import InputError
+from airswarm.experiments import trials
+from airswarm.experiments.grid import read_grid
+from airswarm.experiments.table import dotted
 
 
 def test_a_row_is_the_summary_of_that_run_alone(tiny):

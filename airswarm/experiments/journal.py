@@ -11,9 +11,9 @@ from types import TracebackType
 from typing import Any, Self
 
 from airswarm import __version__
-from airswarm.api.experiments.trials import Outcome, digest
-from airswarm.api.folders import result_folder
 from airswarm.errors import InputError
+from airswarm.experiments.trials import Outcome, digest
+from airswarm.results.folders import result_folder
 
 FORMAT = 1
 FINISHED, WORKING, NOTE = "runs.jsonl", "unfinished-runs.jsonl", "UNFINISHED"

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from airswarm.api.experiments.table import dotted
-from airswarm.api.experiments.trials import Row
 from airswarm.environment.truth.world import World
+from airswarm.experiments.table import dotted
+from airswarm.experiments.trials import Row
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.run import simulate
 

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 import airswarm
-from airswarm.api.experiments import runner
-from airswarm.api.experiments.table import whole_run
-from airswarm.api.experiments.trials import Trial, scenario_trials
+from airswarm.experiments import runner
+from airswarm.experiments.table import whole_run
+from airswarm.experiments.trials import Trial, scenario_trials
 from airswarm.scenarios.loader import load_scenario
 
-Cluster = runpy.run_path(Path(__file__).parents[2] / "simulator/hosts/conftest.py")["Cluster"]
+Cluster = runpy.run_path(Path(__file__).parents[1] / "simulator/hosts/conftest.py")["Cluster"]
 NOTING_PLANNER = """
 import ray
 

@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 import airswarm
-from airswarm.api.studies.placing import guess_places
-from airswarm.api.studies.plan import plan_part
-from airswarm.api.studies.settings import built_in_studies, load_study
-from airswarm.api.studies.trained import forecasters, joint_forecast
 from airswarm.environment.truth.world import build_world
 from airswarm.errors import InputError
+from airswarm.experiments.studies.placing import guess_places
+from airswarm.experiments.studies.plan import plan_part
+from airswarm.experiments.studies.settings import built_in_studies, load_study
+from airswarm.experiments.studies.trained import forecasters, joint_forecast
 from airswarm.learning.privacy.location import planar_laplace, planar_laplace_sd_m
 
 SMALL = {

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from airswarm.simulator.comparison import Comparison, front, margin
+from airswarm.results.comparison import Comparison, front, margin
 
 # Student (1908): extra hours of sleep of ten patients under two drugs.
 SLEEP = [0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0, 1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4]
