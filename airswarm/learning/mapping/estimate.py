@@ -86,6 +86,10 @@ class Estimate(ABC):
         """How far one reading would stray from the true concentration `mean`, where `sd` leaves that out."""
         return np.zeros_like(mean)
 
+    def calibrated(self, readings: pd.DataFrame) -> pd.DataFrame:
+        """`readings` with this map's pollutant corrected by the calibration that was fitted with it, if any."""
+        return readings
+
     def mean(self, points: np.ndarray, times: object = None) -> np.ndarray:
         return self.mean_at(np.asarray(points, float), self._seconds(times)).clip(0)
 

@@ -1,11 +1,12 @@
 """A survey's map: each member of the trend, plus a Gaussian process on what that member leaves."""
 
 import numpy as np
+import pandas as pd
 
 from airswarm.learning.mapping.estimate import Estimate, Job, Prediction, skewed_prediction, timed
 from airswarm.learning.mapping.leftover import TERMS
 from airswarm.learning.mapping.process import Process
-from airswarm.learning.mapping.samples import turn
+from airswarm.learning.mapping.samples import turn, usable
 from airswarm.learning.mapping.sensed import Sensed
 from airswarm.learning.mapping.trend import Trend
 
@@ -39,6 +40,12 @@ class Survey(Estimate):
 
     def noise_sd(self, mean: np.ndarray) -> np.ndarray:
         return self.trend.leftover.noise_sd(mean)
+
+    def calibrated(self, readings: pd.DataFrame) -> pd.DataFrame:
+        name = self.job.pollutant
+        gains = np.exp(self.trend.baseline.exposures(self.job.samples) @ self.trend.log_gains.mean(axis=0))
+        by_row = pd.Series(gains, usable(self.job.readings, name).index).reindex(readings.index, fill_value=1)
+        return readings.assign(**{name: readings[name] / by_row})
 
     def _moments(self, points: np.ndarray, seconds: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The mean and variance over the members, and the process's amplitudes (TERMS, n)."""
