@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from airswarm.learning.privacy.statement import ALWAYS_EXPOSED, describe
+from airswarm.learning.privacy.statement import caveats, describe
 from airswarm.simulator.model import Simulation
+from airswarm.simulator.tracks import TRACKED_PHONES
 
 
 def privacy_summary(simulation: Simulation) -> dict[str, Any]:
@@ -26,11 +27,20 @@ def privacy_summary(simulation: Simulation) -> dict[str, Any]:
         )
         exposed.append(
             f"Phones' readings are sent in the clear, outside any ε. Up to {reports} reports a phone add up to "
-            f"ε = {reports * 200 / phones.fuzz_m:.3g} per 100 m, so averaging them places a phone that stays put."
+            f"ε = {reports * 200 / phones.fuzz_m:.3g} per 100 m, so averaging them places a phone that stays put. "
+            "Each report names its phone and time, and the moves are drawn from the run's seed."
         )
     elif phones.count:
         exposed.append("Phones send every reading with its exact position, in the clear and outside any ε.")
     exposed.append("Readings and positions of drones and stations are public.")
+    if phones.count:
+        whose = f" (the first {TRACKED_PHONES:,})" if phones.count > TRACKED_PHONES else ""
+        exposed.append(
+            f"The results are the simulator's view, not the server's: tracks.parquet holds phones' true paths{whose}, "
+            "and the report and pictures show their true positions. No ε covers them."
+        )
+    if channels:
+        exposed.append("Scores, such as a model's error and its pooled reference, read private data without noise.")
     noised = any(channel.cost for channel in channels)
     return {
         "epsilon": simulation.privacy_ledger.epsilon() if noised else None,
@@ -38,5 +48,5 @@ def privacy_summary(simulation: Simulation) -> dict[str, Any]:
         "encryption": privacy.encryption if channels else "none",
         "simulated_crypto": privacy.simulate_crypto and any(channel.encrypted for channel in channels),
         "protected": protected,
-        "not_protected": [*exposed, *(ALWAYS_EXPOSED if channels else ())],
+        "not_protected": [*exposed, *caveats(channels)],
     }

@@ -1,1 +1,4 @@
-"""One pipeline for all that a device releases: clip, add noise, quantise, encrypt, send, add, decrypt."""
+"""Differential privacy and secure aggregation for all that a device releases.
+
+One pipeline: clip, add noise, quantise, encrypt (Paillier, which is additively homomorphic), send, add, decrypt.
+"""

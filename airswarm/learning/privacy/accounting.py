@@ -1,8 +1,8 @@
-"""From a device's budget to the noise it needs, and back.
+"""Differential privacy accounting: from a device's (ε, δ) budget to the noise it needs, and back.
 
 Gaussian noise follows the analytic mechanism (Balle and Wang, ICML 2018). Releases with noise z₁, z₂... per unit of
 sensitivity equal one release with 1/z² = Σ 1/zᵢ², so a *share* of the budget is a share of 1/z². Under Laplace noise
-it is a share of ε. Battery and radio decide who takes part, so no amplification by sampling is claimed.
+it is a share of ε. Battery and radio decide who takes part, so no amplification by subsampling is claimed.
 """
 
 import math
@@ -13,7 +13,10 @@ from airswarm.learning.privacy.settings import PrivacySettings
 
 
 def gaussian_delta(epsilon: float, z: float) -> float:
-    """The δ at `epsilon` of one release whose noise is `z` times its L2 sensitivity."""
+    """The δ at `epsilon` of one release whose noise is `z` times its L2 sensitivity.
+
+    δ = Φ(1/2z - εz) - exp(ε) Φ(-1/2z - εz) (Balle and Wang 2018).
+    """
     from scipy.special import log_ndtr  # hosts load this module and never need SciPy
 
     centre, shift = 1 / (2 * z), epsilon * z
@@ -40,6 +43,17 @@ def noise_multiplier(privacy: PrivacySettings, share: float) -> float:
     if privacy.noise == "laplace":
         return 1 / (privacy.epsilon * share)
     return gaussian_z(privacy.epsilon, privacy.delta) / math.sqrt(share)
+
+
+def device_noise(privacy: PrivacySettings, share: float, clip: float, minimum: int) -> float:
+    """What one device adds to each value of a release that costs `share` of its budget: Gaussian σ or Laplace scale.
+
+    Local noise hides any two vectors within the `clip`, so its sensitivity is twice that. Shared noise (distributed
+    differential privacy) hides a vector from zeros in a sum over `minimum` devices or more. Each of those knows its
+    own share and can subtract it, so the other shares alone must reach the full variance: σ = zC / √(minimum - 1).
+    """
+    multiplier = noise_multiplier(privacy, share)
+    return multiplier * clip / math.sqrt(minimum - 1) if privacy.noise == "shared" else multiplier * 2 * clip
 
 
 def epsilon_spent(privacy: PrivacySettings, share: float) -> float | None:

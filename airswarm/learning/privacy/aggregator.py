@@ -1,4 +1,4 @@
-"""The server's side: it adds what arrives and holds no private key."""
+"""The server's side of secure aggregation: it adds ciphertexts as they arrive, and holds no private key."""
 
 import numpy as np
 from gmpy2 import mpz

@@ -1,5 +1,6 @@
 """A random stream for each device of a crowd, and noise made from it in bulk."""
 
+import secrets
 from collections.abc import Iterator
 from hashlib import blake2b
 
@@ -22,10 +23,15 @@ def device_streams(devices: np.ndarray, seed: int, *names: str | int) -> Iterato
         yield generator
 
 
+def system_words(rows: int, words: int) -> np.ndarray:
+    """Random 64-bit words (rows, words) from the operating system's cryptographic generator."""
+    return np.frombuffer(secrets.token_bytes(8 * rows * words), np.uint64).reshape(rows, words)
+
+
 def gaussian_from(words: np.ndarray) -> np.ndarray:
     """Standard normal values (k, 2n) from random 64-bit `words` (k, n), all within 6.7 of zero.
 
-    Box and Muller's transform works on whole arrays, at twice the speed of NumPy's sampler.
+    The Box-Muller transform, √(-2 ln u) (cos θ, sin θ), works on whole arrays at twice the speed of NumPy's sampler.
     """
     first, second = np.split(words.view(np.int32).astype(np.float32), 2, axis=1)
     radius = np.sqrt(-2 * _log_uniform(first))

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from airswarm.learning.privacy.draws import device_streams, gaussian_from, laplace_from
+from airswarm.learning.privacy.draws import device_streams, gaussian_from, laplace_from, system_words
 from airswarm.streams import stream
 
 GAUSSIAN_TAIL = 7.0  # σ; no draw lies beyond, so a device's part of shared noise is never cut short
@@ -27,6 +27,8 @@ class Encoding:
     noise: float
     """What one device adds to each value: the Gaussian's σ, or the Laplace scale."""
     laplace: bool
+    secret: bool
+    """Whether the noise comes from the operating system, and not from `seed`."""
 
     @property
     def rotated(self) -> bool:
@@ -63,7 +65,10 @@ class Encoding:
         words = dither_words + bool(self.noise) * -(-self.size // 2)
         for start in range(0, len(devices), rows):
             steps = self._clipped_steps(vectors[start : start + rows], signs)
-            random = np.stack([own.bit_generator.random_raw(words) for own in islice(generators, len(steps))])
+            if self.secret:
+                random = system_words(len(steps), words)
+            else:
+                random = np.stack([own.bit_generator.random_raw(words) for own in islice(generators, len(steps))])
             if self.noise:
                 noise = (laplace_from if self.laplace else gaussian_from)(random[:, dither_words:])[:, : self.size]
                 steps += np.multiply(noise, self.noise / self.step, out=noise)

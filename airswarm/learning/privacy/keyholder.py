@@ -1,4 +1,4 @@
-"""The party that sets a channel up, keeps the private key, and opens nothing but large enough sums."""
+"""Secure aggregation's key holder: it sets a channel up, keeps the private key, and opens only large enough sums."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 from phe import PaillierPrivateKey
 
 from airswarm.errors import InputError
-from airswarm.learning.privacy.accounting import noise_multiplier
+from airswarm.learning.privacy.accounting import device_noise
 from airswarm.learning.privacy.channel import Channel, Total
 from airswarm.learning.privacy.encoding import Encoding
 from airswarm.learning.privacy.paillier import process_keys
@@ -54,22 +54,25 @@ def open_channel(
     share: float | None,
     bits: int = 16,
     max_weight: int = 1,
+    secret: bool = False,
 ) -> tuple[Channel, KeyHolder]:
     """Terms for sums of vectors of `size` values and norm `clip`, over at most `cohort` devices a round.
 
     A device that makes all its `releases` uses `share` of its budget; None adds no noise. Under noise every device
-    has weight 1, since a heavier one would need more noise.
+    has weight 1, since a heavier one would need more noise. `secret` noise comes from the operating system;
+    otherwise it comes from `seed`, and whoever knows that can subtract it. Keys always come from the system.
     """
     cost = 0.0 if share is None or privacy.epsilon is None else share / releases
     encrypted = privacy.encryption == "paillier"
     shared = bool(cost) and privacy.noise == "shared"
-    minimum = max(2 if encrypted or shared else 1, math.ceil(privacy.min_cohort * cohort - 1e-9))
+    # A minimum cohort protects only what relies on a sum: encrypted updates, and noise added in shares.
+    minimum = max(2, math.ceil(privacy.min_cohort * cohort - 1e-9)) if encrypted or shared else 1
     noise = 0.0
     if cost:
-        # A sum moves by one clip when a device's data is left out. A device on its own must hide any two vectors.
-        noise = noise_multiplier(privacy, cost) * (clip / math.sqrt(minimum) if shared else 2 * clip)
+        noise = device_noise(privacy, cost, clip, minimum)
         max_weight = 1
-    encoding = Encoding(name, seed, size, clip, bits, noise, laplace=bool(cost) and privacy.noise == "laplace")
+    laplace = bool(cost) and privacy.noise == "laplace"
+    encoding = Encoding(name, seed, size, clip, bits, noise, laplace, secret=secret and bool(cost))
     public, private = process_keys(privacy.key_bits) if encrypted and not privacy.simulate_crypto else (None, None)
     channel = Channel(privacy, encoding, cohort, minimum, max_weight, cost, public)
     if channel.packing.slot_bits > 63:

@@ -1,4 +1,4 @@
-"""How much of its privacy budget each device has used."""
+"""The privacy accountant: how much of its differential privacy budget each device has used."""
 
 import numpy as np
 

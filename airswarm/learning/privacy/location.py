@@ -1,4 +1,4 @@
-"""Hiding where a reading was taken."""
+"""Geo-indistinguishability: hiding where a reading was taken."""
 
 import numpy as np
 

@@ -1,4 +1,6 @@
-"""Paillier encryption on python-paillier's keys, with a fast randomiser.
+"""Paillier's additively homomorphic encryption, on python-paillier's keys and with a fast randomiser.
+
+Enc(m) = (1 + mn) rⁿ mod n², so the product of two ciphertexts encrypts the sum of their plaintexts.
 
 Damgård, Jurik and Nielsen (2010) replace Paillier's rⁿ by hˣ, for a fixed n-th residue h and a random x half as long
 as the key. A fixed base allows a table, so one encryption is a multiplication per byte of x and no squarings.

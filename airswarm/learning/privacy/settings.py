@@ -11,17 +11,17 @@ Noise = Literal["shared", "local", "laplace"]
 
 class PrivacySettings(Settings):
     epsilon: float | None = Field(4.0, ge=1e-3, le=1e4)
-    """One device's total privacy loss over everything it releases in the run; null adds no noise."""
+    """Differential privacy: one device's total loss over all that it releases in the run; null adds no noise."""
     delta: float = Field(1e-5, ge=1e-15, le=0.1)
     """The chance that Gaussian noise fails to hold that bound."""
     noise: Noise = "shared"
     """`shared`: Gaussian, each device adding its part. `local`: Gaussian, each adding all. `laplace`: local, δ = 0."""
     encryption: Literal["paillier", "none"] = "paillier"
-    """With `paillier` the server can add updates but not read them."""
+    """Secure aggregation: `paillier` is additively homomorphic, so the server can add updates but not read them."""
     key_bits: Literal[1024, 2048, 3072, 4096] = 2048
     """Length of the Paillier key. 1024 is too short for anything but tests."""
     min_cohort: float = Field(0.7, gt=0, le=1)
-    """The share of the invited devices that must report before their sum is opened."""
+    """The share of the invited devices that must report before an encrypted or `shared`-noise sum is opened."""
     clip: float = Field(0.2, ge=1e-6, le=1e6)
     """The largest norm of one device's model update (L2, or L1 under `laplace`)."""
     map_share: float = Field(0.5, gt=0, lt=1)

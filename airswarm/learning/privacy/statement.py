@@ -1,37 +1,57 @@
 """In words: what a channel protects, from whom, and what it does not."""
 
+from collections.abc import Sequence
+
 from airswarm.learning.privacy.channel import Channel
 
 
-def describe(channel: Channel, what: str) -> tuple[list[str], list[str]]:
-    """Sentences on what is protected and what is not. `what` is a plural, such as "the phones' model updates"."""
+def describe(channel: Channel, what: str, member: str = "device") -> tuple[list[str], list[str]]:
+    """Sentences on what is protected and what is not.
+
+    `what` is a plural, such as "the phones' model updates", and `member` is what one of their senders is called.
+    """
     privacy, subject = channel.privacy, what[0].upper() + what[1:]
     protected, exposed = [], []
     if channel.encrypted:
         how = "simulated" if privacy.simulate_crypto else f"{privacy.key_bits}-bit"
         protected.append(
-            f"{subject} are encrypted ({how} Paillier): the server learns only sums over at least "
-            f"{channel.minimum} devices, unless it colludes with the key holder."
+            f"{subject} go through secure aggregation ({how} Paillier, additively homomorphic): the server learns "
+            f"only sums over at least {channel.minimum} of them, unless it colludes with the key holder."
         )
         if channel.max_weight > 1:
-            exposed.append(f"{subject} carry each device's number of samples in the clear.")
+            exposed.append(f"{subject} carry each {member}'s number of samples in the clear.")
     if not channel.cost:
         seen = "their sums" if channel.encrypted else "they"
-        exposed.append(f"{subject} carry no noise, so nothing bounds what {seen} reveal.")
+        exposed.append(f"{subject} carry no noise: with no differential privacy, nothing bounds what {seen} reveal.")
+        if channel.encrypted and channel.minimum == 2:
+            exposed.append(f"In a sum of two of {what}, either {member} can subtract its own and read the other's.")
     else:
         delta = 0 if privacy.noise == "laplace" else privacy.delta
-        budget = f"a device's total of ε = {privacy.epsilon:g}, δ = {delta:g}"
+        budget = f"each {member}'s total of ε = {privacy.epsilon:g}, δ = {delta:g}"
         if privacy.noise == "shared":
-            protected.append(f"{subject} are noised within {budget}, against anyone who sees only their sums.")
+            protected.append(
+                f"{subject} have differential privacy within {budget}, against anyone who sees only their sums, "
+                f"and against any one {member} that subtracts its own share of the noise."
+            )
         else:
-            protected.append(f"{subject} are noised within {budget} before they leave it, against everyone.")
+            protected.append(f"{subject} have local differential privacy within {budget}, against everyone.")
     if not channel.encrypted and not (channel.cost and privacy.noise != "shared"):
         partly = ", with only a part of the noise: ε does not hold against it" if channel.cost else ""
         exposed.append(f"The server reads {what} one by one{partly}.")
     return protected, exposed
 
 
-ALWAYS_EXPOSED = (
-    "The server sees which devices take part, and when.",
-    "Noise is drawn from the run's seed: it models privacy and does not give it.",
-)
+def caveats(channels: Sequence[Channel]) -> list[str]:
+    """What the protocol leaves open, said once for all `channels`."""
+    noised = [channel for channel in channels if channel.cost]
+    sentences = {
+        "The server sees who takes part, and when.": channels,
+        "All are assumed to follow the protocol: nothing stops false updates or invented participants.": channels,
+        "Two or more participants that collude can subtract more of the shared noise, and ε does not hold against "
+        "them.": any(channel.privacy.noise == "shared" and channel.cohort > 2 for channel in noised),
+        "The accounts treat noise as continuous, though it is drawn in floating point and rounded.": noised,
+        "ε covers this run alone: another on the same data spends as much again.": noised,
+        "Noise is drawn from the seed, and whoever knows the seed can subtract it: this models privacy and does not "
+        "give it.": any(not channel.encoding.secret for channel in noised),
+    }
+    return [sentence for sentence, applies in sentences.items() if applies]

@@ -8,7 +8,7 @@ from airswarm.learning.privacy.keyholder import Refused, open_channel
 from airswarm.learning.privacy.ledger import PrivacyLedger
 from airswarm.learning.privacy.location import planar_laplace, planar_laplace_sd_m
 from airswarm.learning.privacy.settings import NO_PRIVACY, PrivacySettings
-from airswarm.learning.privacy.statement import describe
+from airswarm.learning.privacy.statement import caveats, describe
 
 
 def channel_of(privacy, share=1.0, releases=10, **terms):
@@ -83,3 +83,12 @@ def test_the_statement_owns_up_to_what_is_exposed(changes, protections, exposure
     protected, exposed = describe(channel_of(PrivacySettings(simulate_crypto=True, **changes)), "the updates")
     assert len(protected) == protections
     assert exposure in " ".join(exposed) and bool(exposure) == bool(exposed)
+
+
+@pytest.mark.parametrize(
+    ("terms", "seeded", "collusion"),
+    [({}, True, True), ({"secret": True}, False, True), ({"share": None}, False, False)],
+)
+def test_the_caveats_name_a_seed_and_collusion_only_where_they_matter(terms, seeded, collusion):
+    text = " ".join(caveats([channel_of(PrivacySettings(simulate_crypto=True), **terms)]))
+    assert ("seed" in text, "collude" in text) == (seeded, collusion)

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import optimize, stats
 
 from airswarm.errors import InputError
-from airswarm.learning.privacy.accounting import gaussian_epsilon
 from airswarm.learning.privacy.aggregator import Aggregator
 from airswarm.learning.privacy.keyholder import Refused, open_channel
 from airswarm.learning.privacy.ledger import PrivacyLedger
@@ -115,7 +114,7 @@ def test_sums_too_wide_for_64_bits_are_refused():
 
 
 @pytest.mark.parametrize("came", [14, 17, 20])
-def test_measured_shared_noise_gives_the_ledgers_epsilon_or_less_whoever_drops_out(came):
+def test_shared_noise_is_gaussian_of_the_stated_size_and_new_each_round(came):
     channel, key_holder = opened({"size": 100_000, "cohort": 20, "clip": 0.2}, simulate_crypto=True)
     ledger = PrivacyLedger(channel.privacy, 20)
     sums = []
@@ -125,9 +124,49 @@ def test_measured_shared_noise_gives_the_ledgers_epsilon_or_less_whoever_drops_o
     assert np.std(sums) == pytest.approx(channel.noise_sd(came), rel=0.004)
     assert stats.kstest(sums[0] / channel.noise_sd(came), "norm").pvalue > 0.01
     assert abs(np.corrcoef(sums[0], sums[1])[0, 1]) < 0.01
-    measured = gaussian_epsilon(np.std(sums) / 0.2 / 5**0.5, 1e-5)
     assert ledger.epsilon() == 4
-    assert measured == pytest.approx(4, rel=0.005) if came == 14 else measured < 3.7
+
+
+def epsilon_by_integration(sd, delta=1e-5):
+    """From the definition, with none of the accounting: δ = ∫ max(0, p - exp(ε) q), for normals one unit apart."""
+    x = np.linspace(-10 * sd, 10 * sd + 1, 20_001)
+    p, q = stats.norm.pdf(x, 1, sd), stats.norm.pdf(x, 0, sd)
+    return optimize.brentq(lambda epsilon: np.trapezoid(np.maximum(p - np.exp(epsilon) * q, 0), x) - delta, 0, 50)
+
+
+@pytest.mark.parametrize(
+    ("cohort", "min_cohort", "came", "releases", "secret"),
+    [(2, 0.7, 2, 1, False), (3, 0.7, 3, 1, True), (9, 0.3, 3, 4, False), (20, 0.7, 14, 2, True), (6, 0.5, 6, 1, False)],
+)
+def test_epsilon_holds_against_a_participant_that_subtracts_its_share(cohort, min_cohort, came, releases, secret):
+    terms = {"size": 200_000, "cohort": cohort, "releases": releases, "clip": 0.3, "secret": secret}
+    channel, key_holder = opened(terms, min_cohort=min_cohort, simulate_crypto=True)
+    sealed = channel.seal(np.zeros((cohort, 200_000)), np.arange(cohort), 1)
+    aggregator = Aggregator(channel)
+    aggregator.add(sealed, np.arange(cohort) < came)
+    left = key_holder.open(aggregator.total()) - channel.encoding.decode(sealed.payload[0].astype(int), 1, 1)
+    measured = epsilon_by_integration(left.std() / 0.3 / releases**0.5)
+    assert measured == pytest.approx(4, rel=0.012) if came == channel.minimum else measured < 3
+
+
+@pytest.mark.parametrize(("noise", "law"), [("shared", "norm"), ("laplace", "laplace")])
+def test_secret_noise_follows_its_law_and_no_seed_repeats_it(noise, law):
+    def drawn(secret):
+        encoding = opened({"size": 20_000, "secret": secret}, noise=noise, simulate_crypto=True)[0].encoding
+        return encoding.decode(encoding.encode(np.zeros((1, 20_000)), np.arange(1), 1)[0].astype(int), 1, 1), encoding
+
+    (first, encoding), (second, _) = drawn(True), drawn(True)
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.05
+    assert stats.kstest(first / encoding.noise, law).pvalue > 1e-7
+    assert (drawn(False)[0] == drawn(False)[0]).all()
+
+
+@pytest.mark.parametrize(
+    ("changes", "minimum"),
+    [({"epsilon": None}, 1), ({"noise": "local"}, 1), ({}, 7), ({"epsilon": None, "encryption": "paillier"}, 7)],
+)
+def test_the_minimum_cohort_applies_only_where_a_sum_protects(changes, minimum):
+    assert opened(**{"encryption": "none", **changes})[0].minimum == minimum
 
 
 @pytest.mark.parametrize(("noise", "law", "scale"), [("local", "norm", 2 * 3.7306 * 2), ("laplace", "laplace", 2 * 4)])
