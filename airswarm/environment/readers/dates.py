@@ -46,7 +46,12 @@ def parse_stamps(sheet: Sheet, column: pa.Array, day_first: bool | None, usual: 
     """Dates, with or without a time. `usual` is the order to use if neither `day_first` nor the dates give one."""
     stamps = _stamps(sheet, column, day_first, usual)
     # Clocks that were never set start in 1970, and spreadsheets put a bare time of day in 1899.
-    real = (stamps.times >= np.datetime64("1971")) & (stamps.times < np.datetime64("2200"))
+    real = (stamps.times >= np.datetime64("1905")) & (stamps.times < np.datetime64("2200"))
+    unset = (stamps.times >= np.datetime64("1969-12-31")) & (stamps.times < np.datetime64("1971"))
+    # A record that really passes through 1970 has the months on either side, or those after January.
+    around = (stamps.times >= np.datetime64("1969")) & (stamps.times < np.datetime64("1972"))
+    if unset.any() and not (around & ~unset).any() and stamps.times[unset].min() < np.datetime64("1970-01-03"):
+        real &= ~unset
     return replace(stamps, times=np.where(real, stamps.times, NO_TIME))
 
 

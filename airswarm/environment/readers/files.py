@@ -10,6 +10,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -32,6 +33,7 @@ Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 MAX_BYTES = 2_000_000_000
 """For all the files together, and for each once unpacked."""
 MAX_CELLS = 400_000_000
+_MARK, _DRAFT = ".airswarm", re.compile(r"unfinished-[0-9a-f]{8}-")
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TABLES = (".csv", ".tsv", ".txt", ".dat", ".parquet", ".pq", ".zip", *_WORKBOOKS, *_UNPACKERS)
@@ -39,26 +41,49 @@ _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _NOT_TABLES = {"a picture": (b"\x89PNG", b"\xff\xd8\xff"), "a PDF": (b"%PDF",), "NetCDF": (b"\x89HDF", b"CDF\x01")}
 
 
-def find_files(paths: Paths) -> dict[Path, bool]:
-    """Each file once, in order, with whether it was asked for by name or only found in a folder."""
+def find_files(paths: Paths, log: Log | None = None) -> dict[Path, bool]:
+    """Each file once, in order, with whether it was asked for by name or only found in a folder.
+
+    Results that airswarm wrote are not readings, unless they are named or there is nothing else.
+    """
     found: dict[Path, tuple[Path, bool]] = {}
+    results: dict[Path, tuple[Path, bool]] = {}
+    written = cache(_written)
     for given in [paths] if isinstance(paths, str | PathLike) else paths:
         path = Path(given).expanduser()
         matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
         if not matches:
             raise InputError(f"{path}: no such file or folder. Check the path.")
-        for match in matches:
+        for match in (match for match in matches if match == path or not _is_draft(match)):
             files = [match]
             if match.is_dir():
                 inside = (file for file in match.rglob("*") if _is_table(file.relative_to(match)) and file.is_file())
-                if not (files := sorted(inside)):
+                if not (files := sorted(inside)) and match == path and not (match / _MARK).exists():
                     raise InputError(f"{match} holds no tables. Give a folder with {listing(_TABLES, 20)} files.")
             for file in files:
-                found.setdefault(file.resolve(), (file, file == match))
-    if not found:
+                # Only marks inside what was asked for count: a user may keep readings anywhere.
+                folders = [folder for folder in file.parents if match != path or folder.is_relative_to(path)]
+                ours = any(file.relative_to(folder).parts[0] in written(folder) for folder in folders)
+                (results if ours else found).setdefault(file.resolve(), (file, file == match))
+    skipped = [file for real, (file, _) in results.items() if real not in found]
+    if found and skipped and log:
+        folders_skipped = listing(dict.fromkeys(str(file.parent) for file in skipped), 3)
+        log.say("", f"Skipped airswarm's own results in {folders_skipped}; name a file there to have it read")
+    if not (found := found or results):
         raise InputError("no files given. Name a file, a folder or a glob.")
     _check_size(listing((str(file) for file, _ in found.values()), 2), sum(file.stat().st_size for file in found))
     return dict(found.values())
+
+
+def _written(folder: Path) -> set[str]:
+    """The names in a folder that its mark lists as airswarm's."""
+    mark = folder / _MARK
+    lines = mark.read_text(encoding="utf-8", errors="replace").splitlines() if mark.is_file() else []
+    return {line.partition("/")[0] for line in lines}
+
+
+def _is_draft(path: Path) -> bool:
+    return any(_DRAFT.match(part) for part in path.parts)
 
 
 def load_sheets(path: Path, options: ReadOptions, log: Log, label: str | None = None) -> list[Sheet]:
@@ -77,7 +102,7 @@ def load_sheets(path: Path, options: ReadOptions, log: Log, label: str | None = 
 
 
 def _is_table(path: Path) -> bool:
-    hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+    hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts) or _is_draft(path)
     return path.suffix.lower() in _TABLES and not hidden and not re.match("(?i)read_?me|licen[cs]e", path.name)
 
 

@@ -33,7 +33,24 @@ class Part:
     values: dict[str, np.ndarray]
 
 
-def merge_parts(parts: list[Part], log: Log) -> pd.DataFrame:
+@dataclass(frozen=True, eq=False)
+class Origins:
+    """Where each row of a merged table stood. A row that was joined from several has the first one's place."""
+
+    files: list[str]
+    starts: np.ndarray
+    """(files,) the place of each file's first row in `lines`."""
+    lines: np.ndarray
+    order: np.ndarray
+    """(rows,) places in `lines`."""
+
+    def of(self, rows: np.ndarray) -> pd.DataFrame:
+        places = self.order[rows]
+        files = np.array(self.files, object)[np.searchsorted(self.starts, places, "right") - 1]
+        return pd.DataFrame({"file": files, "line": self.lines[places]}, index=rows)
+
+
+def merge_parts(parts: list[Part], log: Log) -> tuple[pd.DataFrame, Origins]:
     """Sorted by time and device. Exact duplicates go; rows of one time and place become one unless they disagree."""
     zone = _shared_zone(parts)
     names = pd.Index(sorted({name for part in parts for name in part.names}))
@@ -51,11 +68,11 @@ def merge_parts(parts: list[Part], log: Log) -> pd.DataFrame:
         pieces = [part.values.pop(name) if name in part.values else np.full(len(part.lines), np.nan) for part in parts]
         numeric = all(piece.dtype == float for piece in pieces)
         table[name] = np.concatenate(pieces, out=scratch if numeric else None).take(order)
+    starts = np.cumsum([0, *(len(part.lines) for part in parts)])
     repeats = (table["time"][1:] == table["time"][:-1]) & (table["device"][1:] == table["device"][:-1])
     if repeats.any():
         shared = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
         duplicates, absorbed = _fold(table, shared, measured, log)
-        starts = np.cumsum([0, *(len(part.lines) for part in parts)])
         origins = np.sort(order[duplicates])
         for part, start, rows in zip(
             parts, starts, np.split(origins, np.searchsorted(origins, starts[1:])), strict=False
@@ -63,12 +80,13 @@ def merge_parts(parts: list[Part], log: Log) -> pd.DataFrame:
             log.set_aside(part.file, part.lines[rows - start], "exact duplicate")
         keep = np.ones(len(order), bool)
         keep[duplicates] = keep[absorbed] = False
-        table = {name: values[keep] for name, values in table.items()}
+        table, order = {name: values[keep] for name, values in table.items()}, order[keep]
     frame = pd.DataFrame(table, copy=False)
     frame["device"] = pd.array(pa.array(names, pa.large_string()).take(table["device"]), dtype="str")
     if zone is not None:
         frame["time"] = frame["time"].dt.tz_localize(UTC).dt.tz_convert(zone)
-    return frame
+    lines = np.concatenate([part.lines for part in parts], dtype=np.int32)
+    return frame, Origins([part.file for part in parts], starts[:-1], lines, order.astype(np.int32))
 
 
 def _shared_zone(parts: list[Part]) -> tzinfo | None:

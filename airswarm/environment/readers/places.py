@@ -56,7 +56,28 @@ def read_position(columns: Columns) -> Places:
         _check_range(columns, places, "lat", hint)
         _check_range(columns, places, "lon", hint)
         places.values["lon"] = np.where(lon > 180, lon - 360, lon)
+    _read_path_ends(columns, places)
     return places
+
+
+def _read_path_ends(columns: Columns, places: Places) -> None:
+    for pair in (("end_lat", "end_lon"), ("end_x_m", "end_y_m")):
+        indices = [index for role in pair if (index := columns.first(role)) is not None]
+        if len(indices) == 2 and pair[0].removeprefix("end_") in places.values:
+            for role, index in zip(pair, indices, strict=True):
+                _read_column(columns, places, role, index)
+            columns.say(f"{', '.join(pair)}: {', '.join(map(columns.name, indices))}, the far end of a path")
+        elif len(indices) == 2 and places.values:
+            raise InputError(
+                f"{columns.sheet.file}: a path's far end is given as {' and '.join(pair)}, and its start is not. "
+                "Give both ends in degrees, or both in metres."
+            )
+    if "end_lat" in places.values:
+        lat, lon = places.values["end_lat"], places.values["end_lon"]
+        places.faults["impossible end of a path"] = (abs(lat) > 90) | (abs(lon) > 360) | ((lat == 0) & (lon == 0))
+        places.values["end_lon"] = np.where(lon > 180, lon - 360, lon)
+    if {"end_lat", "end_x_m"} & set(places.values) and (index := columns.first("end_height_m")) is not None:
+        _read_column(columns, places, "end_height_m", index)
 
 
 def read_height(columns: Columns, places: Places, devices: np.ndarray | None) -> None:
@@ -97,18 +118,19 @@ def _unit(columns: Columns, role: str, index: int) -> str:
         typed,
         columns.meanings[index].unit,
         given.get(role),
-        given.get("height_m") if role == "altitude" else None,
+        given.get("height_m" if role == "altitude" else role.removeprefix("end_")),
     )
     return next((unit for unit in stated if unit in scales(role)), "m")
 
 
 def _read_column(columns: Columns, places: Places, role: str, index: int) -> None:
-    numbers = columns.numbers(index, role)
+    axis = role.removeprefix("end_")
+    numbers = columns.numbers(index, axis)
     values = numbers.values
-    if role not in ("x_m", "y_m"):
+    if axis not in ("x_m", "y_m"):
         codes = [code for code in TABLE["missing"]["numbers"] if abs(code) > 360]
         values = np.where(np.isin(values, codes), np.nan, values)
-    scale = 1 if role in ("lat", "lon") else scales(role)[_unit(columns, role, index)]
+    scale = 1 if axis in ("lat", "lon") else scales(role)[_unit(columns, role, index)]
     places.values[role] = values * scale
     places.faults[f"{role} is not a number"] = numbers.unreadable
     places.used.append(index)

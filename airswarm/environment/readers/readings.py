@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.readers.columns import Columns, assign_columns, in_tidy_names, position_of
@@ -13,7 +14,7 @@ from airswarm.environment.readers.devices import read_devices
 from airswarm.environment.readers.files import Paths, find_files, load_sheets
 from airswarm.environment.readers.log import Log, listing, quote
 from airswarm.environment.readers.measures import find_measures
-from airswarm.environment.readers.merge import Part, merge_parts
+from airswarm.environment.readers.merge import Origins, Part, merge_parts
 from airswarm.environment.readers.options import ReadOptions
 from airswarm.environment.readers.places import read_height, read_position
 from airswarm.environment.readers.reshape import lengthen, split_tables
@@ -21,7 +22,7 @@ from airswarm.environment.readers.sheet import clean, labels
 from airswarm.environment.readers.stations import Stations, is_station_list, place_part
 from airswarm.environment.readers.times import read_times
 from airswarm.environment.readers.values import read_values
-from airswarm.environment.readers.vocabulary import QUANTITIES, TIME_ROLES, key
+from airswarm.environment.readers.vocabulary import QUANTITIES, TABLE, TIME_ROLES, key
 from airswarm.errors import InputError, suggest
 from airswarm.progress import Progress, silent
 from airswarm.wording import counted
@@ -35,12 +36,17 @@ class Reading:
     """Which column became what, in which unit, and what was set aside."""
     set_aside: pd.DataFrame
     """file, quantity (empty for whole rows), reason, count and every one of the lines."""
+    origins: Origins
+
+    def source(self, rows: ArrayLike) -> pd.DataFrame:
+        """The `file` and `line` of the rows with these labels in the index of `table` or of `located()`."""
+        return self.origins.of(np.atleast_1d(np.asarray(rows, np.intp)))
 
     def located(self) -> pd.DataFrame:
-        """The rows that have a latitude and longitude; there must be some."""
+        """The rows that have a latitude and longitude, under their index in `table`; there must be some."""
         placed = self.table["lat"].notna() & self.table["lon"].notna()
         if placed.any():
-            return self.table if placed.all() else self.table[placed].reset_index(drop=True)
+            return self.table if placed.all() else self.table[placed]
         if "x_m" in self.table:
             raise InputError("the readings are in x and y metres. Give the place of 0, 0 with --position LAT,LON.")
         devices = listing(map(quote, self.table["device"].unique()), 4)
@@ -50,8 +56,8 @@ class Reading:
 def read_readings(paths: Paths, options: ReadOptions | None = None, progress: Progress = silent) -> Reading:
     """Read files, folders and globs. A list of stations among them gives the others their coordinates."""
     options = in_tidy_names(options or ReadOptions())
-    files = find_files(paths)
     batch = _Batch(options)
+    files = find_files(paths, batch.log)
     if options.stations:
         files = {path: named for path, named in files.items() if path.resolve() != options.stations.resolve()}
         batch.add_stations()
@@ -64,8 +70,8 @@ def read_readings(paths: Paths, options: ReadOptions | None = None, progress: Pr
         for sheet in sheets:
             for table in split_tables(sheet):
                 batch.add(assign_columns(table, options, batch.log), required=named and len(sheets) == 1)
-    table = batch.finish(listing(map(str, files), 3) or str(options.stations))
-    return Reading(table, batch.log.notes(), batch.log.table())
+    table, origins = batch.finish(listing(map(str, files), 3) or str(options.stations))
+    return Reading(table, batch.log.notes(), batch.log.table(), origins)
 
 
 class _Batch:
@@ -111,7 +117,7 @@ class _Batch:
             except DayOrMonthError:
                 self._waiting.append(columns)
 
-    def finish(self, files: str) -> pd.DataFrame:
+    def finish(self, files: str) -> tuple[pd.DataFrame, Origins]:
         for columns in self._waiting:
             orders = self._orders.get(tuple(columns.sheet.names), set())
             self._read(columns, min(orders) if len(orders) == 1 else None)
@@ -122,10 +128,10 @@ class _Batch:
         unplaced = sorted({name for part in self._parts for name in place_part(part, self.stations, self.options)})
         if unplaced and self.stations:
             self.log.say("", f"Not in the list of stations: {listing(map(quote, unplaced))}")
-        table = merge_parts(self._parts, self.log)
+        table, origins = merge_parts(self._parts, self.log)
         if (missing := table["lat"].isna().sum()) and "x_m" not in table:
             self.log.say("", f"No coordinates for {counted(missing, 'row')}; a map needs --stations or --position")
-        return table
+        return table, origins
 
     def skip(self, file: str, reason: str, refusal: InputError) -> None:
         """Note why a file is passed over. The first `refusal` is raised if no other file gives readings."""
@@ -190,7 +196,8 @@ def _read_part(columns: Columns, usual_order: bool | None) -> tuple[Part, bool |
     for reason, rows in places.faults.items():
         columns.log.set_aside(sheet.file, sheet.lines[rows & keep], reason)
         keep &= ~rows
-    kept = {sheet.names.index(name): name for name in columns.layout.keeps.split() if name in sheet.names}
+    keeps = [*TABLE["kept"].split(), *(f"{name}_error" for name in values if name in sheet.names)]
+    kept = {index: name.lower() for index, name in enumerate(sheet.names) if name.lower() in keeps}
     for index, name in kept.items():
         column = sheet.columns[index]
         values[name] = column.to_numpy(zero_copy_only=False) if name == "kind" else columns.numbers(index).values

@@ -119,10 +119,20 @@ def place_part(part: Part, stations: Stations, options: ReadOptions) -> list[str
         if not np.isnan(by_device).all():
             values[name] = np.where(np.isnan(values.get(name, blank)), by_device[part.devices], values.get(name, blank))
     if options.position and "x_m" in values:
-        from airswarm.environment.projection import Projection
-
-        x, y = values.pop("x_m"), values.pop("y_m")
-        metric = np.isnan(values.get("lat", blank)) & ~np.isnan(x + y)
-        for name, degrees in zip(("lat", "lon"), Projection(*options.position).to_lat_lon(x, y), strict=True):
-            values[name] = np.where(metric, degrees, values.get(name, blank))
+        _in_degrees(values, options.position)
     return unplaced
+
+
+def _in_degrees(values: dict[str, np.ndarray], origin: tuple[float, float]) -> None:
+    """Place local metres about `origin`. Paths keep their metres too, as a run's readings do."""
+    from airswarm.environment.projection import Projection
+
+    blank = np.full(len(values["x_m"]), np.nan)
+    metric = np.isnan(values.get("lat", blank))
+    for end in ("", "end_") if "end_x_m" in values else ("",):
+        x, y = values[f"{end}x_m"], values[f"{end}y_m"]
+        if (rows := metric & ~np.isnan(x + y)).any():
+            for name, degrees in zip((f"{end}lat", f"{end}lon"), Projection(*origin).to_lat_lon(x, y), strict=True):
+                values[name] = np.where(rows, degrees, values.get(name, blank))
+    if "end_x_m" not in values:
+        del values["x_m"], values["y_m"]

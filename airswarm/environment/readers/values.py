@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from airswarm.environment.pollutants import MOLAR_MASS_G, POLLUTANTS
+from airswarm.environment.readers.codes import concentration_codes, listed_codes
 from airswarm.environment.readers.columns import Columns
 from airswarm.environment.readers.log import listing, quote
 from airswarm.environment.readers.measures import Measure
@@ -16,7 +17,6 @@ from airswarm.environment.readers.units import scales, tidy_unit, zero
 from airswarm.environment.readers.vocabulary import TABLE, key, unit_in, words
 from airswarm.errors import InputError
 
-_CODES = np.array(TABLE["missing"]["numbers"], float)
 _INVALID, _VALID = (set(TABLE["flags"][kind].split()) for kind in ("invalid", "valid"))
 _FLAG_CODES = {name: set(codes.split()) for names, codes in TABLE["flags"]["codes"].items() for name in names.split()}
 
@@ -74,8 +74,10 @@ def _read(columns: Columns, measure: Measure) -> np.ndarray | None:
                 f"Name the right column with --columns {quantity}=NAME, or leave it out with --columns {quantity}="
             )
         set_aside(numbers.unreadable, f"not a number, such as {example}")
-    coded = (values <= -99) | (values >= 9999)
-    coded[coded] = np.isin(values[coded], _CODES)
+    fine = "ng/m³" in (numbers.unit, measure.unit, columns.options.units.get(quantity))
+    coded = concentration_codes(values, fine) if quantity in POLLUTANTS else listed_codes(values)
+    if columns.layout.codes:
+        coded |= np.isin(values, columns.layout.codes)
     set_aside(numbers.missing | coded, "missing-value code")
     for index in measure.flag_columns:
         set_aside(_flagged(columns, index, cells(index)) & ~np.isnan(values), f"flagged in {columns.name(index)}")

@@ -51,7 +51,7 @@ class Layout:
     units: dict[str, str] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     device: str = ""
-    keeps: str = ""
+    codes: list[float] = field(default_factory=list)
     day_first: bool | None = None
     zone: str = ""
     file: str = ""

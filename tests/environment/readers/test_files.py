@@ -175,6 +175,18 @@ def test_what_cannot_be_read_is_explained(tmp_path, name, content, message):
         read_readings(tmp_path / name)
 
 
+def test_results_inside_a_folder_of_readings_are_not_read_unless_named(write, tmp_path):
+    write(CLEAN)
+    ours = write("time,pm25\n2024-01-01,1\n", "map/points.csv")
+    write("time,pm25\n2024-01-01,2\n", "unfinished-0123abcd-map/points.csv")
+    write("points.csv\nsummary.json", "map/.airswarm")
+    assert cells(tmp_path) == cells(tmp_path / "*") == cells(tmp_path / "**" / "*.csv") == EXPECTED
+    assert len(cells([tmp_path, ours])) == 3
+    assert len(cells(tmp_path / "map")) == 1
+    write("time,pm25\n2024-01-01,3\n", "map/mine.csv")
+    assert len(cells(tmp_path)) == 3
+
+
 def test_missing_paths_are_named(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         read_readings(tmp_path / "*.csv")

@@ -48,6 +48,24 @@ def test_local_metres_are_placed_about_the_position(read):
     assert (bearing, distance) == pytest.approx((np.degrees(np.arctan2(3, 4)), 500))
 
 
+def test_paths_keep_their_far_ends_their_kind_and_their_lag(read):
+    text = "time,x_m,y_m,end_x_m,end_y_m,end_height_m,kind,lag_s,pm25\n2024-01-01,0,0,300,400,2,camera,3,1\n"
+    kept = ["end_x_m", "end_y_m", "end_height_m", "kind", "lag_s"]
+    assert read(text).table.loc[0, kept].tolist() == [300, 400, 2, "camera", 3]
+    row = read(text, position="60,10").table.iloc[0]
+    assert row[kept].tolist() == [300, 400, 2, "camera", 3]
+    assert Geod(ellps="WGS84").inv(row.lon, row.lat, row.end_lon, row.end_lat)[2] == pytest.approx(500)
+    text = "time,lat,lon,End latitude,End longitude,pm25\n2024-01-01,60,10,60.001,10.002,1\n"
+    assert read(text).table.loc[0, ["end_lat", "end_lon"]].tolist() == [60.001, 10.002]
+
+
+def test_every_row_knows_its_file_and_line(write):
+    first = write("Title\ntime,lat,lon,pm25\n2024-01-03,30,120,3\n\n2024-01-01,,,1\n", "a.csv")
+    second = write("time,lat,lon,pm25\n2024-01-02,30,120,2\n2024-01-02,30,120,2\n2024-01-04,30,120,4\n", "b.csv")
+    reading = read_readings([first, second])
+    assert reading.source(reading.located().index).to_numpy().tolist() == [["b.csv", 2], ["a.csv", 3], ["b.csv", 4]]
+
+
 def test_x_and_y_that_look_like_degrees_need_a_word(read):
     text = "time,X,Y,pm25\n2024-01-01,120.1532,30.2711,1\n"
     with pytest.raises(InputError, match="degrees or metres"):
@@ -67,7 +85,7 @@ def test_a_list_of_stations_in_the_folder_is_used(write, tmp_path):
     write(SITES)
     write("station,lat,lon,height_m\nDongsi,31,121,4\n", "sites.csv")
     write("Measured by the school.\nAsk before use.\n", "readme.txt")
-    assert read_readings(tmp_path).located().loc[0, ["lat", "height_m"]].tolist() == [31, 4]
+    assert read_readings(tmp_path).located().iloc[0][["lat", "height_m"]].tolist() == [31, 4]
 
 
 def test_a_station_in_two_places_is_refused(read, write):

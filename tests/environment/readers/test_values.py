@@ -106,7 +106,7 @@ def test_what_is_set_aside_is_counted_by_reason_with_its_lines(read):
 
         2024-01-01 00:02,30,120,7,invalid
         2024-01-01 00:03,0,0,7,ok
-        2024-01-01 00:04,30,120,-3,ok
+        2024-01-01 00:04,30,120,-3456,ok
         2024-01-01 00:00,30,120,5000,ok
         2024-01-01 00:05,30,120,about 7,ok
         2024-01-01 00:06,95,120,7,ok
@@ -118,7 +118,7 @@ def test_what_is_set_aside_is_counted_by_reason_with_its_lines(read):
         "missing-value code": [4],
         "flagged in 'qc flag'": [6],
         "no fix (position 0, 0)": [7],
-        "outside 0 to 100,000 µg/m³": [8],
+        "outside -1,000 to 100,000 µg/m³": [8],
         "exact duplicate": [9],
         "not a number, such as 'about 7'": [10],
         "impossible lat": [11],
@@ -126,6 +126,31 @@ def test_what_is_set_aside_is_counted_by_reason_with_its_lines(read):
         "no readable time": [13],
     }
     assert "Set aside 1 row: exact duplicate (readings.csv line 9)" in reading.notes
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "codes"),
+    [
+        ("pm25", [2, -1.5, 0.5, -4, -999, -9999, 9999], [-999, -9999, 9999]),
+        ("pm25", [3, 0, -1, 1, 2, -1], []),
+        ("pm25", [30, 41, -1, 38, -1, 35], [-1]),
+        ("pm25", [30, -2, -888, -500, -99.99, 35], [-888, -500, -99.99]),
+        ("pm25", [30, -60, *[-99] * 5], [-99]),
+        ("pm25", [30, 6200, 9999, 15800], []),
+        ("pm25 (mg/m3)", [0.03, -1, 0.04], [-1]),
+        ("pm25 (ng/m3)", [2100, -870, 65535, -1530, -999, -99999], [-99999]),
+    ],
+)
+def test_negative_and_large_readings_stay_unless_they_are_codes(read, header, cells, codes):
+    scale = {"pm25": 1, "pm25 (mg/m3)": 1e3, "pm25 (ng/m3)": 1e-3}[header]
+    expected = [cell * scale for cell in cells if cell not in codes]
+    assert read(column(header, cells)).table["pm25"].tolist() == pytest.approx(expected)
+
+
+def test_rounded_noise_around_zero_keeps_its_mean(read):
+    values = np.random.default_rng(1).normal(0.5, 60, 3000).round()
+    text = "time,pm25\n" + "".join(f"{1_700_000_000 + row},{value}\n" for row, value in enumerate(values))
+    assert np.array_equal(read(text).table["pm25"], values)
 
 
 def test_the_valid_range_can_be_set(read):
