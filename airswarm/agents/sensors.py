@@ -5,6 +5,7 @@ from pydantic import Field
 
 from airswarm.environment.haze import humidity_growth
 from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.environment.sensor_lag import lag_factors
 from airswarm.settings import Settings
 from airswarm.streams import stream
 
@@ -53,9 +54,8 @@ class Sensors:
 
     def _lagged(self, t_s: float, rows: np.ndarray, air: np.ndarray) -> np.ndarray:
         """A first-order response, exact where the air changes linearly between two readings."""
-        lags = np.maximum((t_s - self._read_s[rows])[:, None] / max(self.settings.lag_s, 1e-9), 1e-9)
-        left = np.exp(-lags)
+        decay, mean = lag_factors((t_s - self._read_s[rows])[:, None], self.settings.lag_s)
         before = self._air[rows]
-        response = air - (1 - left) / lags * (air - before) + left * (self._response[rows] - before)
+        response = air - mean * (air - before) + decay * (self._response[rows] - before)
         self._read_s[rows], self._air[rows], self._response[rows] = t_s, air, response
         return response

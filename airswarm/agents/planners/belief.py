@@ -18,6 +18,7 @@ from airswarm.agents.planners.hunches import (
     spreads_m2,
 )
 from airswarm.agents.planners.view import Prior, View
+from airswarm.environment.sensor_lag import lag_factors
 from airswarm.learning.mapping.samples import column, seconds_from, turn, usable
 from airswarm.learning.mapping.wind import Wind, reported_wind, towards
 
@@ -176,7 +177,7 @@ def _sharpened(readings: pd.DataFrame, start: pd.Timestamp) -> tuple[np.ndarray,
     joined = (np.diff(device[order], prepend=-1) == 0) & (gap_s <= 1.5 * np.median(gap_s))
     step = np.diff(points, axis=0, prepend=points[:1]) * joined[:, None]
     # Past a half, undoing the lag would amplify the noise more than it sharpens.
-    left = joined * np.minimum(np.exp(-np.abs(gap_s) / np.maximum(column(readings, "lag_s", 0)[order], 1e-3)), 0.5)
+    left = joined * np.minimum(lag_factors(np.abs(gap_s), column(readings, "lag_s", 0)[order])[0], 0.5)
     value = (value - left * np.roll(value, 1)) / (1 - left)
     return t_s, points - 0.4 * step, np.linalg.norm(step, axis=1), value
 
