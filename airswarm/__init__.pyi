@@ -4,6 +4,7 @@ from .api.init import init as init
 from .api.map import map as map
 from .api.plan import plan as plan
 from .api.read import read as read
+from .api.results import load_results as load_results
 from .api.run import run as run
 from .api.size import size as size
 from .api.study import study as study
@@ -12,6 +13,5 @@ from .api.view import view as view
 from .api.vision import vision_predict as vision_predict
 from .api.vision import vision_train as vision_train
 from .errors import InputError as InputError
-from .results.run import load_results as load_results
 
 __version__: str

@@ -12,16 +12,19 @@ import xarray as xr
 from PIL import Image
 
 from airswarm.errors import InputError
+from airswarm.results.display import Displayed
+from airswarm.results.summaries.map import MapSummary
+from airswarm.results.summaries.run import RunSummary
 
 FORMAT = 1
 _TABLES = ("readings", "tracks", "rounds", "timeline", "sources")
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
+class Results(Displayed):
     """A run's or a map's outcome. Tables that do not apply, such as a map's rounds, are empty."""
 
-    summary: dict[str, Any]
+    summary: RunSummary | MapSummary
     field: xr.Dataset
     """The map over the window, on (height, y, x)."""
     frames: xr.Dataset | None = None
@@ -40,10 +43,9 @@ class Results:
     photos: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     """Sample RGB photos by name, each beside its haze features."""
 
-    def _repr_html_(self) -> str:
-        from airswarm.viz.report import notebook_html
-
-        return notebook_html(self)
+    def __post_init__(self) -> None:
+        typed = MapSummary if self.summary.get("kind") == "map" else RunSummary
+        object.__setattr__(self, "summary", typed.of(self.summary))
 
     def save(self, folder: Path) -> None:
         summary = {"format": FORMAT, **self.summary}
@@ -59,6 +61,11 @@ class Results:
         for name, photo in self.photos.items():
             (folder / "photos").mkdir(exist_ok=True)
             Image.fromarray(photo).save(folder / "photos" / f"{name}.png")
+
+
+@dataclass(frozen=True, eq=False)
+class RunResults(Results):
+    summary: RunSummary
 
 
 def load_results(folder: str | Path) -> Results:

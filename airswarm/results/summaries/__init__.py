@@ -1,0 +1,1 @@
+"""What each command writes to `summary.json`, as types."""

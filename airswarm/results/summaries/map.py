@@ -1,0 +1,34 @@
+"""The summary of a map of real readings."""
+
+from airswarm.results.summaries.section import Section, Summary
+
+
+class MapCounts(Section):
+    devices: int = 0
+    readings: int = 0
+
+
+class MapChoices(Section):
+    method: str = "this map"
+    standard: str = "us"
+    window_min: float = 0
+    pollutants: list[str] = []
+
+
+class HeldOutScores(Section):
+    """Cross-validation errors on flights or stations that the fit did not see."""
+
+    rmse: float | None = None
+    mae: float | None = None
+    interval_90: float | None = None
+
+
+class MapSummary(Summary):
+    seed: int = 0
+    files: list[str] = []
+    window: list[str] = []
+    """Its start and end, in ISO 8601."""
+    counts: MapCounts = MapCounts()
+    map: MapChoices = MapChoices()
+    validation: dict[str, dict[str, HeldOutScores]] = {}
+    """By pollutant, then by method. The key is absent unless validation was asked for."""
