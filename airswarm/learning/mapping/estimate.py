@@ -9,12 +9,17 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from airswarm.environment.species import Species, species_in
 from airswarm.learning.mapping.samples import Samples, Window, samples_of, seconds_from
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.mapping.wind import Wind, reported_wind
 
 Z_90 = 1.6449
 SOURCE_COLUMNS = ["x_m", "y_m", "height_m", "rate_g_s", "x_sd_m", "y_sd_m", "height_sd_m", "rate_sd_g_s", "radius_m"]
+SOURCE_COLUMNS += ["within_m", "rate_lo", "rate_hi", "rate_kg_h", "height_lo_m", "height_hi_m"]
+SOURCE_COLUMNS += ["start_s", "stop_s", "bearing_deg", "seen_x_m", "seen_y_m"]
+"""`within_m`, `_lo` and `_hi` are 90% limits. Times count from the start of the window, and are missing for a source
+that was on throughout. Where only the direction of a source is known, it lies at `bearing_deg` from `seen_`."""
 LONG_S = 6 * 3600
 """Over a longer time the wind comes and goes, and readings are a record of many states of the air, not a survey."""
 _REACH_M, _LONGEST_REACH_M, _REACH_UP_M = 500.0, 25_000.0, 75.0
@@ -46,6 +51,10 @@ class Job:
     @property
     def span_s(self) -> float:
         return (self.window[1] - self.window[0]).total_seconds()
+
+    @cached_property
+    def species(self) -> Species:
+        return species_in(self.readings).get(self.pollutant) or Species(self.pollutant, self.pollutant)
 
     @cached_property
     def samples(self) -> Samples:
@@ -100,6 +109,11 @@ class Estimate(ABC):
     def sources(self) -> pd.DataFrame:
         """The sources found, strongest first."""
         return pd.DataFrame(columns=SOURCE_COLUMNS, dtype=float)
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on what the fit found, or could not look for, that the user should read."""
+        return []
 
     def known(self, points: np.ndarray) -> np.ndarray:
         """(n,) whether a reading lies within reach: 75 m vertically, and 500 m or the spacing of fixed sites."""

@@ -119,7 +119,7 @@ class Plumes:
         kept = [len(rows) - 1 >= _AGREED * len(self.members) for rows in self._matched[0]]
         shared = compress(self._matched[0], kept)
         rows = [[*copies[:, :4].mean(axis=0), *copies[:, :4].std(axis=0), np.median(copies[:, 4])] for copies in shared]
-        found = pd.DataFrame(rows, columns=SOURCE_COLUMNS, dtype=float)
+        found = pd.DataFrame(rows, columns=SOURCE_COLUMNS[:9], dtype=float).reindex(columns=SOURCE_COLUMNS)
         # The members share one idea of a young plume and of an area. Its errors move a source along the wind.
         unseen_m = self.unseen_m[kept].clip(max=self.flow.size_m)
         along_m = np.hypot(np.hypot(0.6 * shape.head_start_m(self.best.air), 0.2 * unseen_m), found["radius_m"])
