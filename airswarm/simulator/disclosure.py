@@ -1,38 +1,46 @@
 """What a run protected, from whom, and what it did not."""
 
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
+from airswarm.learning.privacy.channel import Channel
+from airswarm.learning.privacy.ledger import PrivacyLedger
 from airswarm.learning.privacy.statement import caveats, describe
-from airswarm.simulator.model import Simulation
+from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.tracks import TRACKED_PHONES
 
 
-def privacy_summary(simulation: Simulation) -> dict[str, Any]:
-    scenario, devices = simulation.settings, simulation.devices
+def privacy_summary(simulation: Any) -> dict[str, Any]:
+    releases = [(task.subject, task.rounds.federation.channel) for task in simulation.tasks]
+    reports = int(simulation.logbook.written(simulation.devices.phone_ids).max(initial=0))
+    return privacy_statement(simulation.settings, releases, simulation.privacy_ledger, reports)
+
+
+def privacy_statement(
+    scenario: Scenario, releases: Sequence[tuple[str, Channel]], ledger: PrivacyLedger, phone_reports: int
+) -> dict[str, Any]:
+    """The summary's `privacy`. `releases` name what each channel carries; `phone_reports` is the most by one phone."""
     privacy, phones = scenario.privacy, scenario.phones
-    channels = [task.rounds.federation.channel for task in simulation.tasks]
+    channels = [channel for _, channel in releases]
     protected, exposed = [], []
-    for task, channel in zip(simulation.tasks, channels, strict=True):
-        kept, lost = describe(channel, task.subject)
+    for subject, channel in releases:
+        kept, lost = describe(channel, subject)
         protected += kept
         exposed += lost
     if phones.count and phones.share in ("summed", "none"):
         protected.append("No phone sends a position or a single reading.")
     elif phones.count and phones.share == "fuzzed":
-        reports = int(np.max(simulation.logbook.written(devices.phone_ids)))
         protected.append(
             f"Each position that a phone reports is moved by {phones.fuzz_m:g} m on average (planar Laplace)."
         )
         exposed.append(
-            f"Phones' readings are sent in the clear, outside any ε. Up to {reports} reports a phone add up to "
-            f"ε = {reports * 200 / phones.fuzz_m:.3g} per 100 m, so averaging them places a phone that stays put. "
-            "Each report names its phone and time, and the moves are drawn from the run's seed."
+            f"Phones' readings are sent in the clear, outside any ε. Up to {phone_reports} reports a phone add up to "
+            f"ε = {phone_reports * 200 / phones.fuzz_m:.3g} per 100 m, so averaging them places a phone that stays "
+            "put. Each report names its phone and time, and the moves are drawn from the run's seed."
         )
     elif phones.count:
         exposed.append("Phones send every reading with its exact position, in the clear and outside any ε.")
-    exposed.append("Readings and positions of drones and stations are public.")
+    exposed.append("Readings and positions of drones, stations and any other agents are public.")
     if phones.count:
         whose = f" (the first {TRACKED_PHONES:,})" if phones.count > TRACKED_PHONES else ""
         exposed.append(
@@ -43,7 +51,7 @@ def privacy_summary(simulation: Simulation) -> dict[str, Any]:
         exposed.append("Scores, such as a model's error and its pooled reference, read private data without noise.")
     noised = any(channel.cost for channel in channels)
     return {
-        "epsilon": simulation.privacy_ledger.epsilon() if noised else None,
+        "epsilon": ledger.epsilon() if noised else None,
         "delta": (0.0 if privacy.noise == "laplace" else privacy.delta) if noised else None,
         "encryption": privacy.encryption if channels else "none",
         "simulated_crypto": privacy.simulate_crypto and any(channel.encrypted for channel in channels),
