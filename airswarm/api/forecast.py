@@ -11,6 +11,7 @@ import pandas as pd
 
 from airswarm.api.read import read
 from airswarm.environment.readers import ReadOptions, read_table
+from airswarm.environment.readers.files import find_files
 from airswarm.errors import InputError
 from airswarm.learning.forecast.result import ForecastResult
 from airswarm.learning.forecast.settings import ForecastJob
@@ -41,7 +42,7 @@ def forecast(
     encryption: str | None = None,
     effort: float | None = None,
     members: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     options: ReadOptions | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -52,7 +53,8 @@ def forecast(
 
     Readings from `test_from` on (by default the last 15%) are held out and scored. `model` names an earlier result
     folder whose model is used without training. The other arguments are the options of `airswarm forecast`; those
-    of the reader, such as `stations`, are passed as keywords or as `options`.
+    of the reader, such as `stations`, are passed as keywords or as `options`. The noise of `epsilon` comes from the
+    operating system unless a `seed` is given.
     """
     sharing = {"agencies": agencies, "rounds": rounds, "epsilon": epsilon, "encryption": encryption}
     training = {"compare": compare, "effort": effort, "members": members}
@@ -72,10 +74,14 @@ def forecast(
         "thresholds": thresholds,
         "test_from": _time(test_from),
     }
-    chosen |= sharing | training | {"backtest": backtest, "standard": standard, "seed": seed}
+    chosen |= (
+        sharing | training | {"backtest": backtest, "standard": standard, "seed": seed, "secret_noise": seed is None}
+    )
     job = ForecastJob.from_options(chosen, {"horizons": "1,2,4,6", "thresholds": "pm25=75"})
 
-    with nullcontext() if out is None else result_folder(out, overwrite) as folder:
+    found = [] if isinstance(files, pd.DataFrame) else find_files(files)
+    inputs = [*found, options and options.stations, reading.get("stations"), agencies, model]
+    with nullcontext() if out is None else result_folder(out, overwrite, kind="forecast", inputs=inputs) as folder:
         progress("Reading", 0)
         table = _checked(files) if isinstance(files, pd.DataFrame) else read(files, options=options, **reading)
 

@@ -12,7 +12,7 @@ from airswarm.agents.camera.scenery import paint_city
 from airswarm.agents.sensors import Sensors, SensorSettings
 from airswarm.environment.city import CitySettings
 from airswarm.environment.haze import URBAN, draw_aerosol, efficiency_m2_g, humidity_growth
-from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.environment.species import CRITERIA
 from airswarm.environment.truth.settings import BackgroundSettings, WeatherSettings, WorldSettings
 from airswarm.environment.truth.world import World, build_world
 from airswarm.learning.vision.features import FEATURES, SIDE, haze_features
@@ -54,7 +54,7 @@ def photograph_city(city: int) -> Iterator[tuple[np.ndarray, float, float, float
     rng = stream(city, "photo set")
     world = _draw_world(city, rng)
     scenery, grid = paint_city(world.city, world.area, city), world.area.grid(2)
-    field = world.air.at(0.0, grid)[POLLUTANTS.index("pm25")]
+    field = world.air.at(0.0, grid)[CRITERIA.index("pm25")]
     sensors = Sensors(SensorSettings(), PHOTOS_A_CITY, city, "photo set")
     for shot in range(PHOTOS_A_CITY):
         # A level of its own for each photo, or a network could tell the level from the city's colours.
@@ -66,7 +66,7 @@ def photograph_city(city: int) -> Iterator[tuple[np.ndarray, float, float, float
         aim = aim_point(eye, rng.uniform(0, 2 * np.pi))
         pm25 = haze.mean_along(eye, aim)
         sensed = sensors.read(0.0, np.array([shot]), level * world.air.sample(0.0, eye[None]), light.humidity_pct)
-        label = sensed[0, POLLUTANTS.index("pm25")] / humidity_growth(
+        label = sensed[0, CRITERIA.index("pm25")] / humidity_growth(
             light.humidity_pct, sensors.settings.humidity_growth
         )
         photo = take_photo(scenery, haze, light, draw_lens(rng), eye, aim, rng)

@@ -26,7 +26,7 @@ def forecast(
     options: ReadOptions,
     out: Out,
     pollutant: Annotated[
-        list[str] | None, _option("NAME", "pm25 (default), pm10, no2, so2, o3, co, aqi or all. Repeat for several.")
+        list[str] | None, _option("NAME", "pm25 (default), any other species, aqi or all. Repeat for several.")
     ] = None,
     test_from: Annotated[str | None, _option("DATE", "Start of the backtest; by default the last 15%.")] = None,
     horizons: Annotated[str | None, _option("HOURS", "Hours ahead; by default 1,2,4,6.")] = None,
@@ -41,7 +41,10 @@ def forecast(
     ] = False,
     effort: Annotated[float | None, _option("FACTOR", "Scales the number of training steps.", _TRAINING)] = None,
     members: Annotated[int | None, _option("N", "Networks to average; by default 4.", _TRAINING)] = None,
-    seed: Annotated[int, _option("N", "Seed of the training.", _TRAINING)] = 0,
+    seed: Annotated[
+        int | None,
+        _option("N", "Seed of the training; by default 0. Given, it also fixes the noise of --epsilon.", _TRAINING),
+    ] = None,
     federated: Annotated[
         bool, typer.Option("--federated", help="Train without pooling the readings.", rich_help_panel=_FEDERATION)
     ] = False,
@@ -50,14 +53,14 @@ def forecast(
     ] = None,
     rounds: Annotated[int | None, _option("N", "Rounds of averaging; by default 12.", _FEDERATION)] = None,
     epsilon: Annotated[
-        float | None, _option("ε", "Each agency's privacy budget; by default no noise.", _FEDERATION)
+        float | None, _option("ε", "Each agency's differential privacy budget; by default no noise.", _FEDERATION)
     ] = None,
     encryption: Annotated[str | None, _option("NAME", "paillier (default) or none.", _FEDERATION)] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Forecast every station's coming hours with a GC-LSTM, and backtest it."""
     from airswarm.api.forecast import forecast as run_forecast
-    from airswarm.learning.forecast.settings import MODEL_LABELS, QUANTITY_LABELS
+    from airswarm.learning.forecast.settings import MODEL_LABELS
 
     with progress_bar() as progress:
         result = run_forecast(
@@ -88,8 +91,8 @@ def forecast(
         table = (
             result.rmse(name).rename(index=MODEL_LABELS, columns="{} h".format).rename_axis(index=None, columns=None)
         )
-        print(f"{QUANTITY_LABELS[name]} RMSE from {summary['test_from'][:10]}")
-        print(table.to_string(float_format="{:7.1f}".format), end="\n\n")
+        print(f"{result.quantities[name].label} RMSE from {summary['test_from'][:10]}")
+        print(table.to_string(float_format=("{:7.1f}" if table.min(axis=None) >= 1 else "{:7.3g}").format), end="\n\n")
     for note in summary["notes"]:
         print(note)
     stations = counted(result.forecast["device"].nunique(), "station")

@@ -33,5 +33,5 @@ def analogue_forecast(model: Forecaster, panel: Panel, start: int) -> np.ndarray
             nearest = tree.query(part, np.arange(min(_ANALOGUES, tree.n)) + 1, eps=1)[1]
             change.append(sequels[nearest].sum(axis=1) / np.maximum(known[nearest].sum(axis=1), 1))
         level, scale = inputs.level[:, start:, target, None], inputs.scale[:, start:, target, None]
-        forecasts.append(design.typical[name] * (level + scale * np.concatenate(change).reshape(*level.shape[:2], -1)))
-    return np.stack(forecasts, axis=2).clip(0)
+        forecasts.append(level + scale * np.concatenate(change).reshape(*level.shape[:2], -1))
+    return design.unscaled(np.stack(forecasts, axis=2))

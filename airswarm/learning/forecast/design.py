@@ -6,17 +6,18 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from airswarm.errors import InputError
+from airswarm.environment.species import CRITERIA, Species
+from airswarm.errors import InputError, suggest
 from airswarm.learning.forecast.graph import offsets_km
 from airswarm.learning.forecast.panel import Panel
-from airswarm.learning.forecast.settings import QUANTITIES, QUANTITY_LABELS, ForecastSettings
+from airswarm.learning.forecast.settings import REPORTED_AQI, ForecastSettings
 from airswarm.settings import Settings
 
 Architecture = Literal["gclstm", "lstm", "gru"]
-PUBLIC_TYPICAL = {"pm25": 40.0, "pm10": 70.0, "no2": 35.0, "so2": 12.0, "o3": 60.0, "co": 900.0, "aqi": 60.0}
-"""Round figures for a large city, for agencies that may not pool their readings to find the mean."""
 FEWEST_STEPS = 96
 _USEFUL_SHARE = 0.2  # of the targets' readings, that another quantity needs to become an input
+_FLAT_SHARE = 0.9  # of a long-lived species' public background, which its readings hardly ever fall below
+_LEAST_TYPICAL = 1e-3  # of the mean, so that a species that never varied still has a scale
 
 
 class Design(Settings):
@@ -26,7 +27,11 @@ class Design(Settings):
     horizons_h: list[int] = Field(min_length=1)
     step_h: int = Field(ge=1)
     typical: dict[str, float]
-    """The unit in which each pollutant among the inputs is measured."""
+    """The scale of each species among the inputs: the network reads (value - offset) / typical."""
+    offsets: dict[str, float] = Field(default_factory=dict)
+    """For a species such as CO₂, whose changes would vanish beside its background; otherwise 0."""
+    units: dict[str, str] = Field(default_factory=dict)
+    """Those that the species had in training."""
     weather: list[str]
     seasons: bool
     """Whether the time of year is an input, which takes more than a year to learn."""
@@ -42,18 +47,27 @@ class Design(Settings):
         """The horizons in steps."""
         return [hours // self.step_h for hours in self.horizons_h]
 
+    def scaled(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Readings of `name` as the network takes them."""
+        return (values - self.offsets.get(name, 0.0)) / self.typical[name]
+
+    def unscaled(self, values: np.ndarray) -> np.ndarray:
+        """Forecasts (..., targets, horizons) in the readings' units."""
+        typical, offset = np.array(
+            [[[self.typical[name]], [self.offsets.get(name, 0)]] for name in self.targets], np.float32
+        ).swapaxes(0, 1)
+        return (offset + typical * values).clip(0)
+
 
 def targets_of(panel: Panel, settings: ForecastSettings) -> list[str]:
-    present = [name for name in QUANTITIES if name in panel.values and np.isfinite(panel.values[name]).any()]
+    present = [name for name in panel.quantities if np.isfinite(panel.values[name]).any()]
     if not present:
         raise InputError("there is no reading to train on before the test period. Choose a later --test-from.")
     if "all" in settings.pollutants:
         return present
     for name in settings.pollutants:
         if name not in present:
-            raise InputError(
-                f"--pollutant {name}: the training period has no such readings. Choose from: {', '.join(present)}."
-            )
+            raise InputError(f"--pollutant {name}: the training period has no such readings. {suggest(name, present)}")
     return list(settings.pollutants) or [next(name for name in ("pm25", "aqi", *present) if name in present)]
 
 
@@ -71,14 +85,16 @@ def design_for(panel: Panel, targets: list[str], settings: ForecastSettings, poo
         if (found := int(read[name].any(axis=0).sum())) < needed:
             unit = {1: "hours", 24: "days"}.get(panel.step_h, f"steps of {panel.step_h} h")
             raise InputError(
-                f"training needs {QUANTITY_LABELS[name]} for at least {needed} {unit}, and has {found}. Give a longer "
-                "history, or train on more of it with a later --test-from or --no-backtest."
+                f"training needs {panel.quantities[name].label} for at least {needed} {unit}, and has {found}. Give a "
+                "longer history, or train on more of it with a later --test-from or --no-backtest."
             )
     enough = _USEFUL_SHARE * min(read[name].any(axis=0).sum() for name in targets)
     inputs = [name for name in panel.values if read[name].any(axis=0).sum() >= enough]
-    typical = {name: PUBLIC_TYPICAL[name] for name in inputs if name in QUANTITIES}
-    if pooled:
-        typical = {name: max(float(np.nanmean(panel.values[name])), usual / 100) for name, usual in typical.items()}
+    scales = {
+        name: _own_scale(species, panel.values[name]) if pooled else _public_scale(species)
+        for name, species in panel.quantities.items()
+        if name in inputs
+    }
 
     centre, radius_km = None, 1.0
     if len(placed := panel.lat_lon[np.isfinite(panel.lat_lon).all(axis=1)]) > 1:
@@ -90,11 +106,29 @@ def design_for(panel: Panel, targets: list[str], settings: ForecastSettings, poo
         targets=targets,
         horizons_h=horizons,
         step_h=panel.step_h,
-        typical=typical,
-        weather=[name for name in inputs if name not in QUANTITIES],
+        typical={name: typical for name, (_, typical) in scales.items()},
+        offsets={name: offset for name, (offset, _) in scales.items() if offset},
+        units={name: panel.quantities[name].unit for name in scales},
+        weather=[name for name in inputs if name not in scales],
         seasons=panel.steps * panel.step_h > 400 * 24,
         zone=last.tz and str(timezone(last.utcoffset()) if not hasattr(last.tz, "key") else last.tz),
         centre=centre,
         radius_km=radius_km,
         trained_until=last.isoformat(),
     )
+
+
+def _public_scale(species: Species) -> tuple[float, float]:
+    """Offset and typical value, for agencies that may not pool their readings to find them."""
+    offset = _FLAT_SHARE * min(species.background, species.typical) * species.long_lived
+    return offset, species.typical - offset
+
+
+def _own_scale(species: Species, values: np.ndarray) -> tuple[float, float]:
+    """Offset and typical value. The offset lies as far under the lowest readings as those lie under the median."""
+    mean = float(np.nanmean(values))
+    if species.name in CRITERIA or species == REPORTED_AQI:  # rain and wind take these to near zero
+        return 0.0, max(mean, species.typical / 100)
+    low, median = np.nanquantile(values, [0.01, 0.5])
+    offset = max(float(2 * low - median), 0.0)
+    return offset, max(mean - offset, _LEAST_TYPICAL * abs(mean)) or species.typical

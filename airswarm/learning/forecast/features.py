@@ -51,14 +51,14 @@ class _Track(NamedTuple):
 
 
 def build_inputs(panel: Panel, graph: Graph, design: Design) -> Inputs:
-    tracks = {name: _track(panel.values[name] / typical, graph) for name, typical in design.typical.items()}
+    tracks = {name: _track(design.scaled(name, panel.values[name]), graph) for name in design.typical}
     weather = {name: _filled(panel.values[name], graph, _USUAL_WEATHER.get(name, 0)) for name in design.weather}
     everyone = np.ones((len(graph), panel.steps), bool)
     wind = [mean_over(graph.district, weather[name], everyone, 0) for name in _WIND if name in weather]
     parts = [("", _weather(weather, graph, wind)), ("", _time_and_place(panel, design))]
     parts += [(name, _present(track, graph)) for name, track in tracks.items()]
     parts += [(name, _history(tracks[name], graph, wind, design.leads, panel.cycle)) for name in design.targets]
-    particles = [name for name in tracks if name.startswith("pm")]
+    particles = [name for name in tracks if name in ("pm25", "pm10")]
     if "aqi" in design.targets and particles:
         parts.append(("aqi", _beyond_particles(tracks, particles, design, graph, panel.cycle)))
     names, columns = [], []
@@ -70,6 +70,9 @@ def build_inputs(panel: Panel, graph: Graph, design: Design) -> Inputs:
             columns.append(squashed.half().expand(*everyone.shape))
     targets = [tracks[name] for name in design.targets]
     level = np.stack([np.where(track.age <= ALIVE, track.level, np.nan) for track in targets], axis=-1)
+    for target, name in enumerate(design.targets):
+        if name in design.offsets:  # the features stop at the offset, but a forecast starts from what was read
+            level[..., target] += np.fmin(last_reading(design.scaled(name, panel.values[name])), 0)
     scale = [np.sqrt((track.level + _FLOOR) * (smoothed(_steady(track, graph), 12) + _FLOOR)) for track in targets]
     return Inputs(names, torch.stack(columns, dim=-1), level, np.stack(scale, axis=-1))
 

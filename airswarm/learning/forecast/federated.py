@@ -1,4 +1,4 @@
-"""Training across agencies that keep their stations' readings to themselves."""
+"""Cross-silo federated learning, among agencies that keep their stations' readings to themselves."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from airswarm.learning.forecast.panel import Panel
 from airswarm.learning.forecast.settings import ForecastSettings
 from airswarm.learning.forecast.training import LENGTH, STRETCHES, Lessons, changes_to_learn, train
 from airswarm.learning.privacy.settings import PrivacySettings
-from airswarm.learning.privacy.statement import describe
+from airswarm.learning.privacy.statement import caveats, describe
 from airswarm.learning.threads import one_thread
 from airswarm.progress import Progress, silent
 from airswarm.streams import stream
@@ -28,6 +28,9 @@ from airswarm.streams import stream
 _NETWORK_CLIP = 20.0  # above any update: without noise it only sets the range of the fixed-point numbers
 _FEW = ("anomaly 48", "district", "district change", "usual change {lead}")
 _USUAL_WEIGHT = 0.5  # of each of those, which sets the clip under noise
+_RIDGE = 100.0  # in samples' worth of unit features: it keeps a short record's weights near zero
+_LARGEST_CHANGE = 2.0  # in units of `Inputs.scale`; beyond it a spike would rule the least squares
+_ROUND_EFFORT = 1.5  # averaging undoes part of each agency's progress, so each takes more steps
 
 
 def agencies_by_place(panel: Panel, count: int) -> dict[str, int]:
@@ -49,7 +52,7 @@ class NetworkTask:
 
     design: Design
     graph: Graph
-    features: int
+    features: list[str]
     plan: TaskSettings
     effort: float
     seed: int
@@ -62,7 +65,7 @@ class NetworkTask:
         return _shared(self.network())
 
     def network(self, weights: np.ndarray | None = None) -> Network:
-        network = new_network(self.design, self.features, int(stream(self.seed, "forecast", 0).integers(2**62)))
+        network = new_network(self.design, len(self.features), int(stream(self.seed, "forecast", 0).integers(2**62)))
         network.station.requires_grad_(False)  # only its own agency would move a station's traits: no sum hides that
         if weights is not None:
             vector_to_parameters(torch.tensor(weights), [part for part in network.parameters() if part.requires_grad])
@@ -75,7 +78,7 @@ class NetworkTask:
             graph = self.graph.among(own["station"])
             features = torch.from_numpy(own["features"])
             lessons = Lessons(features, own["scale"], own["changes"], graph, self.design.seasons)
-            network, steps = self.network(weights), -(-lessons.steps(1.5 * self.effort) // rounds)
+            network, steps = self.network(weights), -(-lessons.steps(_ROUND_EFFORT * self.effort) // rounds)
             part = (round - 1) / rounds, round / rounds
             rng = stream(self.seed, "forecast", "agency", int(agency), round)
             train(network, lessons, steps, rng, part, proximal=self.plan.proximal)
@@ -87,7 +90,7 @@ class NetworkTask:
 
 @dataclass(frozen=True, eq=False)
 class FewWeightsTask:
-    """Under noise: four weights of the linear path for each output, by least squares, in one round.
+    """Under noise: four weights of the linear path for each output, by ridge regression, in one round.
 
     The noise grows with the root of the number of weights and of rounds, and a handful of agencies cannot outweigh
     that on a whole network.
@@ -112,21 +115,16 @@ class FewWeightsTask:
             for target, horizon in np.ndindex(*self.columns.shape[:2]):
                 change = records["changes"][own, :, target, horizon]
                 x = records["features"][..., self.columns[target, horizon]][own][np.isfinite(change)].astype(float)
-                y = change[np.isfinite(change)].clip(-2, 2) / self.unit[horizon]
-                fitted[row, target, horizon] = np.linalg.solve(x.T @ x + 100 * np.eye(x.shape[1]), x.T @ y)
+                y = change[np.isfinite(change)].clip(-_LARGEST_CHANGE, _LARGEST_CHANGE) / self.unit[horizon]
+                fitted[row, target, horizon] = np.linalg.solve(x.T @ x + _RIDGE * np.eye(x.shape[1]), x.T @ y)
         ones = np.ones(len(devices), int)
         return Updates(fitted.reshape(len(devices), -1) - weights, ones, ones * len(change.ravel()) * self.size)
 
 
-def fit_federated(
-    panel: Panel,
-    settings: ForecastSettings,
-    agencies: Mapping[str, int] | int,
-    privacy: PrivacySettings,
-    rounds: RoundSettings,
-    progress: Progress = silent,
-) -> tuple[Forecaster, dict[str, Any]]:
-    """Train one network on all of `panel`, with no edge between agencies. Also returns an account of the rounds."""
+def federated_setup(
+    panel: Panel, settings: ForecastSettings, agencies: Mapping[str, int] | int, rounds: RoundSettings
+) -> tuple[Forecaster, NetworkTask, Records, TaskSettings]:
+    """All that rounds need: a forecaster without networks, the task, the agencies' records and the task's settings."""
     model, panel = untrained(panel, settings, pooled=False)
     groups = agencies_by_place(panel, agencies) if isinstance(agencies, int) else agencies
     if strays := [device for device in panel.devices if device not in groups]:
@@ -143,7 +141,23 @@ def fit_federated(
         "changes": changes_to_learn(panel, inputs, design),
     }
     plan = TaskSettings(**rounds.model_dump(include=set(RoundSettings.model_fields)), clip=_NETWORK_CLIP)
-    task = NetworkTask(design, graph, len(inputs.names), plan, settings.effort, settings.seed)
+    return model, NetworkTask(design, graph, inputs.names, plan, settings.effort, settings.seed), records, plan
+
+
+def fit_federated(
+    panel: Panel,
+    settings: ForecastSettings,
+    agencies: Mapping[str, int] | int,
+    privacy: PrivacySettings,
+    rounds: RoundSettings,
+    progress: Progress = silent,
+    secret_noise: bool = True,
+) -> tuple[Forecaster, dict[str, Any]]:
+    """Train one network on all of `panel`, with no edge between agencies. Also returns an account of the rounds.
+
+    Noise for differential privacy comes from the operating system if `secret_noise`, else from the settings' seed.
+    """
+    model, task, records, plan = federated_setup(panel, settings, agencies, rounds)
 
     def tell(federation: Federation) -> None:
         progress("Federated rounds", len(federation.history) / plan.rounds)
@@ -154,8 +168,9 @@ def fit_federated(
             network = task.network(federation.weights)
         else:
             network = task.network()
-            federation = _fit_under_noise(network, design, inputs.names, records, privacy, settings.seed)
-    protected, exposed = describe(federation.channel, "the agencies' model updates")
+            seed = None if secret_noise else settings.seed
+            federation = _fit_under_noise(network, model.design, task.features, records, privacy, seed)
+    protected, exposed = describe(federation.channel, "the agencies' model updates", "agency")
     account = {
         "agencies": len(federation.devices),
         "rounds": len(federation.history),
@@ -166,15 +181,19 @@ def fit_federated(
         "protected": protected,
         "not_protected": [
             *exposed,
-            "All agencies are played in one process, with seeded noise: this models privacy and does not give it.",
-            "Positions, forecasts and scores are public, and each forecast reveals its station's last readings.",
+            *caveats([federation.channel]),
+            "All agencies are played in one process, which reads all their files.",
+            "Only the trained weights are covered. The model also holds stations' names, agencies, positions and "
+            "neighbours, and says which quantities they measure.",
+            "backtest.csv and the report hold stations' readings. Forecasts, intervals, scores and covariances come "
+            "from readings without noise, and each forecast reveals its station's last ones.",
         ],
     }
     return replace(model, networks=[network]), account
 
 
 def _fit_under_noise(
-    network: Network, design: Design, names: list[str], records: Records, privacy: PrivacySettings, seed: int
+    network: Network, design: Design, names: list[str], records: Records, privacy: PrivacySettings, seed: int | None
 ) -> Federation:
     columns = np.array(
         [

@@ -22,7 +22,7 @@ from airswarm.progress import Progress, silent
 from airswarm.streams import stream
 
 _CHUNK, _PRIMING = 96, 12  # steps run at once, and run before them to fill the memory
-_CALIBRATION = 408  # steps before the first forecast whose errors set its interval
+_CALIBRATION = 408  # steps before the first forecast whose errors calibrate its interval
 
 
 class Forecasts(NamedTuple):
@@ -46,6 +46,11 @@ class Forecaster:
         if lacking := [name for name in (*self.design.typical, *self.design.weather) if name not in panel.values]:
             names = dict.fromkeys("wind_dir" if name in ("wind_east", "wind_north") else name for name in lacking)
             raise InputError(f"the model needs {', '.join(names)}, which the files lack. Add them, or train anew.")
+        for name, unit in self.design.units.items():
+            if unit and (given := panel.quantities[name].unit) not in (unit, ""):
+                raise InputError(
+                    f"the model learnt {name} in {unit}, but these are in {given}. Convert them, or train anew."
+                )
         return panel.of(list(dict.fromkeys([*self.design.devices, *panel.devices])))
 
     def first_unseen(self, panel: Panel) -> int:
@@ -77,10 +82,9 @@ class Forecaster:
                 factor = widening(misses[rows, :, target, horizon], self.design.leads[horizon], number + first, unseen)
                 down[rows, :, target, horizon] *= factor
                 up[rows, :, target, horizon] *= factor
-        typical = np.array([self.design.typical[name] for name in self.design.targets], np.float32)[:, None]
         level, scale = inputs.level[:, start:, :, None], inputs.scale[:, start:, :, None]
         ends = (change, change - down, change + up)
-        return Forecasts(*((typical * (level + scale * end[:, start - first :])).clip(0) for end in ends))
+        return Forecasts(*(self.design.unscaled(level + scale * end[:, start - first :]) for end in ends))
 
     def _outputs(self, inputs: Inputs, graph: Graph, first: int, number: int) -> np.ndarray:
         """The networks' mean output from step `first` on. Chunks follow the calendar, not the files' first row."""

@@ -1,14 +1,15 @@
 """Tidy readings as one array per quantity: a row for each station, a column for each step of time."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from airswarm.environment.species import BUILT_IN, Species, SpeciesSet, plain_name, species_in
 from airswarm.errors import InputError
-from airswarm.learning.forecast.settings import QUANTITIES
+from airswarm.learning.forecast.settings import REPORTED_AQI
 
 WEATHER = ("wind_speed", "temperature_c", "humidity_pct", "dew_point_c", "pressure_hpa", "rain_mm")
 MAX_STATIONS = 5000
@@ -26,6 +27,8 @@ class Panel:
     step_h: int
     values: dict[str, np.ndarray]
     """Each (stations, steps), NaN in gaps. Wind is also given as `wind_east` and `wind_north`, in m/s."""
+    quantities: SpeciesSet
+    """Those of the `values` that can be forecast: species, and the reported AQI. The rest are weather."""
 
     @property
     def steps(self) -> int:
@@ -58,12 +61,23 @@ class Panel:
         return replace(self, devices=list(devices), lat_lon=take(self.lat_lon), values=values)
 
 
-def panel_of(table: pd.DataFrame, step_h: int | None = None, until: pd.Timestamp | None = None) -> Panel:
+def panel_of(
+    table: pd.DataFrame, step_h: int | None = None, until: pd.Timestamp | None = None, named: Collection[str] = ()
+) -> Panel:
     """Average `table` into steps of an hour, or of its own longer spacing, as judged from the rows before `until`.
 
-    A step holds the readings up to and including its time, so that none is from after it.
+    A step holds the readings up to and including its time, so that none is from after it. A numeric column
+    that is `named` counts as a species of no stated unit, though the table does not declare it.
     """
-    measured = [name for name in QUANTITIES if name in table and table[name].notna().any()]
+    known = species_in(table) | SpeciesSet([REPORTED_AQI])
+    undeclared = {
+        name: column
+        for column in table.select_dtypes("number")
+        if (name := plain_name(str(column))) in named and name not in known and column not in WEATHER
+    }
+    known |= SpeciesSet(BUILT_IN.get(name, Species(name, str(column), unit="")) for name, column in undeclared.items())
+    table = table.rename(columns={column: name for name, column in undeclared.items()})
+    measured = [name for name in known if name in table and table[name].notna().any()]
     if not measured:
         raise InputError("the files hold no pollutant and no AQI. Name the column with --columns pm25=COLUMN.")
     table = table[table["time"] <= table.loc[table[measured].notna().any(axis=1), "time"].max()]
@@ -102,7 +116,8 @@ def panel_of(table: pd.DataFrame, step_h: int | None = None, until: pd.Timestamp
         columns |= {"wind_east": -speed * np.sin(source), "wind_north": -speed * np.cos(source)}
     cell = station * shape[1] + step
     places = table.reindex(columns=["lat", "lon"]).astype(float).groupby(station).first().to_numpy()
-    return Panel(list(devices), places, origin, step_h, {k: _means(v, cell, shape) for k, v in columns.items()})
+    values = {name: _means(column, cell, shape) for name, column in columns.items()}
+    return Panel(list(devices), places, origin, step_h, values, known.only(measured))
 
 
 def in_zone(time: pd.Timestamp, like: pd.Timestamp) -> pd.Timestamp:

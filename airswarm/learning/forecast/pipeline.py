@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airswarm.errors import InputError
+from airswarm.environment.species import BUILT_IN, SpeciesSet
+from airswarm.errors import InputError, suggest
 from airswarm.learning.federation.settings import RoundSettings
 from airswarm.learning.forecast.analogues import analogue_forecast
 from airswarm.learning.forecast.backtest import backtest
@@ -14,7 +15,7 @@ from airswarm.learning.forecast.model import Forecaster, Forecasts, fit
 from airswarm.learning.forecast.panel import Panel, in_zone, panel_of
 from airswarm.learning.forecast.result import ForecastResult
 from airswarm.learning.forecast.scores import covariation, exceedance_level
-from airswarm.learning.forecast.settings import QUANTITIES, QUANTITY_LABELS, ForecastJob
+from airswarm.learning.forecast.settings import ForecastJob
 from airswarm.learning.forecast.tables import long_table, with_aqi
 from airswarm.learning.privacy.settings import PrivacySettings
 from airswarm.progress import Progress, silent
@@ -30,12 +31,18 @@ def run_forecast(
     if model is not None:
         _check_offered(model, job)
     test_from = job.test_from and in_zone(pd.Timestamp(job.test_from), readings["time"].iloc[0])
-    panel = panel_of(readings, model.design.step_h if model else None, test_from)
+    named = [*job.pollutants, *(model.design.typical if model else ())]
+    panel = panel_of(readings, model.design.step_h if model else None, test_from, named)
+    for name in job.thresholds:
+        if name not in (known := [*panel.quantities, *BUILT_IN, "aqi"]):
+            raise InputError(f"--threshold: '{name}' is not a species. {suggest(name, dict.fromkeys(known))}")
     split = _first_test_step(panel, job, test_from, model)
     training, account = panel.before(split), None
     if model is None and job.agencies is not None:
-        privacy = PrivacySettings(epsilon=job.epsilon, encryption=job.encryption)
-        model, account = fit_federated(training, job, job.agencies, privacy, RoundSettings(rounds=job.rounds), progress)
+        # No agency drops out, so shared noise is sized for a sum over all of them.
+        privacy = PrivacySettings(epsilon=job.epsilon, encryption=job.encryption, min_cohort=1)
+        rounds = RoundSettings(rounds=job.rounds)
+        model, account = fit_federated(training, job, job.agencies, privacy, rounds, progress, job.secret_noise)
     model = model or fit(training, job, progress=progress)
 
     progress("Forecasting", 0)
@@ -56,6 +63,7 @@ def run_forecast(
         "kind": "forecast",
         "seed": job.seed,
         "pollutants": design.targets,
+        "species": panel.quantities.only(set(panel.quantities) - {"aqi"}).to_json(),
         "horizons_h": design.horizons_h,
         "step_h": design.step_h,
         "inputs": [*design.typical, *design.weather],
@@ -68,10 +76,11 @@ def run_forecast(
         "thresholds": {name: level if np.isfinite(level) else None for name, level in levels.items()},
         "rmse": _nested_rmse(scores),
         "federated": account,
-        "notes": _notes(panel, model, coming.predicted) + (_warnings(scores) if split < panel.steps else []),
+        "notes": _notes(panel, model, coming.predicted)
+        + (_warnings(scores, panel.quantities) if split < panel.steps else []),
     }
     forecast = with_aqi(long_table(panel, design, panel.steps - 1, coming._asdict()), job.standard)
-    matrices = covariation({name: panel.values[name] for name in QUANTITIES if name in panel.values})
+    matrices = covariation({name: panel.values[name] for name in panel.quantities})
     return ForecastResult(summary, forecast, tested, scores, _recent(panel, design.targets), *matrices), model
 
 
@@ -138,9 +147,9 @@ def _notes(panel: Panel, model: Forecaster, coming: np.ndarray) -> list[str]:
     return notes
 
 
-def _warnings(scores: pd.DataFrame) -> list[str]:
+def _warnings(scores: pd.DataFrame, quantities: SpeciesSet) -> list[str]:
     if scores.empty:
         return ["The test period holds no reading to score. Choose an earlier --test-from."]
     rmse = scores[scores["subset"] == "all"].pivot(index=["pollutant", "horizon_h"], columns="model", values="rmse")
-    beaten = [f"{QUANTITY_LABELS[name]} at {hours} h" for name, hours in rmse.query("gclstm > persistence").index]
+    beaten = [f"{quantities[name].label} at {hours} h" for name, hours in rmse.query("gclstm > persistence").index]
     return [f"Repeating the last reading did better in the backtest for {', '.join(beaten)}."] if beaten else []

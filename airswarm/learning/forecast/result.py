@@ -5,6 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from airswarm.environment.species import SpeciesSet
+from airswarm.learning.forecast.settings import REPORTED_AQI
+
 
 @dataclass(frozen=True, eq=False)
 class ForecastResult:
@@ -19,6 +22,11 @@ class ForecastResult:
     """time, device, pollutant, observed: the last readings before the forecast."""
     covariance: pd.DataFrame
     correlation: pd.DataFrame
+
+    @property
+    def quantities(self) -> SpeciesSet:
+        """The label and unit of each name in the tables."""
+        return SpeciesSet.from_json(self.summary.get("species")) | SpeciesSet([REPORTED_AQI])
 
     def rmse(self, pollutant: str | None = None) -> pd.DataFrame:
         """RMSE over all stations: a row for each model, a column for each horizon."""

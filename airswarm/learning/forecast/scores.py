@@ -6,14 +6,25 @@ import numpy as np
 import pandas as pd
 
 from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
+from airswarm.environment.species import BUILT_IN
 
 PEAK_HOURS = (7, 8, 9, 17, 18, 19)
 
 
+def has_index(name: str) -> bool:
+    """Whether any AQI standard rates the species `name`."""
+    return name in BUILT_IN and BUILT_IN[name].in_aqi
+
+
 def exceedance_level(name: str, standard: str) -> float:
-    """The highest value in the standard's second category, such as an AQI of 100, in the units of `name`."""
+    """The highest value in the standard's second category, such as an AQI of 100, in the units of `name`.
+
+    It is infinite for a species that the standard does not rate.
+    """
     if name == "aqi":
         return STANDARDS[standard].categories[1].upper
+    if not has_index(name):
+        return np.inf
     values = np.arange(0, 20_000, 0.1 if name != "co" else 1).round(1)
     index = aqi_index({name: values}, standard)
     above = (category_of(index, standard) > 1) & np.isfinite(index)

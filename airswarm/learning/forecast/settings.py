@@ -6,20 +6,19 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from airswarm.environment.aqi import StandardName
-from airswarm.environment.pollutants import LABELS, POLLUTANTS, plain_name
-from airswarm.errors import suggest
+from airswarm.environment.species import Species, checked_name, plain_name
 from airswarm.learning.federation.settings import RoundSettings
 from airswarm.settings import Settings
 
-QUANTITIES = (*POLLUTANTS, "aqi")
-QUANTITY_LABELS = {**LABELS, "aqi": "AQI"}
+REPORTED_AQI = Species("aqi", "AQI", unit="AQI", typical=60.0)
+"""The index that stations report, which is forecast like any species."""
 Rival = Literal["lstm", "gru", "aqnet"]
 MODEL_LABELS = {"gclstm": "GC-LSTM", "persistence": "Persistence", "lstm": "LSTM", "gru": "GRU", "aqnet": "AQNet"}
 
 
 class ForecastSettings(Settings):
     pollutants: tuple[str, ...] = ()
-    """What to predict, jointly: pollutants, `aqi` for a reported index, or `all`. By default PM2.5, else the AQI."""
+    """What to predict, jointly: any species, `aqi` for a reported index, or `all`. By default PM2.5, else the AQI."""
     horizons: tuple[Annotated[int, Field(ge=1, le=720)], ...] = Field((), max_length=72)
     """Hours ahead. By default 1, 2, 4 and 6 steps of the data."""
     effort: float = Field(1.0, ge=0.01, le=10)
@@ -31,7 +30,7 @@ class ForecastSettings(Settings):
     @field_validator("pollutants", mode="before")
     @classmethod
     def _as_typed(cls, names: Any) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(_quantity_named(word, ("all",)) for word in _words(names)))
+        return tuple(dict.fromkeys(_quantity_named(word) for word in _words(names)))
 
     @field_validator("horizons", mode="before")
     @classmethod
@@ -52,6 +51,8 @@ class ForecastJob(ForecastSettings):
     rounds: int = Field(12, ge=1, le=1000)
     epsilon: float | None = Field(None, ge=1e-3, le=1e4)
     encryption: Literal["paillier", "none"] = "paillier"
+    secret_noise: bool = True
+    """Whether the privacy noise comes from the operating system, and not from `seed`."""
 
     @field_validator("compare", mode="before")
     @classmethod
@@ -86,11 +87,8 @@ class OutlookSettings(RoundSettings):
         return self
 
 
-def _quantity_named(word: str, also: tuple[str, ...] = ()) -> str:
-    name = plain_name(word)
-    if name not in (*QUANTITIES, *also):
-        raise ValueError(f"'{word}' is not a pollutant. {suggest(name, (*QUANTITIES, *also))}")
-    return name
+def _quantity_named(word: str) -> str:
+    return "aqi" if plain_name(word) == "aqi" else checked_name(word)
 
 
 def _words(given: Any) -> list[str]:

@@ -1,5 +1,6 @@
 """Forecasts as long tables: a row for each time, station, pollutant and horizon."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,8 +9,10 @@ import pandas as pd
 from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
 from airswarm.learning.forecast.design import Design
 from airswarm.learning.forecast.panel import Panel
+from airswarm.learning.forecast.scores import has_index
 
 DECIMALS = 2
+"""Or more, for a species whose typical value is under 1."""
 
 
 def long_table(
@@ -23,6 +26,7 @@ def long_table(
     due = start + np.arange(issued.shape[1])[:, None] + design.leads
     if within:
         issued &= due[:, None] < panel.steps
+    decimals = max(DECIMALS, *(DECIMALS - math.floor(math.log10(design.typical[name])) for name in design.targets))
     step, station, target, horizon = np.nonzero(issued.swapaxes(0, 1))
     return pd.DataFrame(
         {
@@ -31,7 +35,7 @@ def long_table(
             "pollutant": pd.array(design.targets, dtype="str")[target],
             "horizon_h": np.array(design.horizons_h)[horizon],
             **{
-                name: values[station, step, target, horizon].astype(float).round(DECIMALS)
+                name: values[station, step, target, horizon].astype(float).round(decimals)
                 for name, values in columns.items()
             },
         }
@@ -44,7 +48,7 @@ def with_aqi(forecast: pd.DataFrame, standard: str) -> pd.DataFrame:
         return forecast.assign(aqi=np.nan, category="")
     keys = ["horizon_h", "device"]
     wide = forecast.pivot(index=keys, columns="pollutant", values="predicted")
-    index = aqi_index({name: wide[name].to_numpy() for name in wide if name != "aqi"}, standard)
+    index = aqi_index({name: wide[name].to_numpy() for name in wide if has_index(name)}, standard)
     index = np.broadcast_to(index, len(wide))
     if "aqi" in wide:
         index = np.where(wide["aqi"].isna(), index, wide["aqi"].round())

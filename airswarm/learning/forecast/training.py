@@ -28,7 +28,7 @@ _WIDTH_LOSS = 0.25
 
 def changes_to_learn(panel: Panel, inputs: Inputs, design: Design) -> np.ndarray:
     """(stations, steps, targets, horizons) in units of `Inputs.scale`; NaN at gaps and past the panel's end."""
-    future = np.stack([later(panel.values[name] / design.typical[name], design.leads) for name in design.targets], 2)
+    future = np.stack([later(design.scaled(name, panel.values[name]), design.leads) for name in design.targets], 2)
     return (future - inputs.level[..., None]) / inputs.scale[..., None]
 
 

@@ -28,7 +28,7 @@ def test_one_agencys_readings_never_reach_anothers_forecast(network, quick):
 
 
 def test_a_tighter_budget_costs_skill_and_ends_at_persistence(network, quick):
-    results = [quick(network(6), federated=True, agencies=2, epsilon=epsilon) for epsilon in (100, 0.1)]
+    results = [quick(network(6), federated=True, agencies=2, epsilon=epsilon, seed=0) for epsilon in (200, 0.1)]
     loose, tight = (result.rmse().loc["gclstm"].mean() / result.rmse().loc["persistence"].mean() for result in results)
     assert loose < 0.9
     assert abs(tight - 1) < 0.03

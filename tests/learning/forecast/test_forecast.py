@@ -115,6 +115,7 @@ def test_daily_readings_are_forecast_by_the_day(network, quick):
         ({"horizons": "0,2"}, "--horizons: '0' should be"),
         ({"compare": "arima"}, "'lstm', 'gru' or 'aqnet'"),
         ({"thresholds": ["pm25"]}, "Write it as --threshold pm25=75"),
+        ({"thresholds": ["pm26=3"]}, "Did you mean 'pm25'"),
         ({"epsilon": 1}, "only with --federated"),
         ({"federated": True, "members": 3}, "the agencies train one network"),
         ({"federated": True, "agencies": 9}, "cannot form 9 agencies"),
