@@ -1,6 +1,7 @@
 """Gridded fields as CF-compliant, georeferenced datasets."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta, timezone
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,10 @@ import xarray as xr
 from airswarm import __version__
 from airswarm.environment.aqi import STANDARDS
 from airswarm.environment.area import Grid
-from airswarm.environment.pollutants import LABELS
 from airswarm.environment.projection import Projection
+from airswarm.environment.species import BUILT_IN, SpeciesSet
 
-_SPECIES = {
-    "pm25": "pm2p5_ambient_aerosol_particles",
-    "pm10": "pm10_ambient_aerosol_particles",
-    "no2": "nitrogen_dioxide",
-    "so2": "sulfur_dioxide",
-    "o3": "ozone",
-    "co": "carbon_monoxide",
-}
-STANDARD_NAMES = {pollutant: f"mass_concentration_of_{name}_in_air" for pollutant, name in _SPECIES.items()}
+_COVERAGE = "time_coverage_start", "time_coverage_end"
 
 
 def field_dataset(
@@ -33,11 +26,14 @@ def field_dataset(
     *,
     times: Sequence[pd.Timestamp] | pd.DatetimeIndex | None = None,
     averaging_min: float | None = None,
+    species: SpeciesSet = BUILT_IN,
+    utc_offset_h: float | None = None,
 ) -> xr.Dataset:
-    """Describe `variables`, named `<pollutant>`, `<pollutant>_sd`, `<pollutant>_true`, `aqi`, `aqi_true` or `known`.
+    """Describe `variables`, named `<species>`, `<species>_sd`, `<species>_true`, `aqi`, `aqi_true` or `known`.
 
     With `window` they are (height, y, x) means over it. With `times` they are (time, height, y, x), each a mean over
-    the `averaging_min` that end at its time. Times with a zone are stored in UTC.
+    the `averaging_min` that end at its time. Times with a zone are stored in UTC. Others stay on the local clock,
+    which is `utc_offset_h` ahead of UTC, until `in_utc` readies them for a file.
     """
     lat, lon = projection.to_lat_lon(*np.meshgrid(grid.x, grid.y))
     coords: dict[str, Any] = {
@@ -63,11 +59,13 @@ def field_dataset(
     elif window is not None:
         attrs |= {"time_coverage_start": window[0].isoformat(), "time_coverage_end": window[1].isoformat()}
         averaging_min = (window[1] - window[0]).total_seconds() / 60
+    if utc_offset_h is not None:
+        attrs["utc_offset_h"] = float(utc_offset_h)
     attrs["averaging_min"] = float(averaging_min or 0)
 
     data: dict[str, Any] = {"crs": ((), np.int32(0), projection.crs.to_cf())}
     for name, values in variables.items():
-        described = {**_describe(name, standard, attrs["averaging_min"]), "grid_mapping": "crs"}
+        described = {**_describe(name, species, standard, attrs["averaging_min"]), "grid_mapping": "crs"}
         data[name] = (dims, np.asarray(values, np.int8 if name == "known" else np.float32), described)
     dataset = xr.Dataset(data, coords, attrs)
     for name in coords:
@@ -81,7 +79,35 @@ def field_grid(field: xr.Dataset) -> tuple[Grid, Projection]:
     return grid, Projection(float(field.attrs["origin_lat"]), float(field.attrs["origin_lon"]))
 
 
-def _describe(name: str, standard: str, averaging_min: float) -> dict[str, Any]:
+def in_utc(field: xr.Dataset) -> xr.Dataset:
+    """A field on the local clock as its file must be, since CF reads times in UTC. It needs `utc_offset_h` in attrs."""
+    if "utc_offset_h" not in field.attrs:
+        return field
+    offset = timedelta(hours=float(field.attrs["utc_offset_h"]))
+    ends = {key: pd.Timestamp(field.attrs[key]) for key in _COVERAGE if key in field.attrs}
+    field = field.assign_attrs({key: end.tz_localize(timezone(offset)).isoformat() for key, end in ends.items()})
+    if "time" in field.coords:
+        field = _shifted(field, -offset)
+        field["time"].encoding |= {"units": "seconds since 1970-01-01T00:00:00+00:00", "dtype": "float64"}
+    return field
+
+
+def on_local_clock(field: xr.Dataset) -> xr.Dataset:
+    """The inverse of `in_utc`. A file without `utc_offset_h` holds its times as they were given."""
+    if "utc_offset_h" not in field.attrs:
+        return field
+    ends = {key: pd.Timestamp(field.attrs[key]) for key in _COVERAGE if key in field.attrs}
+    field = field.assign_attrs({key: end.tz_localize(None).isoformat() for key, end in ends.items()})
+    return _shifted(field, timedelta(hours=float(field.attrs["utc_offset_h"]))) if "time" in field.coords else field
+
+
+def _shifted(field: xr.Dataset, by: timedelta) -> xr.Dataset:
+    field = field.assign_coords(time=("time", field.indexes["time"] + by, field["time"].attrs))
+    field["time"].encoding["_FillValue"] = None
+    return field
+
+
+def _describe(name: str, species: SpeciesSet, standard: str, averaging_min: float) -> dict[str, Any]:
     if name == "known":
         return {
             "long_name": "whether readings support the estimate",
@@ -93,8 +119,7 @@ def _describe(name: str, standard: str, averaging_min: float) -> dict[str, Any]:
     if quantity == "aqi":
         title = f"{prefix}{STANDARDS[standard].title} of {averaging_min:g}-minute means"
         return {"long_name": title, "units": "1"}
-    return {
-        "standard_name": STANDARD_NAMES[quantity] + (" standard_error" if role == "sd" else ""),
-        "long_name": f"{prefix}{LABELS[quantity]}",
-        "units": "ug m-3",
-    }
+    attrs = species[quantity].attrs | {"long_name": prefix + species[quantity].label}
+    if role == "sd" and "standard_name" in attrs:
+        attrs["standard_name"] += " standard_error"
+    return attrs

@@ -9,8 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import AfterValidator
-
 from airswarm.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -167,7 +165,14 @@ def checked_name(word: str) -> str:
     return name
 
 
-SpeciesName = Annotated[str, AfterValidator(checked_name)]
+class _NameCheck:
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic import AfterValidator  # `airswarm aqi` starts without pydantic
+
+        return AfterValidator(checked_name).__get_pydantic_core_schema__(source, handler)
+
+
+SpeciesName = Annotated[str, _NameCheck()]
 """The type of a setting that names a species. Whoever holds the `SpeciesSet` checks that it exists."""
 
 
@@ -201,3 +206,6 @@ BUILT_IN = CRITERIA | SpeciesSet(
         _built_in("h2s", "H₂S", "hydrogen_sulfide", (0.5, 2, 3), molar_mass_g=34.081),
     ]
 )
+
+PART_OF = {"bc": "pm25", "pm1": "pm25", "pm25": "pm10"}
+"""Particles that are counted in a wider class too, the narrowest first."""

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from airswarm.environment.aqi import STANDARDS, aqi_index, category_of, nowcast
 from airswarm.environment.aqi.statement import state_aqi
-from airswarm.environment.pollutants import ug_m3_per_ppb
+from airswarm.environment.species import BUILT_IN
 from airswarm.errors import InputError
 
 
@@ -116,8 +116,8 @@ def test_european_categories(words, category):
 
 def test_gases_convert_at_each_standards_temperature():
     gases = "no2", "so2", "o3", "co"
-    assert [round(ug_m3_per_ppb(gas), 4) for gas in gases] == [1.8804, 2.6186, 1.9619, 1.1449]
-    assert [round(ug_m3_per_ppb(gas, 20), 4) for gas in gases] == [1.9125, 2.6632, 1.9953, 1.1644]
+    assert [round(BUILT_IN[gas].ug_m3_per_ppb(), 4) for gas in gases] == [1.8804, 2.6186, 1.9619, 1.1449]
+    assert [round(BUILT_IN[gas].ug_m3_per_ppb(20), 4) for gas in gases] == [1.9125, 2.6632, 1.9953, 1.1644]
     assert state("no2=100ppb", "eu")["pollutants"]["no2"]["ug_m3"] == pytest.approx(191.25, abs=0.01)
 
 

@@ -14,7 +14,8 @@ def aqi(
         list[str],
         typer.Argument(
             metavar="NAME=VALUE...",
-            help="pm25, pm10, no2, so2, o3 or co, in µg/m³ unless a unit follows: pm25=35.9 no2=40ppb co=1.2mg/m3. "
+            help="pm25, pm10, no2, so2, o3, co or, for india, nh3, in µg/m³ unless a unit follows: "
+            "pm25=35.9 no2=40ppb co=1.2mg/m3. "
             "Name an averaging time as o3_1h or so2_24h, or list hours newest first as pm25_nowcast=80,40,20.",
         ),
     ],

@@ -1,13 +1,13 @@
 """From concentrations to index values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from airswarm.environment.aqi.standards import STANDARDS, Rounding, Scale, Standard
-from airswarm.environment.pollutants import ug_m3_per_ppb
+from airswarm.environment.species import BUILT_IN
 from airswarm.errors import InputError, suggest
 
 
@@ -22,10 +22,16 @@ def scale_name(key: str, standard: Standard) -> str | None:
     return next((name for name in standard.scales if key in (name, name.split("_")[0])), None)
 
 
+def covers(names: Iterable[str], standard: str = "us") -> bool:
+    """Whether the standard has a scale for any of these species. A field of which it has none has no `aqi`."""
+    rules = standard_named(standard)
+    return any(scale_name(name, rules) for name in names)
+
+
 def ug_m3_per(unit: str, pollutant: str, standard: Standard) -> float:
     """The size of µg/m³, mg/m³, ppb or ppm, at the standard's reference temperature."""
     size = 1000.0 if unit in ("mg/m³", "ppm") else 1.0
-    return size * ug_m3_per_ppb(pollutant, standard.temperature_c) if unit in ("ppb", "ppm") else size
+    return size * BUILT_IN[pollutant].ug_m3_per_ppb(standard.temperature_c) if unit in ("ppb", "ppm") else size
 
 
 def _whole(values: np.ndarray, rounding: Rounding) -> np.ndarray:
@@ -61,6 +67,7 @@ def above_scale(ug_m3: ArrayLike, name: str, standard: Standard) -> np.ndarray:
 
 
 def _sub_index(ug_m3: ArrayLike, name: str, standard: Standard) -> np.ndarray:
+    """Linear between breakpoints: I = I_lo + (I_hi - I_lo) / (C_hi - C_lo) · (C - C_lo)."""
     scale, steps = standard.scales[name], _steps(ug_m3, name, standard)
     edges, indices = _edges(scale), np.array(scale.indices, float)
     gap = standard.gaps & (edges[:-1] > 0)
@@ -104,6 +111,7 @@ def category_of(index: ArrayLike, standard: str = "us") -> np.ndarray:
 def nowcast(hourly: ArrayLike) -> float:
     """The US EPA's NowCast of hourly PM values, newest first, NaN for a missing hour.
 
+    Σ wⁱ cᵢ / Σ wⁱ over the age i in hours, with w = max(min c / max c, ½).
     It uses the newest twelve, and is NaN unless two of the newest three are there.
     """
     values = np.asarray(hourly, float)[:12]

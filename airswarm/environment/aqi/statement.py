@@ -18,7 +18,7 @@ from airswarm.environment.aqi.index import (
     ug_m3_per,
 )
 from airswarm.environment.aqi.standards import Standard
-from airswarm.environment.pollutants import LABELS, MOLAR_MASS_G, POLLUTANTS
+from airswarm.environment.species import BUILT_IN
 from airswarm.errors import InputError, suggest
 
 _UNITS = {"": "µg/m³", "ug/m3": "µg/m³", "mg/m3": "mg/m³", "ppb": "ppb", "ppm": "ppm"}
@@ -55,8 +55,7 @@ class _Given(NamedTuple):
 
 def label(key: str) -> str:
     """`o3_8h` as O₃."""
-    pollutant = key.split("_")[0]
-    return LABELS.get(pollutant, "NH₃")
+    return BUILT_IN[key.split("_")[0]].label
 
 
 def state_aqi(pairs: Iterable[tuple[str, Any]], standard: str) -> Statement:
@@ -112,7 +111,7 @@ def _understand(typed: str, value: Any, rules: Standard, standard: str) -> tuple
             own += [f"{pollutant}_nowcast"] if standard == "us" and pollutant.startswith("pm") else []
             raise InputError(f"{typed}: the {rules.title} has no such averaging time. Use {' or '.join(own)}.")
         covered = dict.fromkeys(name.split("_")[0] for name in rules.scales)
-        hint = f"Choose from: {', '.join(covered)}." if pollutant in POLLUTANTS else suggest(key, covered)
+        hint = f"Choose from: {', '.join(covered)}." if pollutant in BUILT_IN else suggest(key, covered)
         raise InputError(f"'{typed:.40}' is not a pollutant of the {rules.title}. {hint}")
 
     if not is_nowcast:
@@ -132,7 +131,7 @@ def _amount(key: str, value: object, pollutant: str, rules: Standard) -> tuple[f
         hint = " with a decimal point and no comma" if "," in str(value) else ""
         raise InputError(f"{typed} is not a concentration. Give one number{hint}, as {key}=35.9.")
     number, unit = float(match[1]), match[2] or ""
-    units = [name for name in _UNITS if pollutant in MOLAR_MASS_G or not name.startswith("pp")]
+    units = [name for name in _UNITS if BUILT_IN[pollutant].molar_mass_g or not name.startswith("pp")]
     if unit not in units:
         raise InputError(f"{typed}: '{unit:.20}' is not a unit for {label(pollutant)}. Use {', '.join(units[1:])}.")
     ug_m3 = number * ug_m3_per(_UNITS[unit], pollutant, rules)

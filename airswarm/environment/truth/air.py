@@ -8,9 +8,11 @@ from itertools import pairwise, product
 import numpy as np
 
 from airswarm.environment.area import Grid
+from airswarm.environment.species import SpeciesSet
 from airswarm.environment.truth.background import CO, NO2, O3, PM10, PM25, SO2, Background
-from airswarm.environment.truth.chemistry import react
+from airswarm.environment.truth.chemistry import REACTIVE, react
 from airswarm.environment.truth.plumes import Plumes
+from airswarm.environment.truth.sources import RATES
 from airswarm.environment.truth.traffic import Traffic
 from airswarm.environment.truth.weather import Weather
 
@@ -21,23 +23,24 @@ KEPT_MEAN_BYTES = 64_000_000
 
 
 class Air(ABC):
-    """Concentrations in µg/m³, in the order of `POLLUTANTS`, at any time before, during or after the run."""
+    """Concentrations of `species`, in their order and units, at any time before, during or after the run."""
 
-    def __init__(self) -> None:
+    def __init__(self, species: SpeciesSet) -> None:
+        self.species = species
         self._means: dict[tuple[float | bytes, ...], np.ndarray] = {}
 
     @abstractmethod
     def at(self, t_s: float, where: np.ndarray | Grid) -> np.ndarray:
-        """(6, n) for (3, n) coordinates, or (6, height, y, x) for a grid."""
+        """(species, n) for (3, n) coordinates, or (species, height, y, x) for a grid."""
 
     def sample(self, t_s: float, points: np.ndarray) -> np.ndarray:
-        """(n, 6) at (n, 3) points. Heights below the ground count as on it."""
+        """(n, species) at (n, 3) points. Heights below the ground count as on it."""
         coordinates = np.array(np.reshape(points, (-1, 3)).T, float, order="C")
         np.maximum(coordinates[2], 0, out=coordinates[2])
         return self.at(float(t_s), coordinates).T
 
     def mean(self, t0_s: float, t1_s: float, grid: Grid) -> np.ndarray:
-        """(6, height, y, x) the mean over time at the voxel centres. Recent results are kept, for sweeps to reuse."""
+        """(species, height, y, x) the mean over time at the voxel centres. Recent ones are kept for reuse."""
         grid = Grid(*(np.ascontiguousarray(axis, float) for axis in (grid.x, grid.y, grid.z)))
         # Windows that overlap, as those of a run's checkpoints do, share whole spans.
         edges_s = np.arange(t0_s // SPAN_S + 1, math.ceil(t1_s / SPAN_S)) * SPAN_S
@@ -50,7 +53,7 @@ class Air(ABC):
         key = t0_s, t1_s, grid.x.tobytes(), grid.y.tobytes(), grid.z.tobytes()
         if key not in self._means:
             steps = min(max(math.ceil((t1_s - t0_s) / MEAN_STEP_S), 1), MOST_MEAN_STEPS)
-            total = np.zeros((6, *grid.shape))
+            total = np.zeros((len(self.species), *grid.shape))
             rows = max(STRIP_VOXELS // (len(grid.x) * len(grid.z)), 1)
             for step, first in product(range(steps), range(0, len(grid.y), rows)):
                 strip = Grid(grid.x, grid.y[first : first + rows], grid.z)
@@ -62,17 +65,28 @@ class Air(ABC):
 
 
 class SimulatedAir(Air):
-    def __init__(self, background: Background, emissions: Sequence[Plumes | Traffic], weather: Weather) -> None:
-        super().__init__()
-        self._background, self._emissions, self._weather = background, emissions, weather
+    def __init__(
+        self, background: Background, emissions: Sequence[Plumes | Traffic], further: SpeciesSet, weather: Weather
+    ) -> None:
+        """The `emissions` have a row for each of `RATES`, then for each of `further`."""
+        super().__init__(background.species)
+        self._background, self._emissions, self._further, self._weather = background, emissions, further, weather
 
     def at(self, t_s: float, where: np.ndarray | Grid) -> np.ndarray:
         air = self._background.at(t_s, where)
-        local = np.zeros((5, *air.shape[1:]))
+        local = np.zeros((len(RATES) + len(self._further), *air.shape[1:]))
         for emission in self._emissions:
             emission.add(local, t_s, where)
-        pm25, pm10, nox, so2, co = local
+        pm25, pm10, nox, so2, co, *further = local
         for row, added in (PM25, pm25), (PM10, pm10), (SO2, so2), (CO, co):
             air[row] += added
-        air[NO2], air[O3] = react(air[NO2], air[O3], nox, self._weather.at(t_s))
+        reactive = {}
+        for name, added in zip(self._further, further, strict=True):
+            if name in REACTIVE:
+                reactive[name] = added
+            else:
+                air[self.species.index(name)] += added
+        air[NO2], air[O3], gained_no = react(air[NO2], air[O3], nox, self._weather.at(t_s), reactive)
+        if gained_no is not None:
+            air[self.species.index("no")] = np.maximum(air[self.species.index("no")] + gained_no, 0)
         return air

@@ -9,7 +9,6 @@ import xarray as xr
 from scipy.ndimage import distance_transform_edt, map_coordinates
 
 from airswarm.environment.area import Area, Grid
-from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.truth import modelfile
 from airswarm.environment.truth.air import Air
 from airswarm.environment.truth.background import PM10, PM25, Background
@@ -20,10 +19,16 @@ AHEAD_S = 6 * 3600  # forecasts are scored against the hours after the run
 
 
 class _Variable:
-    """One pollutant, cut to the area and the run. Linear between nodes, and constant beyond the last."""
+    """One species, cut to the area and the run. Linear between nodes, and constant beyond the last."""
 
     def __init__(
-        self, dataset: xr.Dataset, variable: xr.DataArray, ug_m3: float, area: Area, start: datetime, duration_s: float
+        self,
+        dataset: xr.Dataset,
+        variable: xr.DataArray,
+        unit_size: float,
+        area: Area,
+        start: datetime,
+        duration_s: float,
     ) -> None:
         found = modelfile.find_axes(variable)
         x, y, self._locate = modelfile.horizontal(dataset, variable, found, area.projection)
@@ -49,7 +54,7 @@ class _Variable:
                 f"{variable.name} has {size:,} values in the area and the run, over {MAX_VALUES:,}. Thin it."
             )
         values = variable.isel(picks).squeeze([dim for dim in variable.dims if dim not in picks]).transpose(*picks)
-        self._values = (values.to_numpy() * ug_m3).astype(np.float32).reshape([len(axis) for axis in self._axes])
+        self._values = (values.to_numpy() * unit_size).astype(np.float32).reshape([len(axis) for axis in self._axes])
         for frame in self._values:
             _fill_gaps(frame, str(variable.name))
 
@@ -64,10 +69,11 @@ class _Variable:
 
 
 class GriddedAir(Air):
-    """Pollutants that the file lacks come from the background."""
+    """Species that the file lacks come from the background."""
 
     def __init__(self, path: Path, area: Area, start: datetime, duration_s: float, background: Background) -> None:
-        super().__init__()
+        """`start` has a zone."""
+        super().__init__(background.species)
         self._background = background
         if not path.expanduser().is_file():
             raise InputError(f"truth: there is no file {path}. Name a NetCDF file, such as a run's field.nc.")
@@ -79,8 +85,8 @@ class GriddedAir(Air):
         try:
             with dataset:
                 self._variables = {
-                    POLLUTANTS.index(name): _Variable(dataset, variable, ug_m3, area, start, duration_s)
-                    for name, (variable, ug_m3) in modelfile.find_pollutants(dataset).items()
+                    self.species.index(name): _Variable(dataset, variable, unit_size, area, start, duration_s)
+                    for name, (variable, unit_size) in modelfile.find_species(dataset, self.species).items()
                 }
         except InputError as error:
             raise InputError(f"{path}: {error}") from None

@@ -1,8 +1,8 @@
-"""Finding the pollutants and axes in a NetCDF file from a CFD or chemistry model, or from a run."""
+"""Finding the species and axes in a NetCDF file from a CFD or chemistry model, or from a run."""
 
 import re
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
@@ -10,9 +10,8 @@ import xarray as xr
 from pyproj import CRS, Transformer
 from pyproj.exceptions import CRSError
 
-from airswarm.environment.fieldfile import STANDARD_NAMES
-from airswarm.environment.pollutants import MOLAR_MASS_G, POLLUTANTS, ug_m3_per_ppb
 from airswarm.environment.projection import Projection
+from airswarm.environment.species import BUILT_IN, UG_M3, Species, SpeciesSet, species_in
 from airswarm.errors import InputError
 
 Locator = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -25,6 +24,7 @@ _UG_KG = {"ugkg": 1.0, "ugkg1": 1.0, "ugkgdryair": 1.0, "kgkg": 1e9, "kgkg1": 1e
 _AIR_KG_M3 = 1.184  # at 25 °C and one atmosphere, as for ppb
 _METRES = {"": 1.0, "m": 1.0, "meter": 1.0, "metre": 1.0, "km": 1e3, "kilometer": 1e3, "kilometre": 1e3, "ft": 0.3048}
 _SECONDS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600, "day": 86400}
+_ZONE = re.compile(r"(Z|UTC|GMT|:\d\d(\.\d*)? ?[+-]\d[\d:]*)\s*$")
 _AXES = {
     "x": ("projection_x_coordinate", "longitude", "x", "lon", "easting"),
     "y": ("projection_y_coordinate", "latitude", "y", "lat", "northing"),
@@ -37,35 +37,46 @@ def _plain(text: object) -> str:
     return re.sub("[^a-z0-9]", "", re.sub("[µμ]|micro", "u", str(text).lower()).replace("³", "3"))
 
 
-def find_pollutants(dataset: xr.Dataset) -> dict[str, tuple[xr.DataArray, float]]:
-    """Each pollutant's variable, with the µg/m³ in one of its units. A run's truth comes before its estimate."""
-    found: dict[str, tuple[xr.DataArray, float]] = {}
+def find_species(dataset: xr.Dataset, species: SpeciesSet) -> dict[str, tuple[xr.DataArray, float]]:
+    """The variable of each of `species` that it has, with the size of its unit. A run's truth precedes its estimate."""
+    variables = _variables(dataset, species)
+    if not variables:
+        held = _variables(dataset, BUILT_IN | species_in(dataset))
+        fix = f"Name one {', '.join(species)}, or give it a CF standard name."
+        raise InputError(
+            f"none of its variables ({', '.join(map(str, dataset.data_vars)):.200}) is a pollutant of the scenario. "
+            + (f"List {', '.join(held)} under `species`." if held else fix)
+        )
+    return {name: (variable, _unit_size(variable, species[name])) for name, variable in variables.items()}
+
+
+def _variables(dataset: xr.Dataset, species: SpeciesSet) -> dict[str, xr.DataArray]:
     by_name = {_plain(name).replace("2p5", "25").removesuffix("conc"): each for name, each in dataset.data_vars.items()}
     by_standard_name = {each.attrs.get("standard_name"): each for each in dataset.data_vars.values()}
-    for pollutant in POLLUTANTS:
-        kinds = "mass_concentration", "mole_fraction", "mass_fraction"
-        standard = [by_standard_name.get(STANDARD_NAMES[pollutant].replace(kinds[0], kind)) for kind in kinds]
-        for variable in by_name.get(f"{pollutant}true"), *standard, by_name.get(pollutant):
+    kinds, found = ("mass_concentration", "mole_fraction", "mass_fraction"), {}
+    for name, one in species.items():
+        standard = [by_standard_name.get(one.cf_name.replace(kinds[0], kind)) for kind in kinds] if one.cf_name else []
+        for variable in by_name.get(f"{name}true"), *standard, by_name.get(name):
             if variable is not None:
-                found[pollutant] = variable, _ug_m3_per_unit(variable, pollutant)
+                found[name] = variable
                 break
-    if not found:
-        raise InputError(
-            f"none of its variables ({', '.join(map(str, dataset.data_vars)):.200}) is a pollutant. "
-            f"Name one {', '.join(POLLUTANTS)}, or give it a CF standard name."
-        )
     return found
 
 
-def _ug_m3_per_unit(variable: xr.DataArray, pollutant: str) -> float:
-    sizes = _UG_M3 | {unit: size * _AIR_KG_M3 for unit, size in _UG_KG.items()}
-    if pollutant in MOLAR_MASS_G:
+def _unit_size(variable: xr.DataArray, species: Species) -> float:
+    """One of the variable's units in the species' own."""
+    sizes = {_plain(species.unit): 1.0, _plain(species.attrs["units"]): 1.0}
+    if per_ug_m3 := species.scales.get(UG_M3):
+        masses = _UG_M3 | {unit: size * _AIR_KG_M3 for unit, size in _UG_KG.items()}
+        sizes |= {unit: size * per_ug_m3 for unit, size in masses.items()}
+    if per_ppb := species.scales.get("ppb"):
         ppb = _PPB | ({"1": 1e9} if variable.attrs.get("standard_name", "").startswith("mole_fraction") else {})
-        sizes |= {unit: size * ug_m3_per_ppb(pollutant) for unit, size in ppb.items()}
+        sizes |= {unit: size * per_ppb for unit, size in ppb.items()}
     units = variable.attrs.get("units", "")
-    if _plain(units) not in sizes:
+    if not units or _plain(units) not in sizes:
         has = f"the unknown units '{units}'" if units else "no units"
-        raise InputError(f"{variable.name} has {has}. Set its `units` to ug m-3 or kg m-3, or for a gas to ppb or ppm.")
+        valid = "ug m-3 or kg m-3, or for a gas to ppb or ppm" if species.ug_m3 else species.attrs["units"]
+        raise InputError(f"{variable.name} has {has}. Set its `units` to {valid}.")
     return sizes[_plain(units)]
 
 
@@ -99,8 +110,10 @@ def metres(axis: xr.DataArray) -> np.ndarray:
 
 
 def seconds(axis: xr.DataArray, start: datetime) -> np.ndarray:
-    """Dates are read on the scenario's clock; plain durations count from its start."""
+    """Seconds from `start`, which has a zone. Dates that name none are on its clock, and durations count from it."""
     values = axis.to_numpy()
+    names_zone = _ZONE.search(axis.encoding.get("units", ""))  # xarray has then moved them to UTC
+    start = (start.astimezone(UTC) if names_zone else start).replace(tzinfo=None)
     if values.dtype.kind in "Mm":
         return (values - np.datetime64(start) if values.dtype.kind == "M" else values) / np.timedelta64(1, "s")
     units = _plain(axis.attrs.get("units", ""))

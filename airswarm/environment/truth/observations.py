@@ -9,7 +9,7 @@ import pandas as pd
 
 from airswarm.environment import readers
 from airswarm.environment.area import Area
-from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.environment.species import SpeciesSet, species_in
 from airswarm.environment.truth.network import Network
 from airswarm.environment.truth.settings import ObservationSettings
 from airswarm.environment.truth.weather import MEASURED, Records, saturation_hpa
@@ -32,8 +32,8 @@ class Observations:
     utc_offset_h: float | None
     """Of the clock that `time` is on, where the files name a zone."""
 
-    def network(self) -> Network:
-        return Network(self.hourly, self.stations)
+    def network(self, species: SpeciesSet) -> Network:
+        return Network(self.hourly, self.stations, species)
 
     def weather(self) -> Records:
         """Hourly means over the stations inside the area, or failing those over all near it."""
@@ -51,9 +51,14 @@ class Observations:
 
 
 def load_observations(
-    settings: ObservationSettings, area: Area, start: datetime, duration_s: float, utc_offset_h: float | None
+    settings: ObservationSettings,
+    species: SpeciesSet,
+    area: Area,
+    start: datetime,
+    duration_s: float,
+    utc_offset_h: float | None,
 ) -> Observations:
-    table, files = _read(settings)
+    table, files = _read(settings, species)
     if (zone := table["time"].dt.tz) is not None:
         # Files in UTC say nothing about the local clock, on which `start` is given.
         if utc_offset_h is None:
@@ -68,7 +73,7 @@ def load_observations(
             f"{files}: the readings run from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}, but the run is from "
             f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M}. Set observations.date to a day within them."
         )
-    pollutants = [name for name in POLLUTANTS if name in table]
+    pollutants = [name for name in species if name in table]
     during = table[table["time"].between(start - SILENCE, end + SILENCE)].dropna(subset=pollutants, how="all")
     if during.empty:
         raise InputError(
@@ -88,7 +93,7 @@ def load_observations(
     return Observations(stations, hourly.assign(t_s=(hourly["time"] - start).dt.total_seconds()), utc_offset_h)
 
 
-def _read(settings: ObservationSettings) -> tuple[pd.DataFrame, str]:
+def _read(settings: ObservationSettings, species: SpeciesSet) -> tuple[pd.DataFrame, str]:
     """The located readings, and the files' name for messages."""
     if not settings.path:
         raise InputError(
@@ -104,8 +109,17 @@ def _read(settings: ObservationSettings) -> tuple[pd.DataFrame, str]:
     except InputError as error:
         hint = "\nIn a scenario, an option such as --units no2=ppb is written `observations: {units: {no2: ppb}}`."
         raise InputError(f"observations: {error}{hint if ' --' in str(error) else ''}") from None
-    if not set(POLLUTANTS) & set(table):
-        raise InputError(f"{files}: no concentration of {', '.join(POLLUTANTS)}. Name one in observations.columns.")
+    held = species_in(table)
+    if not set(species) & set(held):
+        fix = f"List {', '.join(held)} under `species`." if held else "Name one in observations.columns."
+        raise InputError(f"{files}: no concentration of {', '.join(species)}. {fix}")
+    for name in set(species) & set(held):
+        if (size := species[name].scales.get(held[name].unit)) is None:
+            raise InputError(
+                f"{files}: {name} is in {held[name].unit}, but the scenario has it in {species[name].unit}. "
+                f"Set species.{name}.unit, or its molar_mass_g."
+            )
+        table[name] *= size
     if table["lat"].isna().all():
         raise InputError(
             f"{files}: the stations have no positions. Set observations.stations to a table of station, lat and lon."

@@ -1,4 +1,8 @@
-"""The concentration that stacks, leaks and area sources add."""
+"""The concentration that stacks, leaks and area sources add: a Gaussian puff model.
+
+A puff of mass m adds m / (2π σy²) · exp(-r² / 2σy²) · f(z), where r is the horizontal distance from its centre and
+f is `vertical_density`.
+"""
 
 import math
 
@@ -8,7 +12,6 @@ from numba import njit
 
 from airswarm.environment.area import Area, Grid
 from airswarm.environment.truth.puffs import EMITTER, PuffTracer
-from airswarm.environment.truth.sources import RATES
 from airswarm.environment.truth.weather import Weather
 
 EDGE = 4.5  # standard deviations at which a puff ends, at 0.004% of its peak
@@ -16,18 +19,19 @@ DEEPEST_RELEASE_M = 5.0
 
 
 class Plumes:
-    def __init__(self, sources: pd.DataFrame, area: Area, weather: Weather) -> None:
+    def __init__(self, sources: pd.DataFrame, rates_ug_s: np.ndarray, area: Area, weather: Weather) -> None:
+        """`rates_ug_s` is (sources, species)."""
         emitters = np.zeros(len(sources), EMITTER)
         for name in "x_m", "y_m", "height_m", "start_s", "end_s":
             emitters[name] = sources[name]
         emitters["sigma_y"] = sources["radius_m"] / 2  # the standard deviation of a disc
         emitters["sigma_z"] = np.minimum(emitters["sigma_y"], DEEPEST_RELEASE_M)
         emitters["reach_m"] = np.hypot(*(sources[["x_m", "y_m"]].abs().to_numpy() + area.half_m).T)
-        self._rates_ug_s = np.ascontiguousarray(sources[RATES].to_numpy() * 1e6)
+        self._rates_ug_s = rates_ug_s
         self._puffs = PuffTracer(emitters, weather)
 
     def add(self, total: np.ndarray, t_s: float, where: np.ndarray | Grid) -> None:
-        """Add µg/m³ to `total`: (5, n) for (3, n) coordinates, or (5, height, y, x) for a grid."""
+        """Add µg/m³ to `total`: (species, n) for (3, n) coordinates, or (species, height, y, x) for a grid."""
         if not len(self._rates_ug_s):
             return
         if isinstance(where, Grid):
@@ -38,7 +42,10 @@ class Plumes:
 
 @njit(cache=True)
 def vertical_density(z_m: float, height_m: float, sigma_z: float, lid_m: float) -> float:
-    """The share of a puff's mass in each metre of height, reflected at the ground and on either side of the lid."""
+    """The share of a puff's mass in each metre of height, reflected at the ground and on either side of the lid.
+
+    By the method of images, f = Σ exp(-(z - 2nL ± h)² / 2σz²) / (√2π σz) over n, for a lid at L and a release at h.
+    """
     above = height_m >= lid_m
     if z_m < lid_m if above else z_m > lid_m:
         return 0.0
@@ -77,7 +84,7 @@ def _add_at_points(total: np.ndarray, puffs: np.ndarray, rates_ug_s: np.ndarray,
                         peak = vertical_density(last_z, puff.height_m, puff.sigma_z, puff.lid_m)
                         peak *= puff.seconds * scale / math.pi
                     value = peak * math.exp(-squares[i])
-                    for species in range(5):
+                    for species in range(len(total)):
                         total[species, first + i] += rates[species] * value
 
 
@@ -109,7 +116,7 @@ def _add_on_grid(
                 for j in range(south, north):
                     add_scaled(plume[j, west:east], along_x[west:east], peak * along_y[j])
             if number + 1 == len(puffs) or puffs[number + 1].emitter != puff.emitter:
-                for species in range(5):
+                for species in range(len(total)):
                     add_scaled(total[species, layer].ravel(), plume.ravel(), rates_ug_s[int(puff.emitter), species])
                 plume.fill(0.0)
 

@@ -1,19 +1,25 @@
 """What a scenario says about its world."""
 
 import datetime
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, create_model, field_validator, model_validator
 
 from airswarm.environment.area import Area
 from airswarm.environment.city import CitySettings
 from airswarm.environment.dispersion import Stability
 from airswarm.environment.readers import ReadOptions
+from airswarm.environment.species import BUILT_IN, CRITERIA, MOLE_FRACTIONS, SpeciesName, SpeciesSet
+from airswarm.environment.truth.declared import SpeciesSettings
 from airswarm.environment.truth.drawn import Drawn, within
+from airswarm.errors import suggest
 from airswarm.settings import Settings
 
 MAX_SOURCES = 200
+MAX_DECLARED = 20
+MAX_G_S = 100_000
 
 
 class WeatherSettings(Settings):
@@ -45,7 +51,7 @@ class SourceSettings(Settings):
     """One source, or `count` alike. The seed places those without a position, and draws from every range."""
 
     kind: Literal["stack", "leak", "area"] = "stack"
-    """A stack burns fuel; a leak releases particles alone; an area is a disc of dust and small fires."""
+    """A stack burns fuel; a leak releases particles, or what it `emits`; an area is a disc of dust and fires."""
     name: str | None = Field(None, min_length=1, max_length=60)
     """Its name in the results."""
     count: Annotated[int | tuple[int, int], within(0, MAX_SOURCES, whole=True)] = 1
@@ -64,20 +70,27 @@ class SourceSettings(Settings):
     """Release height, with any plume rise. By default 10 to 80 for a stack, and 2 otherwise."""
     radius_m: Annotated[Drawn | None, within(0.01, 50_000)] = None
     """Radius of the release. By default 250 for an area, and otherwise 10: a plume after its rise, or in a wake."""
-    rate_g_s: Annotated[Drawn, within(0, 100_000)] = (3, 12)
-    """PM2.5 released by each."""
-    pm10_g_s: Annotated[Drawn | None, within(0, 100_000)] = None
+    rate_g_s: Annotated[Drawn, within(0, MAX_G_S)] = (3, 12)
+    """PM2.5 released by each. With `emits` it is 0 unless given."""
+    pm10_g_s: Annotated[Drawn | None, within(0, MAX_G_S)] = None
     """PM10, which includes the PM2.5. This and the gases default to a multiple of rate_g_s typical of the kind."""
-    nox_g_s: Annotated[Drawn | None, within(0, 100_000)] = None
+    nox_g_s: Annotated[Drawn | None, within(0, MAX_G_S)] = None
     """NO and NO₂, weighed as NO₂."""
-    so2_g_s: Annotated[Drawn | None, within(0, 100_000)] = None
+    so2_g_s: Annotated[Drawn | None, within(0, MAX_G_S)] = None
     """SO₂."""
-    co_g_s: Annotated[Drawn | None, within(0, 100_000)] = None
+    co_g_s: Annotated[Drawn | None, within(0, MAX_G_S)] = None
     """CO."""
+    emits: dict[SpeciesName, Annotated[Drawn, within(0, 1e15)]] = Field({})
+    """g/s of any species, as {ch4: 5}, on top of the rates above. For one with no mass, its unit times m³/s."""
     start_min: Annotated[Drawn | None, within(-100_000, 100_000)] = None
     """When it begins. By default a leak begins with the run, and the other kinds have always been on."""
     for_min: Annotated[Drawn | None, within(0.1, 100_000)] = None
     """How long it lasts from start_min, or from the start of the run. By default it never stops."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _emits_only_what_is_named(cls, given: Any) -> Any:
+        return {"rate_g_s": 0, **given} if isinstance(given, dict) and given.get("emits") else given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -95,9 +108,7 @@ def _highest(value: Drawn) -> float:
     return value[1] if isinstance(value, tuple) else value
 
 
-class BackgroundSettings(Settings):
-    """The air that blows in from the region: daily means at the ground, in µg/m³."""
-
+class _CriteriaBackground(Settings):
     pm25: Annotated[Drawn, within(0, 5000)] = 30
     """Fine particles."""
     pm10: Annotated[Drawn | None, within(0, 20_000)] = None
@@ -118,6 +129,20 @@ class BackgroundSettings(Settings):
     """Standard deviation of the regional level over days, as a share of it. The run begins at the levels above."""
     diurnal: bool = True
     """Whether levels and traffic follow the time of day."""
+
+
+_OTHER_LEVELS: dict[str, Any] = {
+    name: (
+        Annotated[Drawn | None, within(0, 1e8)],
+        Field(None, description=f"{one.label}. Giving a level adds it to the air."),
+    )
+    for name, one in BUILT_IN.items()
+    if name not in CRITERIA
+}
+
+
+class BackgroundSettings(create_model("_Levels", __base__=_CriteriaBackground, **_OTHER_LEVELS)):  # type: ignore[misc]
+    """The air that blows in from the region: daily means at the ground, in µg/m³."""
 
 
 class ObservationSettings(ReadOptions):
@@ -144,6 +169,8 @@ class WorldSettings(Settings):
     """Roads, traffic and buildings."""
     weather: WeatherSettings = WeatherSettings()
     """Wind, sky and mixing."""
+    species: dict[SpeciesName, SpeciesSettings] = Field({}, max_length=MAX_DECLARED)
+    """Species beyond the six pollutants, by name: built-in ones, as {no: {}}, or your own."""
     sources: tuple[SourceSettings, ...] = (SourceSettings(count=(3, 5)),)
     """Stacks, leaks and area sources. With `observations` or `truth` there are none unless listed."""
     background: BackgroundSettings = BackgroundSettings()
@@ -152,6 +179,49 @@ class WorldSettings(Settings):
     """Real station files, for a real day. `observations: FILE` is short for its `path`."""
     truth: Path | None = None
     """A CF NetCDF file to use as the true air, instead of sources and background."""
+
+    @property
+    def air_species(self) -> SpeciesSet:
+        """The six criteria pollutants, then those that `species`, `background` or a source's `emits` names."""
+        named = {*self.species, *(name for source in self.sources for name in source.emits)}
+        used = {*CRITERIA, *named, *self.background_levels} & set(BUILT_IN)
+        return BUILT_IN.only(used) | SpeciesSet(given.species(name) for name, given in self.species.items())
+
+    @property
+    def background_levels(self) -> dict[str, Drawn]:
+        """Those that are given, under `background` or else under `species`."""
+        levels = {name: given.background for name, given in self.species.items()}
+        levels |= self.background.model_dump(include=set(BUILT_IN), exclude_none=True)
+        return {name: level for name, level in levels.items() if level is not None}
+
+    @property
+    def lead_species(self) -> str:
+        """What the sources are known by: PM2.5, unless they give none and name another in `emits`."""
+        if any(_highest(source.rate_g_s) for source in self.sources):
+            return "pm25"
+        return next((name for source in self.sources for name in source.emits), "pm25")
+
+    def require_species(self, names: Iterable[str], key: str) -> None:
+        """For validators: the setting `key` may name only species that are in the air."""
+        present = self.air_species
+        for name in names:
+            if name not in present:
+                hint = "" if name in BUILT_IN else f" {suggest(name, BUILT_IN | present).rstrip('.')}"
+                raise ValueError(f"{key}: '{name}' is not in the air; add it as `species: {{{name}: {{}}}}`.{hint}")
+
+    @model_validator(mode="after")
+    def _emitted_species_are_known(self) -> Self:
+        species = self.air_species
+        for number, source in enumerate(self.sources):
+            self.require_species(source.emits, key := f"sources.{number}.emits")
+            for name, rate in source.emits.items():
+                if species[name].unit in MOLE_FRACTIONS and species[name].molar_mass_g is None:
+                    raise ValueError(
+                        f"{key}: g/s of {name} cannot become ppb or ppm without species.{name}.molar_mass_g"
+                    )
+                if species[name].ug_m3 is not None and _highest(rate) > MAX_G_S:
+                    raise ValueError(f"{key}.{name} is in g/s, and must be at most {MAX_G_S:,}")
+        return self
 
     @model_validator(mode="before")
     @classmethod

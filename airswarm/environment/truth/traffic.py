@@ -1,4 +1,4 @@
-"""The concentration that road traffic adds.
+"""The concentration that road traffic adds, as line sources.
 
 Every metre of road releases the same train of puffs, so all puffs of one age together are the map of emissions,
 blurred to their width and shifted by their travel. The map is blurred once, to a ladder of widths; after that a
@@ -6,6 +6,7 @@ point costs one look-up for each age, however many roads there are.
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from numba import njit
@@ -17,8 +18,9 @@ from airswarm.environment.truth.plumes import vertical_density
 from airswarm.environment.truth.puffs import EMITTER, PuffTracer
 from airswarm.environment.truth.weather import Weather
 
-GRAMS_PER_VEHICLE_KM = np.array([0.04, 0.09, 0.6, 0.004, 2.5])
-"""PM2.5, PM10, NOx, SO₂ and CO from a mixed urban fleet, with brake, tyre and road dust."""
+GRAMS_PER_VEHICLE_KM = {"pm25": 0.04, "pm10": 0.09, "nox": 0.6, "so2": 0.004, "co": 2.5}
+"""Emission factors of a mixed urban fleet, with brake, tyre and road dust."""
+FURTHER_GRAMS_PER_VEHICLE_KM = {"pm1": 0.028, "bc": 0.012, "co2": 200.0, "nh3": 0.02}
 SIDE_STREET_SHARE = 0.1
 _BY_TWO_HOURS = np.array([0.3, 0.15, 0.2, 0.8, 1.8, 1.3, 1.25, 1.3, 1.55, 1.75, 1.0, 0.6])
 _RUNG = 1.5
@@ -26,8 +28,11 @@ _CELLS_PER_SIGMA = 1.5
 
 
 class Traffic:
-    def __init__(self, city: City, vehicles_h: float, diurnal: bool, area: Area, weather: Weather) -> None:
-        self._rates_ug_m_s = GRAMS_PER_VEHICLE_KM * 1000 * vehicles_h / 3600
+    def __init__(
+        self, city: City, vehicles_h: float, further: Iterable[str], diurnal: bool, area: Area, weather: Weather
+    ) -> None:
+        factors = [*GRAMS_PER_VEHICLE_KM.values(), *(FURTHER_GRAMS_PER_VEHICLE_KM.get(name, 0) for name in further)]
+        self._rates_ug_m_s = np.array(factors) * 1000 * vehicles_h / 3600
         self._sun = weather.sun if diurnal else None
         size_m = 2 * float(np.hypot(*area.half_m))
         self._narrowest_m = max(8.0, size_m / 500)
@@ -40,7 +45,7 @@ class Traffic:
         self._maps = np.column_stack([starts, [each.shape for each in maps]])
 
     def add(self, total: np.ndarray, t_s: float, where: np.ndarray | Grid) -> None:
-        """Add µg/m³ to `total`: (5, n) for (3, n) coordinates, or (5, height, y, x) for a grid."""
+        """Add µg/m³ to `total`: (species, n) for (3, n) coordinates, or (species, height, y, x) for a grid."""
         if isinstance(where, Grid):
             x, y = np.tile(where.x, len(where.y)), np.repeat(where.y, len(where.x))
             heights = np.repeat(where.z[:, None], len(x), axis=1)

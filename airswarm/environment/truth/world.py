@@ -1,20 +1,21 @@
 """The world of one run, built from its settings and seed."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 import pandas as pd
 
 from airswarm.environment.area import Area
 from airswarm.environment.city import City, build_city
-from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.environment.species import SpeciesSet
 from airswarm.environment.truth.air import Air, SimulatedAir
 from airswarm.environment.truth.background import Background
+from airswarm.environment.truth.chemistry import REACTIVE
 from airswarm.environment.truth.observations import INLET_M, Observations, load_observations
 from airswarm.environment.truth.plumes import Plumes
 from airswarm.environment.truth.settings import WorldSettings
-from airswarm.environment.truth.sources import draw_sources
+from airswarm.environment.truth.sources import draw_sources, emission_rates, further_emissions, rate_column
 from airswarm.environment.truth.sun import Sun
 from airswarm.environment.truth.traffic import Traffic
 from airswarm.environment.truth.weather import MEASURED, Weather
@@ -29,8 +30,18 @@ class World:
     weather: Weather
     air: Air
     emitters: pd.DataFrame
-    """Every source: name, kind, x_m, y_m, height_m, radius_m, start_s, end_s, and a rate for each pollutant."""
+    """Every source: name, kind, x_m, y_m, height_m, radius_m, start_s, end_s, and a rate for each species."""
     observations: Observations | None
+
+    @property
+    def species(self) -> SpeciesSet:
+        """The rows of `air`."""
+        return self.air.species
+
+    @property
+    def utc_offset_h(self) -> float:
+        """Of the clock that `start` is on."""
+        return self.weather.sun.utc_offset_h
 
     @property
     def areas(self) -> pd.DataFrame:
@@ -38,8 +49,19 @@ class World:
 
     @property
     def sources(self) -> pd.DataFrame:
-        """The stacks and leaks, which a mapper might find. Times are limited to the run."""
-        points = self.emitters.loc[self.emitters["kind"] != "area"].reset_index(drop=True)
+        """The stacks and leaks, which a mapper might find, with their rate of PM2.5. Times are limited to the run."""
+        return self._point_sources(self.emitters)
+
+    def sources_of(self, name: str) -> pd.DataFrame:
+        """As `sources`, but those that emit one species, with its rate. NO, NO₂ and O₃ also answer to NOx."""
+        emitters = self.emitters
+        rate_g_s = emitters.get(rate_column(name), 0.0) + emitters["nox_g_s"] * (name in REACTIVE)
+        # With `truth`, listed sources only mark places, whatever their rates.
+        emitting = (rate_g_s > 0) | (not isinstance(self.air, SimulatedAir))
+        return self._point_sources(emitters.assign(rate_g_s=rate_g_s)[emitting])
+
+    def _point_sources(self, emitters: pd.DataFrame) -> pd.DataFrame:
+        points = emitters.loc[emitters["kind"] != "area"].reset_index(drop=True)
         points[["start_s", "end_s"]] = points[["start_s", "end_s"]].clip(0, self.duration_s)
         return points[["name", "kind", "x_m", "y_m", "height_m", "rate_g_s", "start_s", "end_s"]]
 
@@ -67,40 +89,46 @@ class World:
         lat, lon = self.area.projection.to_lat_lon(stations["x_m"], stations["y_m"])
         places = stations[["device", "x_m", "y_m"]].assign(lat=lat, lon=lon, height_m=INLET_M)
         table = pd.concat(parts).merge(places, on="device").sort_values(["time", "device"], ignore_index=True)
-        measured = [name for name in (*POLLUTANTS, *MEASURED) if name in table]
-        return table[["time", "device", "lat", "lon", "height_m", *measured, "x_m", "y_m"]]
+        measured = [name for name in (*self.species, *MEASURED) if name in table]
+        return self.species.describe(table[["time", "device", "lat", "lon", "height_m", *measured, "x_m", "y_m"]])
 
     def _simulated_history(self, times: pd.DatetimeIndex, stations: pd.DataFrame) -> pd.DataFrame:
         points = np.column_stack([stations["x_m"], stations["y_m"], np.full(len(stations), INLET_M)])
-        values = np.empty((len(times), len(stations), len(POLLUTANTS) + len(MEASURED)))
+        count = len(self.species)
+        values = np.empty((len(times), len(stations), count + len(MEASURED)))
         for row, end_s in enumerate((times - self.start).total_seconds() if len(stations) else ()):
-            values[row, :, :6] = np.mean([self.air.sample(end_s - ago_s, points) for ago_s in (3000, 1800, 600)], 0)
-            values[row, :, 6:] = self.weather.at(end_s - 600)[:4]
+            values[row, :, :count] = np.mean([self.air.sample(end_s - ago_s, points) for ago_s in (3000, 1800, 600)], 0)
+            values[row, :, count:] = self.weather.at(end_s - 600)[:4]
         index = pd.MultiIndex.from_product([times, stations["device"]], names=["time", "device"])
-        return pd.DataFrame(values.reshape(-1, values.shape[2]), index, [*POLLUTANTS, *MEASURED]).reset_index()
+        return pd.DataFrame(values.reshape(-1, values.shape[2]), index, [*self.species, *MEASURED]).reset_index()
 
 
 def build_world(settings: WorldSettings, seed: int) -> World:
     area, start, duration_s = settings.area, settings.start, settings.duration_min * 60
-    observations = None
+    species, observations = settings.air_species, None
     if settings.observations is not None:
         start = datetime.combine(settings.observations.date or start.date(), start.time())
-        observations = load_observations(settings.observations, area, start, duration_s, settings.utc_offset_h)
+        observations = load_observations(settings.observations, species, area, start, duration_s, settings.utc_offset_h)
     offsets_h = settings.utc_offset_h, observations.utc_offset_h if observations else None, round(area.lon / 15)
     sun = Sun(start, next(offset for offset in offsets_h if offset is not None), area.lat, area.lon)
     weather = Weather(settings.weather, area.terrain, sun, seed, observations.weather() if observations else {})
     city = build_city(area, settings.city, seed)
-    emitters = draw_sources(settings.sources, area, seed)
-    background = Background(settings.background, weather, seed, observations.network() if observations else None)
+    further = further_emissions(settings.sources, species)
+    emitters = draw_sources(settings.sources, further, area, seed)
+    network = observations.network(species) if observations else None
+    background = Background(settings, weather, seed, network)
 
     air: Air
     if settings.truth is not None:
         from airswarm.environment.truth.gridded import GriddedAir  # xarray is slow to import
 
-        air = GriddedAir(settings.truth, area, start, duration_s, background)
+        zone = timezone(timedelta(hours=sun.utc_offset_h))
+        air = GriddedAir(settings.truth, area, start.replace(tzinfo=zone), duration_s, background)
     else:
-        emissions: list[Plumes | Traffic] = [Plumes(emitters, area, weather)]
+        emissions: list[Plumes | Traffic] = [Plumes(emitters, emission_rates(emitters, further), area, weather)]
         if settings.city.vehicles_h:
-            emissions.append(Traffic(city, settings.city.vehicles_h, settings.background.diurnal, area, weather))
-        air = SimulatedAir(background, emissions, weather)
+            emissions.append(
+                Traffic(city, settings.city.vehicles_h, further, settings.background.diurnal, area, weather)
+            )
+        air = SimulatedAir(background, emissions, further, weather)
     return World(area, city, start, duration_s, weather, air, emitters, observations)

@@ -18,7 +18,7 @@ def test_the_steady_state_by_day_and_by_night():
 @given(st.floats(0, 300), st.floats(0, 300), st.floats(0, 120))
 def test_fresh_nox_trades_ozone_for_no2(no2, o3, zenith_deg):
     now = Conditions(3, 0, 20, 50, 0.2, zenith_deg, 180, "D", 500)
-    new_no2, new_o3 = react(no2, o3, np.array([0, 10, 1000]), now)
+    new_no2, new_o3, _ = react(no2, o3, np.array([0, 10, 1000]), now, {})
     assert (new_no2[0], new_o3[0]) == pytest.approx((no2, o3), abs=0.01)
     assert (np.diff(new_no2) > 0).all()
     assert 0 <= new_o3[2] <= max(o3, 121 * 47.998 / 46.0055)
