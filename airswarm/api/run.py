@@ -8,9 +8,10 @@ from typing import Any
 
 from airswarm.progress import Progress, silent
 from airswarm.results.folders import result_folder
-from airswarm.results.run import Results
+from airswarm.results.run import RunResults
 from airswarm.results.tables import write_csv
-from airswarm.scenarios.loader import dump_scenario, load_scenario, with_seed
+from airswarm.scenarios.inputs import input_files
+from airswarm.scenarios.loader import dump_scenario, load_scenario, scenario_file, with_seed
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.hosts import Actors
 from airswarm.simulator.idle import idle_notes
@@ -29,7 +30,7 @@ def run(
     out: str | Path | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
-) -> Results:
+) -> RunResults:
     """Simulate `scenario`, a YAML file or a built-in name, with `changes` such as `{"uavs.count": 4}`.
 
     `actors` and `address` say where the agents' models are trained, and do not change the results. With `out`, the
@@ -38,7 +39,8 @@ def run(
     resolved = load_scenario(scenario, changes)
     if seed is not None:
         resolved = with_seed(resolved, seed)
-    with nullcontext() if out is None else result_folder(out, overwrite) as folder:
+    inputs = [scenario_file(scenario) if isinstance(scenario, str | Path) else None, *input_files(resolved)]
+    with nullcontext() if out is None else result_folder(out, overwrite, kind="run", inputs=inputs) as folder:
         results = simulate(resolved, actors, address, progress=progress)
         if folder is not None:
             results.save(folder)
@@ -46,6 +48,6 @@ def run(
             (folder / "scenario.yaml").write_text(dump_scenario(resolved), encoding="utf-8")
             progress("Drawing", 0)
             write_pages(folder, render)
-    for note in idle_notes(resolved, results.summary):
+    for note in idle_notes(resolved, results):
         warnings.warn(note, stacklevel=2)
     return results

@@ -19,7 +19,7 @@ from airswarm.learning.vision.settings import VisionSettings
 from airswarm.settings import Settings
 
 MAX_READINGS = 50_000_000
-Baseline = Literal["mean", "idw", "kriging", "log-kriging", "ppasi"]
+Baseline = Literal["mean", "idw", "kriging", "log-kriging", "ppasi", "stations"]
 
 
 class UavSensor(SensorSettings):
@@ -55,8 +55,8 @@ class ScoringSettings(Settings):
     """A delivered reading covers the air within this distance horizontally..."""
     coverage_height_m: float = Field(25, gt=0)
     """...and this distance vertically."""
-    baselines: tuple[Baseline, ...] = ("mean", "idw", "kriging", "log-kriging")
-    """Other mappers to score on the same readings."""
+    baselines: tuple[Baseline, ...] = ("mean", "idw", "kriging", "log-kriging", "stations")
+    """Other mappers to score on the same readings, as calibrated by the map; `stations` is the map from them alone."""
     checkpoints: int = Field(3, ge=0, le=100)
     """Quick maps made on the way, for the error over time, the time to detect a source and the viewer's slider."""
 

@@ -1,19 +1,29 @@
 """Parts of a scenario that did nothing in its run. They are no error, as a sweep may take away what they need."""
 
-from typing import Any
+import math
+
+import pandas as pd
 
 from airswarm.learning.federation.settings import RoundSettings
+from airswarm.results.run import RunResults
+from airswarm.results.summaries.run import TaskScores
 from airswarm.scenarios.schema import Scenario
 
 _NEEDS = {"vision": "no UAV has a camera. Set uavs.camera=true", "pollutants": "no device has a sensor. Add phones"}
 
 
-def idle_notes(scenario: Scenario, summary: dict[str, Any]) -> list[str]:
+def idle_notes(scenario: Scenario, results: RunResults) -> list[str]:
     """A sentence for each such part, with the keys to look at."""
+    summary = results.summary
     notes = [
         f"learning.{task} did not run, as {need}."
         for task, need in _NEEDS.items()
-        if getattr(scenario.learning, task) is not None and task not in summary["learning"]
+        if getattr(scenario.learning, task) is not None and task not in summary.learning
+    ]
+    notes += [
+        _unopened(name, task, results.rounds[results.rounds["task"] == name], scenario.privacy.min_cohort)
+        for name, task in summary.learning.items()
+        if task.applied <= task.rounds / 2 and task.rounds
     ]
     if (forecast := scenario.learning.forecast) and not forecast.agencies:
         notes += [
@@ -21,9 +31,22 @@ def idle_notes(scenario: Scenario, summary: dict[str, Any]) -> list[str]:
             for key, default in RoundSettings()
             if getattr(forecast, key) != default
         ]
-    if summary["counts"]["uavs"] and not summary["fleet"]["sorties"]:
+    if summary.counts.uavs and not summary.fleet.sorties:
         notes.append(
             "no UAV took off. Check weather.wind_speed_m_s against the aircraft's wind limit, "
             "then uavs.launch_min, energy_budget_wh, min_visibility_m and no_fly."
         )
     return notes
+
+
+def _unopened(name: str, task: TaskScores, rounds: pd.DataFrame, min_cohort: float) -> str:
+    lost = rounds[~rounds["applied"]]
+    arrived, cohort = int(lost["updates"].quantile(0.25, interpolation="lower")), int(lost["invited"].max())
+    head = f"{len(lost)} of {task.rounds} rounds of '{name}' were not opened: "
+    if arrived < 2:
+        return f"{head}too few devices sent an update in time. Check their radio, batteries and deadline_s."
+    return (
+        f"{head}as few as {arrived} of {cohort} devices reported, and privacy.min_cohort ({min_cohort:g}) asks for "
+        f"{task.minimum}. Set privacy.min_cohort={math.floor(95 * arrived / cohort) / 100 or 0.001:g}, which adds "
+        "noise, or bring more devices within reach."
+    )

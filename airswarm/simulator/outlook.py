@@ -16,11 +16,9 @@ from airswarm.learning.forecast.model import Forecaster, fit, untrained
 from airswarm.learning.forecast.panel import HOUR, panel_of
 from airswarm.learning.forecast.settings import ForecastSettings, OutlookSettings
 from airswarm.learning.mapping.estimate import Z_90
-from airswarm.learning.mapping.fit import fit_map
-from airswarm.learning.mapping.volume import grid_bounds
 from airswarm.progress import Progress
 from airswarm.simulator.model import Simulation
-from airswarm.simulator.scoring import ScoredMap, rmse_of
+from airswarm.simulator.scoring.maps import Errors, MapScorer, ScoredMap
 
 
 class Outlook:
@@ -100,13 +98,13 @@ class Outlook:
         )
         return rows.assign(device=rows["device"] + " forecast", **columns).reset_index(drop=True)
 
-    def look_ahead(self, final: ScoredMap) -> tuple[dict[str, Any], xr.Dataset]:
+    def look_ahead(self, final: ScoredMap, scorer: MapScorer) -> tuple[dict[str, Any], xr.Dataset]:
         """Scores for the summary, and the `final` map at each horizon beside the truth."""
         world, standard, hours = self._world, self._scenario.map.standard, sorted(set(self._settings.horizons_h))
         grid, (from_s, to_s) = world.area.grid(), self._window_s
         middle = self._time((from_s + to_s) / 2)
         ground = course(self._model, self._panel, [middle + ahead * HOUR for ahead in (0, *hours)]).predicted
-        air = np.stack([world.air.mean(from_s + 3600 * ahead, to_s + 3600 * ahead, grid) for ahead in hours], axis=1)
+        air = np.stack([scorer.truth.during(from_s + 3600 * ahead, to_s + 3600 * ahead) for ahead in hours], axis=1)
         sites = self._sites[["x_m", "y_m"]].to_numpy()
         maps = {}
         for target, name in enumerate(self._names):
@@ -122,7 +120,7 @@ class Outlook:
         )
 
         name = final.pollutant
-        scores: dict[str, Any] = {"pollutant": name, "stations": len(sites), **self._correction(final)}
+        scores: dict[str, Any] = {"pollutant": name, "stations": len(sites), **self._correction(final, scorer)}
         if self._account:
             scores["federated"] = self._account
         for row, ahead in enumerate(hours if name in maps else ()):
@@ -134,16 +132,17 @@ class Outlook:
             }
         return scores, field
 
-    def _correction(self, final: ScoredMap) -> dict[str, Any]:
+    def _correction(self, final: ScoredMap, scorer: MapScorer) -> dict[str, Any]:
         """The error of a map from the drones alone, and with the GC-LSTM's ground values as its only help."""
         aerial = self._readings[self._readings["kind"].isin(["uav", "camera"])]
         stations = self._readings[self._readings["kind"] == "station"]
         aerial = pd.concat([aerial, stations.drop(columns=list(POLLUTANTS))], ignore_index=True)  # for their wind
-        grid, job = self._world.area.grid(), final.estimate.job
-        truth = final.field[f"{job.pollutant}_true"].to_numpy()
         errors = {}
         for label, rows in (("aerial", aerial), ("corrected", pd.concat([aerial, self._real_time], ignore_index=True))):
-            estimate = fit_map(rows, job.pollutant, job.window, job.settings, job.seed, grid_bounds(grid))
-            mapped = estimate.mean(grid.points()).reshape(grid.shape)
-            errors[label] = {"rmse": rmse_of(mapped, truth), "ground_rmse": rmse_of(mapped[0], truth[0])}
+            rmse, _, street_rmse = scorer.errors_from(rows, final, self._scenario.map.method)
+            errors[label] = {"rmse": rmse, "ground_rmse": street_rmse}
         return errors
+
+
+def rmse_of(estimate: np.ndarray, truth: np.ndarray) -> float | None:
+    return Errors.of(estimate, truth).rmse

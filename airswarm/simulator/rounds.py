@@ -122,4 +122,5 @@ class Rounds:
             },
             "epsilon": federation.ledger.epsilon(federation.devices) if federation.channel.cost else None,
             "weights": federation.task.size,
+            "minimum": federation.channel.minimum,
         }

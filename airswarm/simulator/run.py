@@ -12,14 +12,16 @@ from threadpoolctl import threadpool_limits
 from airswarm import __version__
 from airswarm.environment.truth.world import World, build_world
 from airswarm.progress import Progress, silent
-from airswarm.results.run import FORMAT, Results
+from airswarm.results.run import FORMAT, RunResults
+from airswarm.results.summaries.run import RunSummary
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.coverage import Coverage
 from airswarm.simulator.disclosure import privacy_summary
 from airswarm.simulator.hosts import Actors
 from airswarm.simulator.logbook import KINDS
 from airswarm.simulator.model import Simulation
-from airswarm.simulator.scoring import ScoredMap, checkpoints, frames_of, map_at, map_scores, source_scores
+from airswarm.simulator.scoring.maps import MapScorer, ScoredMap
+from airswarm.simulator.scoring.sources import source_scores
 
 _LIBRARIES = ("numpy", "scipy", "torch", "ray", "mesa", "simpy")
 _ROUND_COLUMNS = [
@@ -45,7 +47,7 @@ def simulate(
     address: str | None = None,
     world: World | None = None,
     progress: Progress = silent,
-) -> Results:
+) -> RunResults:
     """Play the scenario, map what was delivered and score it. A given `world` must be this scenario's and seed's."""
     started = time.perf_counter()
     world = world or build_world(scenario, scenario.seed)
@@ -54,7 +56,8 @@ def simulate(
     played = time.perf_counter()
 
     readings, end_s = delivered_readings(simulation), simulation.clock.end_s
-    maps = checkpoints(readings, world, scenario, end_s, progress)
+    scorer = MapScorer(scenario, world)
+    maps = scorer.checkpoints(readings, end_s, progress)
     delivered, outlook = len(readings), None
     if scenario.learning.forecast is not None:
         from airswarm.simulator.outlook import Outlook  # torch-geometric is slow to import
@@ -62,9 +65,9 @@ def simulate(
         outlook = Outlook(simulation, scenario.learning.forecast, readings, progress)
         readings = pd.concat([readings, outlook.ground], ignore_index=True)
     # The last map starts afresh, so that the number of checkpoints does not change it.
-    maps.append(final := map_at(end_s, readings, world, scenario.map, scenario.seed, progress=progress))
+    maps.append(final := scorer.map_at(end_s, readings, progress=progress))
     progress("Scoring", 0)
-    forecast, ahead = outlook.look_ahead(final) if outlook else (None, None)
+    forecast, ahead = outlook.look_ahead(final, scorer) if outlook else (None, None)
     timeline = _timeline(simulation, maps)
     last, devices = timeline.iloc[-1], simulation.devices
     summary = {
@@ -92,8 +95,8 @@ def simulate(
         "energy_wh": devices.energy_wh(),
         "fleet": simulation.fleet.summary(),
         "readings": {"taken": simulation.sensing.taken, "shared": simulation.logbook.count, "delivered": delivered},
-        "map": map_scores(final, readings, world, scenario),
-        "sources": source_scores(maps, world),
+        "map": scorer.scores(final, readings),
+        "sources": source_scores([(m.t_s, m.sources) for m in maps], world.emitters, simulation.window_s[0]),
         "learning": simulation.learning,
         **({"forecast": forecast} if forecast else {}),
         "privacy": privacy_summary(simulation),
@@ -105,10 +108,10 @@ def simulate(
         },
     }
     rounds = [row for task in simulation.tasks for row in task.rounds.rows]
-    return Results(
-        summary=summary,
+    return RunResults(
+        summary=RunSummary.of(summary),
         field=final.field,
-        frames=frames_of(maps, world, scenario.map) if len(maps) > 1 else None,
+        frames=scorer.frames(maps) if len(maps) > 1 else None,
         outlook=ahead,
         scene=_scene(simulation),
         readings=readings,

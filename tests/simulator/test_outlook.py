@@ -52,8 +52,8 @@ def test_agencies_federate_by_the_rounds_cohort_and_algorithm():
         brief = {"duration_min": 2, "uavs.count": 0, "map.pollutants": ["pm25"], "privacy.simulate_crypto": True}
         keys = {f"learning.forecast.{key}": value for key, value in {"rounds": 3, "effort": 1, **keys}.items()}
         scenario = load_scenario(EXAMPLE, SMALL | brief | keys)
-        summary = simulate(scenario).summary
-        return summary["forecast"], idle_notes(scenario, summary)
+        results = simulate(scenario)
+        return results.summary["forecast"], idle_notes(scenario, results)
 
     (everyone, notes), (half, _) = run(agencies=4), run(agencies=4, cohort=0.5)
     assert (everyone["federated"]["agencies"], everyone["federated"]["rounds"], notes) == (4, 3, [])

@@ -2,12 +2,13 @@
 
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from airswarm.cli.options import Address, Changes, NoRender, Overwrite, ScenarioName
 from airswarm.cli.progress import progress_bar
+from airswarm.results.summaries.run import MapScores, RunSummary, SourceScores, TaskScores
 from airswarm.wording import counted
 
 app = typer.Typer()
@@ -46,7 +47,7 @@ def run(
             progress=progress,
         )
     for label, text in [*_rows(results.summary), ("Report", str(out / "report.html"))]:
-        print(f"{label:<12}{text}")
+        print(f"{label:<11} {text}")
 
 
 def _new_folder(name: str) -> Path:
@@ -54,46 +55,68 @@ def _new_folder(name: str) -> Path:
     return next(folder for folder in folders if not folder.exists())
 
 
-def _rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
-    from airswarm.environment.pollutants import LABELS
-
-    scores, coverage, energy, fleet, sources = (
-        summary[key] for key in ("map", "coverage", "energy_wh", "fleet", "sources")
-    )
-    if scores["rmse"] is None:
-        rows = [("Map", "none: no reading reached the server")]
-    else:
-        errors = {scores["method"]: scores["rmse"]} | scores["baselines"]
-        listed = ", ".join(f"{method} {rmse:.1f}" for method, rmse in errors.items() if rmse is not None)
-        index = f"{scores['standard']}, {scores['window_min']:g}-minute means"
-        rows = [
-            ("Map", f"{LABELS[scores['pollutant']]} error in µg/m³: {listed}"),
-            ("AQI class", f"right in {scores['category_accuracy']:.0%} of the volume ({index})"),
-        ]
-    if sources["true"]:
-        within = f", typically within {sources['location_error_m']:.0f} m" if sources["found"] else ""
-        rows.append(
-            ("Sources", f"{sources['found']} of {sources['true']} found{within}; {sources['false_alarms']} false")
-        )
-    rows.append(("Coverage", f"{coverage['volume']:.1%} of the volume, {coverage['ground']:.1%} of the ground"))
-    rows.append(("Energy", f"{energy['total']:.0f} Wh, of which flight {energy['flight']:.0f}"))
-    if fleet["sorties"]:
-        sorties = counted(fleet["sorties"], "sortie")
-        rows.append(("Fleet", f"{sorties}, lowest charge {fleet['lowest_charge']:.0%}, {fleet['lost']} lost"))
-    for name, task in summary["learning"].items():
-        text = "{applied} of {rounds} rounds applied, {updates:,} updates, {dropped:,} dropped".format(**task)
-        if task["diverged"]:
-            text += f"; {task['diverged']:,} overflowed, so lower learning.{name}.learning_rate"
-        if task.get("persistence") is not None:
-            text += f"; error {task['rmse']:.1f}, persistence {task['persistence']:.1f}"
-        rows.append((name.capitalize(), text))
-    for key, ahead in summary.get("forecast", {}).items():
-        if key.startswith("plus_") and ahead["rmse"] is not None:
-            rows.append((f"In {key[5:-1]} h", "error {rmse:.1f}, persistence {persistence:.1f}".format(**ahead)))
-    if summary["learning"]:
-        privacy = summary["privacy"]
-        noise = "no noise" if privacy["epsilon"] is None else f"ε {privacy['epsilon']:.3g} a device"
-        rows.append(
-            ("Privacy", f"{noise}, encryption {privacy['encryption']}{' (simulated)' * privacy['simulated_crypto']}")
-        )
+def _rows(summary: RunSummary) -> list[tuple[str, str]]:
+    coverage, energy, fleet, privacy = summary.coverage, summary.energy_wh, summary.fleet, summary.privacy
+    rows = _map_rows(summary.map)
+    if summary.sources.true or summary.sources.false_alarms:
+        rows.append(("Sources", _sources(summary.sources)))
+    rows.append(("Coverage", f"{coverage.volume:.1%} of the volume, {coverage.ground:.1%} of the ground"))
+    rows.append(("Energy", f"{energy.total:.0f} Wh, of which flight {energy.flight:.0f}"))
+    if fleet.sorties:
+        sorties = counted(fleet.sorties, "sortie")
+        rows.append(("Fleet", f"{sorties}, lowest charge {fleet.lowest_charge:.0%}, {fleet.lost} lost"))
+    if not summary.learning.keys() - {"cells"} and summary.forecast is None:
+        rows.append(("Learning", "off: no model was trained, so these figures owe nothing to it"))
+    rows += [(name.capitalize(), _task(name, task)) for name, task in summary.learning.items()]
+    for hours, ahead in summary.forecast.horizons.items() if summary.forecast else ():
+        if ahead.rmse is not None:
+            rows.append((f"In {hours} h", f"error {_figure(ahead.rmse)}, persistence {_figure(ahead.persistence)}"))
+    if summary.learning:
+        noise = "no noise" if privacy.epsilon is None else f"ε {privacy.epsilon:.3g} a device"
+        rows.append(("Privacy", f"{noise}, encryption {privacy.encryption}{' (simulated)' * privacy.simulated_crypto}"))
     return rows
+
+
+def _map_rows(scores: MapScores) -> list[tuple[str, str]]:
+    from airswarm.environment.species import BUILT_IN
+
+    if scores.rmse is None:
+        return [("Map", "none: no reading reached the server")]
+    species = BUILT_IN[scores.pollutant]
+    errors = f"RMSE {_figure(scores.rmse)}, MAE {_figure(scores.mae)}, street RMSE {_figure(scores.street_rmse)}"
+    rows = [("Map", f"{species.label} by {scores.method}, in {species.unit}: {errors}")]
+    if ratios := scores.ratio_to_best:
+        rivals = {name: rmse for name, rmse in scores.baselines.items() if name != scores.method and rmse is not None}
+        listed = ", ".join(f"{name}{' alone' * (name == 'stations')} {_figure(rmse)}" for name, rmse in rivals.items())
+        labels = {"rmse": "RMSE", "mae": "MAE", "street_rmse": "street RMSE"}
+        against = ", ".join(f"{labels[score]} {ratio:.2f}" for score, ratio in ratios.items())
+        rows += [("Baselines", f"RMSE of {listed}"), ("Ratio", f"to the best baseline on each score: {against}")]
+    if scores.category_accuracy is not None:
+        index = f"{scores.standard}, {scores.window_min:g}-minute means"
+        rows.append(("AQI class", f"right in {scores.category_accuracy:.0%} of the volume ({index})"))
+    return rows
+
+
+def _sources(scores: SourceScores) -> str:
+    text = f"{scores.found} of {scores.true} found"
+    if scores.areas_true:
+        text += f" ({scores.areas_found} of {counted(scores.areas_true, 'area source')})"
+    if scores.location_error_m is not None:
+        text += f", {'point sources ' * bool(scores.areas_true)}typically within {scores.location_error_m:.0f} m"
+    return f"{text}; {scores.false_alarms} false"
+
+
+def _task(name: str, task: TaskScores) -> str:
+    text = f"{task.applied} of {task.rounds} rounds applied, {task.updates:,} updates, {task.dropped:,} dropped"
+    if task.applied < task.rounds and (task.minimum or 0) > 2:
+        text += f" (privacy.min_cohort asks for {task.minimum:,} a round)"
+    if task.diverged:
+        text += f"; {task.diverged:,} overflowed, so lower learning.{name}.learning_rate"
+    if task.persistence is not None:
+        text += f"; error {_figure(task.rmse)}, persistence {_figure(task.persistence)}"
+    return text
+
+
+def _figure(value: float | None) -> str:
+    """To one decimal, or to two digits where that is finer."""
+    return "none" if value is None else f"{value:.1f}" if value >= 1 else f"{value:.2g}"

@@ -38,7 +38,8 @@ class Federation:
     """One task's server over `devices` (n,). Each round is `invite`, running `job` on the devices, then `close`.
 
     `share` is the task's part of the privacy budget, or None for no noise. Without noise, updates are weighted by
-    their samples up to `max_weight`. Give one `ledger` to all that the same devices release.
+    their samples up to `max_weight`. Give one `ledger` to all that the same devices release. With no `seed`,
+    noise comes from the operating system, as it must for real data.
     """
 
     def __init__(
@@ -47,7 +48,7 @@ class Federation:
         devices: np.ndarray,
         settings: TaskSettings,
         privacy: PrivacySettings,
-        seed: int,
+        seed: int | None,
         *,
         name: str = "model",
         share: float | None = 1.0,
@@ -56,7 +57,7 @@ class Federation:
     ) -> None:
         self.task = task
         self.devices = np.asarray(devices)
-        self.seed = seed
+        self.seed = seed or 0
         self.server = make_server(settings, task.initial())
         self.ledger = ledger or PrivacyLedger(privacy, int(self.devices.max()) + 1)
         self.history: list[Round] = []
@@ -68,7 +69,8 @@ class Federation:
         self.channel, self._key_holder = open_channel(
             privacy,
             name=name,
-            seed=seed,
+            seed=self.seed,
+            secret=seed is None,
             size=task.size,
             clip=settings.clip or privacy.clip,
             cohort=cohort,
@@ -126,7 +128,7 @@ def federate(
     records: Records,
     settings: TaskSettings,
     privacy: PrivacySettings,
-    seed: int,
+    seed: int | None = None,
     *,
     share: float | None = 1.0,
     max_weight: int | None = None,

@@ -1,0 +1,1 @@
+"""Scores against the truth. Besides the sensors and cameras, only this folder reads it."""

@@ -1,0 +1,186 @@
+"""Maps made from the delivered readings, and their errors against the truth. Both are means over each voxel."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from airswarm.environment.aqi import aqi_index, category_of
+from airswarm.environment.fieldfile import field_dataset
+from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.environment.truth.world import World
+from airswarm.environment.voxels import voxel_means
+from airswarm.learning.accuracy import root_mean_square
+from airswarm.learning.mapping.estimate import Estimate
+from airswarm.learning.mapping.fit import fit_map
+from airswarm.learning.mapping.settings import MapSettings
+from airswarm.learning.mapping.volume import grid_bounds, map_volume
+from airswarm.progress import Progress, silent
+from airswarm.results.summaries.run import MapScores
+from airswarm.scenarios.schema import Scenario
+from airswarm.simulator.scoring.true_means import TrueMeans
+from airswarm.streams import stream
+
+INTERVAL_VOXELS = 5000
+
+
+class Errors(NamedTuple):
+    """Over every voxel, also those that no reading supports. None where there is no map."""
+
+    rmse: float | None
+    mae: float | None
+    street_rmse: float | None
+    """Over the lowest layer."""
+
+    @classmethod
+    def of(cls, estimate: np.ndarray, truth: np.ndarray) -> "Errors":
+        error = np.asarray(estimate, float) - np.asarray(truth)
+        if not np.isfinite(error).all():
+            return cls(None, None, None)
+        return cls(root_mean_square(error), float(np.abs(error).mean()), root_mean_square(error[0]))
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredMap:
+    """The map at `t_s`, from what had been delivered by then, with the truth beside it in `field`."""
+
+    t_s: float
+    field: xr.Dataset
+    sources: pd.DataFrame
+    estimate: Estimate
+    """Of the leading pollutant."""
+
+    @property
+    def pollutant(self) -> str:
+        return self.estimate.job.pollutant
+
+    @property
+    def truth(self) -> np.ndarray:
+        return self.field[f"{self.pollutant}_true"].to_numpy()
+
+    def rmse(self, name: str | None = None) -> float | None:
+        name = name or self.pollutant
+        return Errors.of(self.field[name].to_numpy(), self.field[f"{name}_true"].to_numpy()).rmse
+
+
+class MapScorer:
+    """Makes one run's maps and judges them."""
+
+    def __init__(self, scenario: Scenario, world: World) -> None:
+        self.scenario, self.world, self.grid = scenario, world, world.area.grid()
+        self.truth = TrueMeans(world.air, self.grid)
+
+    def time(self, t_s: float) -> pd.Timestamp:
+        return pd.Timestamp(self.world.start) + pd.Timedelta(seconds=t_s)
+
+    def map_at(
+        self,
+        t_s: float,
+        readings: pd.DataFrame,
+        settings: MapSettings | None = None,
+        earlier: Estimate | None = None,
+        progress: Progress = silent,
+    ) -> ScoredMap:
+        settings, grid, projection = settings or self.scenario.map, self.grid, self.world.area.projection
+        from_s = max(0.0, t_s - 60 * settings.window_min)
+        window, delivered = (self.time(from_s), self.time(t_s)), readings[readings["delivered_s"] <= t_s]
+        mapped = map_volume(delivered, grid, projection, window, settings, self.scenario.seed, progress, earlier)
+        air = self.truth.during(from_s, t_s)
+        means = {
+            name: voxel_means(mapped.field[name].to_numpy(), grid, estimate.mean)
+            for name, estimate in mapped.estimates.items()
+        }
+        truth = {name: air[POLLUTANTS.index(name)] for name in means}
+        variables = self.beside_truth(means, truth)
+        replaced = field_dataset(variables, grid, projection, window, settings.standard)
+        return ScoredMap(
+            t_s, mapped.field.assign(replaced[list(variables)]), mapped.sources, next(iter(mapped.estimates.values()))
+        )
+
+    def beside_truth(self, maps: dict[str, np.ndarray], truth: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The variables of a field: each map and its truth, and the AQI of both."""
+        maps, truth = (part | {"aqi": aqi_index(part, self.scenario.map.standard)} for part in (maps, truth))
+        return maps | {f"{name}_true": values for name, values in truth.items()}
+
+    def checkpoints(self, readings: pd.DataFrame, end_s: float, progress: Progress) -> list[ScoredMap]:
+        """Quick maps of the leading pollutant at even times before `end_s`, each starting from the one before."""
+        leading = min(self.scenario.map.pollutants or POLLUTANTS, key=POLLUTANTS.index)
+        quick = self.scenario.map.model_copy(update={"effort": "low", "pollutants": (leading,)})
+        maps: list[ScoredMap] = []
+        for t_s in np.linspace(0, end_s, self.scenario.scoring.checkpoints + 2)[1:-1].round():
+            progress("Mapping along the way", t_s / end_s)
+            maps.append(self.map_at(float(t_s), readings, quick, maps[-1].estimate if maps else None))
+        return maps
+
+    def frames(self, maps: list[ScoredMap]) -> xr.Dataset:
+        """The leading pollutant of every map, along time."""
+        name = maps[0].pollutant
+        stacked = {key: np.stack([m.field[key] for m in maps]) for key in (name, f"{name}_sd", f"{name}_true", "known")}
+        variables = stacked | self.beside_truth({name: stacked[name]}, {name: stacked[f"{name}_true"]})
+        return self.along_time(variables, [m.t_s for m in maps], maps[-1].field.attrs["averaging_min"])
+
+    def along_time(self, variables: dict[str, np.ndarray], ends_s: list[float], averaging_min: float) -> xr.Dataset:
+        times, projection = [self.time(t_s) for t_s in ends_s], self.world.area.projection
+        return field_dataset(
+            variables, self.grid, projection, None, self.scenario.map.standard, times=times, averaging_min=averaging_min
+        )
+
+    def errors_from(self, readings: pd.DataFrame, final: ScoredMap, method: str) -> Errors:
+        """Of the `final` map's pollutant and window, had it been made from `readings` by `method`."""
+        job, grid = final.estimate.job, self.grid
+        settings = self.scenario.map.model_copy(update={"method": method})
+        fitted = fit_map(readings, job.pollutant, job.window, settings, self.scenario.seed, grid_bounds(grid))
+        return Errors.of(voxel_means(fitted.mean(grid.points()).reshape(grid.shape), grid, fitted.mean), final.truth)
+
+    def scores(self, final: ScoredMap, readings: pd.DataFrame) -> MapScores:
+        """A score is None if nothing was delivered."""
+        settings, field = self.scenario.map, final.field
+        own = Errors.of(field[final.pollutant].to_numpy(), final.truth)
+        baselines = self._baselines(final, readings, own)
+        rivals = {name: errors for name, errors in baselines.items() if name != settings.method and errors.rmse}
+        mapped = own.rmse is not None
+        categories = [category_of(field[key].to_numpy(), settings.standard) for key in ("aqi", "aqi_true")]
+        return MapScores(
+            method=settings.method,
+            pollutant=final.pollutant,
+            standard=settings.standard,
+            window_min=field.attrs["averaging_min"],
+            rmse=own.rmse,
+            mae=own.mae,
+            street_rmse=own.street_rmse,
+            aqi_rmse=final.rmse("aqi"),
+            category_accuracy=float(np.mean(categories[0] == categories[1])) if mapped else None,
+            interval_90=self._interval_share(final) if mapped else None,
+            baselines={name: errors.rmse for name, errors in baselines.items()},
+            baseline_mae={name: errors.mae for name, errors in baselines.items()},
+            baseline_street_rmse={name: errors.street_rmse for name, errors in baselines.items()},
+            best_baseline=min(rivals, key=lambda name: rivals[name].rmse or 0, default=None),
+            ratio_to_best={
+                score: error / best
+                for score, error, *others in zip(Errors._fields, own, *rivals.values(), strict=True)
+                if error is not None and (best := min(others, default=0))
+            },
+            pollutants={name: final.rmse(name) for name in POLLUTANTS if name in field},
+        )
+
+    def _baselines(self, final: ScoredMap, readings: pd.DataFrame, own: Errors) -> dict[str, Errors]:
+        """Rival methods get the readings as the map calibrated them, so that only the interpolation differs."""
+        method, names = self.scenario.map.method, self.scenario.scoring.baselines
+        calibrated = final.estimate.calibrated(readings) if names else readings
+
+        def errors(name: str) -> Errors:
+            if name == "stations":
+                return self.errors_from(readings[readings["kind"] == "station"], final, method)
+            return own if name == method else self.errors_from(calibrated, final, name)
+
+        return {name: errors(name) for name in names}
+
+    def _interval_share(self, final: ScoredMap) -> float:
+        """How often the truth lies in the 90% interval, which is that of a voxel's centre moved to the voxel's mean."""
+        points = self.grid.points()
+        tried = stream(self.scenario.seed, "scored voxels").permutation(len(points))[:INTERVAL_VOXELS]
+        centre, _, low, high = final.estimate.predict(points[tried])
+        truth = centre + (final.truth - final.field[final.pollutant].to_numpy()).ravel()[tried]
+        return float(np.mean((low <= truth) & (truth <= high)))
