@@ -36,14 +36,14 @@ WIND_EXPONENTS = {"rural": (0.07, 0.07, 0.10, 0.15, 0.35, 0.55), "urban": (0.15,
 
 
 def briggs_sigmas(distance_m: ArrayLike, stability: Stability, terrain: Terrain) -> tuple[np.ndarray, np.ndarray]:
-    """A plume's standard deviations across the wind and upwards, in metres, at a distance downwind."""
+    """The dispersion coefficients σy and σz, across the wind and upwards, in metres at a distance downwind."""
     x = np.asarray(distance_m, float)
     across, up = (a * x * (1 + b * x) ** c for a, b, c in BRIGGS[terrain][STABILITIES.index(stability)].reshape(2, 3))
     return across, up
 
 
 def wind_profile(height_m: ArrayLike, stability: Stability, terrain: Terrain) -> np.ndarray:
-    """The wind speed at a height as a multiple of that at 10 m."""
+    """The wind speed at a height as a multiple of that at 10 m, by the power law (z / 10)^p."""
     return (np.asarray(height_m, float) / 10) ** WIND_EXPONENTS[terrain][STABILITIES.index(stability)]
 
 

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 RGB_NM = np.array([650.0, 550.0, 450.0])
 RAYLEIGH_PER_MM = 12.0
 """Clean air at sea level and 550 nm."""
+KOSCHMIEDER = 3.912
+"""-ln 0.02, for the 2% of contrast that the eye can just see."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def draw_aerosol(rng: np.random.Generator) -> Aerosol:
 
 
 def humidity_growth(humidity_pct: ArrayLike, growth: float) -> np.ndarray:
-    """f(RH): wet over dry extinction. 1 up to 40% and capped at 95%, where haze turns into fog."""
+    """Hygroscopic growth, wet over dry extinction: f(RH) = ((1 - RH) / 0.6)^-γ, with RH held within 40 to 95%."""
     return ((100 - np.clip(humidity_pct, 40, 95)) / 60) ** -growth
 
 
@@ -56,4 +58,4 @@ def extinction_per_mm(pm25: ArrayLike, humidity_pct: ArrayLike, aerosol: Aerosol
 
 def visibility_m(pm25: ArrayLike, humidity_pct: ArrayLike, aerosol: Aerosol = URBAN) -> np.ndarray:
     """Koschmieder's range, at which a black object keeps 2% of its contrast."""
-    return 3.912e6 / extinction_per_mm(pm25, humidity_pct, aerosol)
+    return KOSCHMIEDER * 1e6 / extinction_per_mm(pm25, humidity_pct, aerosol)

@@ -115,8 +115,16 @@ class SpeciesSet(Mapping[str, Species]):
         wanted = list(names)
         for name in wanted:
             if name not in self:
-                raise InputError(f"there is no species '{name}' here. {suggest(name, self.names)}")
+                raise InputError(f"there is no species '{name}' here. {self.suggest(name)}")
         return SpeciesSet(one for one in self.values() if one.name in wanted)
+
+    def suggest(self, word: str) -> str:
+        """A sentence offering the species that `word` may mean, also where it spells one out, as `methane` does."""
+        for name, one in self.items():
+            spelt = (one.cf_name or "").removeprefix("mass_concentration_of_").removesuffix("_in_air")
+            if plain_name(word) in (plain_name(spelt), plain_name(one.label)):
+                return f"Did you mean '{name}'?"
+        return suggest(word, self.names)
 
     def to_json(self) -> dict[str, dict[str, Any]]:
         """Those that differ from the built-in ones, as plain data for a table's `attrs` or a summary."""
@@ -170,6 +178,15 @@ class _NameCheck:
         from pydantic import AfterValidator  # `airswarm aqi` starts without pydantic
 
         return AfterValidator(checked_name).__get_pydantic_core_schema__(source, handler)
+
+
+def named_once(given: Any) -> Any:
+    """Checks a setting with species for keys, of which two spellings of one would leave only the last."""
+    names: dict[str, str] = {}
+    for key in given if isinstance(given, dict) else ():
+        if (first := names.setdefault(plain_name(str(key)), key)) != key:
+            raise ValueError(f"{first} and {key} are the same species; keep one")
+    return given
 
 
 SpeciesName = Annotated[str, _NameCheck()]

@@ -1,10 +1,11 @@
-"""A smooth surface through the records of real stations."""
+"""A smooth surface through the records of real stations, by simple kriging with an exponential covariance."""
 
 import numpy as np
 import pandas as pd
 
 from airswarm.environment.species import SpeciesSet
 
+_NUGGET, _SHORTEST_RANGE_M = 1e-3, 500.0
 _FOLLOWS = ("pm10", "pm25"), ("pm25", "pm10"), ("pm1", "pm25"), ("bc", "pm25")
 
 
@@ -16,8 +17,8 @@ class Network:
         self._xy = stations[["x_m", "y_m"]].to_numpy()
         apart_m = np.linalg.norm(self._xy[:, None] - self._xy, axis=-1)
         spacing_m = np.median(np.sort(apart_m)[:, min(1, len(stations) - 1)])
-        self._range_m = max(float(spacing_m), 500.0)
-        covariance = self._kernel(apart_m) + 1e-3 * np.eye(len(stations))
+        self._range_m = max(float(spacing_m), _SHORTEST_RANGE_M)
+        covariance = self._kernel(apart_m) + _NUGGET * np.eye(len(stations))
 
         self._t_s = np.unique(hourly["t_s"])
         self.measured = [name for name in species if name in hourly and hourly[name].notna().any()]

@@ -1,5 +1,6 @@
 """The real stations around the area, and their hourly records around the run."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -11,8 +12,8 @@ from airswarm.environment import readers
 from airswarm.environment.area import Area
 from airswarm.environment.species import SpeciesSet, species_in
 from airswarm.environment.truth.network import Network
-from airswarm.environment.truth.settings import ObservationSettings
-from airswarm.environment.truth.weather import MEASURED, Records, saturation_hpa
+from airswarm.environment.truth.settings import MEASURED, ObservationSettings
+from airswarm.environment.truth.weather import Records, saturation_hpa
 from airswarm.errors import InputError
 
 INLET_M = 3.0
@@ -35,11 +36,11 @@ class Observations:
     def network(self, species: SpeciesSet) -> Network:
         return Network(self.hourly, self.stations, species)
 
-    def weather(self) -> Records:
+    def weather(self, names: Iterable[str]) -> Records:
         """Hourly means over the stations inside the area, or failing those over all near it."""
         inside = self.hourly["device"].isin(self.stations["device"][self.stations["inside"]])
         records = {}
-        for name in self.hourly.columns.intersection(MEASURED):
+        for name in self.hourly.columns.intersection(list(names)):
             known = self.hourly[name].notna()
             during = known & (self.hourly["t_s"].abs() <= SILENCE.total_seconds())
             if during.any():

@@ -1,4 +1,4 @@
-"""Turbulent patches that the wind carries and that change as they go."""
+"""Turbulent patches that the wind carries and that change as they go: random Fourier modes, Σ a cos(k·x + ωt + φ)."""
 
 import numpy as np
 
@@ -19,6 +19,7 @@ class Patches:
         wavenumber, amplitude = turbulent_spectrum(patch_m / 12, patch_m, 5 * patch_m, WAVES, rng)
         heading = rng.uniform(0, 2 * np.pi) + np.arange(WAVES) * np.pi * (3 - np.sqrt(5))  # evenly round the compass
         self._k = wavenumber * np.array([np.cos(heading), np.sin(heading), FLATNESS * rng.normal(0, 0.7, WAVES)])
+        # Kolmogorov's scaling: an eddy turns over at a rate that goes as k^(2/3).
         turnover = EDDY_M_S * (2 * np.pi / patch_m) ** (1 / 3) * wavenumber ** (2 / 3)
         self._frequency = turnover * rng.normal(size=WAVES)
         self._amplitude = amplitude * np.exp(2j * np.pi * rng.random((fields, WAVES)))

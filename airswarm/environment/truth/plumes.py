@@ -89,7 +89,7 @@ def _add_at_points(total: np.ndarray, puffs: np.ndarray, rates_ug_s: np.ndarray,
 
 
 @njit(cache=True)
-def _bell(axis: np.ndarray, centre: float, sigma: float, values: np.ndarray) -> tuple[int, int]:
+def _gaussian(axis: np.ndarray, centre: float, sigma: float, values: np.ndarray) -> tuple[int, int]:
     """Put a Gaussian into `values` over the part of `axis` that it reaches, and return that part."""
     low = high = 0
     for i in range(len(axis)):
@@ -111,8 +111,8 @@ def _add_on_grid(
             peak = vertical_density(z[layer], puff.height_m, puff.sigma_z, puff.lid_m)
             if peak > 0:
                 peak *= puff.seconds / (2 * math.pi * puff.sigma_y**2)
-                west, east = _bell(x, puff.x_m + puff.tilt_x * z[layer], puff.sigma_y, along_x)
-                south, north = _bell(y, puff.y_m + puff.tilt_y * z[layer], puff.sigma_y, along_y)
+                west, east = _gaussian(x, puff.x_m + puff.tilt_x * z[layer], puff.sigma_y, along_x)
+                south, north = _gaussian(y, puff.y_m + puff.tilt_y * z[layer], puff.sigma_y, along_y)
                 for j in range(south, north):
                     add_scaled(plume[j, west:east], along_x[west:east], peak * along_y[j])
             if number + 1 == len(puffs) or puffs[number + 1].emitter != puff.emitter:

@@ -1,4 +1,4 @@
-"""Where the puffs of each source are at one moment.
+"""Where the puffs of each source are at one moment: the Lagrangian half of a Gaussian puff model.
 
 The air at time t is an integral over the age of what was released before t. Each puff is one step of that
 integral, about as long as the puff is wide, and is traced from its release through the weather since. So any
@@ -36,6 +36,7 @@ LEGS = 8
 CALM_M_S = 1.0  # eddies keep spreading a puff when the mean wind dies
 LOWEST_WIND_M = {"rural": 2.0, "urban": 10.0}  # a lower release deepens as if in the wind at this height
 _SHEAR_ROOTS = 8  # rows of the shear table for each √m of height, which puts most of them near the ground
+# The middles of eight equal shares of a standard normal: a quadrature over a puff's depth.
 _OCTILES = np.array([-1.5341, -0.8871, -0.4888, -0.1573, 0.1573, 0.4888, 0.8871, 1.5341])
 
 
@@ -59,7 +60,7 @@ class PuffTracer:
 
 
 @njit(cache=True)
-def _between(table: np.ndarray, row: float) -> complex:
+def _interpolated(table: np.ndarray, row: float) -> complex:
     row = min(max(row, 0.0), len(table) - 1.000001)
     below = int(row)
     return table[below] + (row - below) * (table[below + 1] - table[below])
@@ -67,6 +68,7 @@ def _between(table: np.ndarray, row: float) -> complex:
 
 @njit(cache=True)
 def _briggs(a: float, b: float, c: float, distance_m: float) -> float:
+    """The dispersion coefficient σ = a x (1 + b x)^c."""
     # Briggs's exponents are all whole or half, and a root is several times faster than a power.
     base = 1 + b * distance_m
     return a * distance_m * (math.sqrt(base) if c > 0 else 1 / base if c < -0.75 else 1 / math.sqrt(base))
@@ -79,14 +81,16 @@ def _growth(row: np.ndarray, first: int, from_m: float, to_m: float) -> float:
 
 
 @njit(cache=True)
-def _felt(shear: np.ndarray, height_m: float, sigma_z: float, lid_m: float) -> tuple[complex, complex, float, float]:
+def _shear_moments(
+    shear: np.ndarray, height_m: float, sigma_z: float, lid_m: float
+) -> tuple[complex, complex, float, float]:
     """Over a puff's mass: the mean shear factor, its covariance with height, and height's mean and variance."""
     mean, product, mean_z, square_z = 0j, 0j, 0.0, 0.0
     for octile in _OCTILES:
         z = abs(height_m + min(sigma_z, lid_m) * octile)
         if (z > lid_m) == (height_m < lid_m):
             z = abs(2 * lid_m - z)
-        factor = _between(shear, math.sqrt(z) * _SHEAR_ROOTS)
+        factor = _interpolated(shear, math.sqrt(z) * _SHEAR_ROOTS)
         mean += factor * 0.125
         product += factor * (z * 0.125)
         mean_z += z * 0.125
@@ -108,14 +112,14 @@ def _trace(
         stability = day.stability[middle]
         lid_m = max(lid_m, day.lid_m[middle])  # a falling lid leaves behind what was mixed under it
         spreads = briggs[stability if source.height_m < lid_m else len(briggs) - 1]
-        path_m = _between(day.path_m, next_row) - _between(day.path_m, row)
-        run_m = (_between(day.run_m, next_row) - _between(day.run_m, row)).real
+        path_m = _interpolated(day.path_m, next_row) - _interpolated(day.path_m, row)
+        run_m = (_interpolated(day.run_m, next_row) - _interpolated(day.run_m, row)).real
         least_m = CALM_M_S * (next_row - row) * STEP_S
 
         blown_m, before_m = blown_m + max(at_release[stability] * run_m, least_m), blown_m
         grown_z += _growth(spreads, 3, before_m, blown_m)
         deeper_z = math.sqrt(source.sigma_z**2 + grown_z**2)
-        factor, covariance, mean_z, variance_z = _felt(
+        factor, covariance, mean_z, variance_z = _shear_moments(
             shear[stability], source.height_m, (sigma_z + deeper_z) / 2, lid_m
         )
         pace = math.sqrt(factor.real**2 + factor.imag**2)

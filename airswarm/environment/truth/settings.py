@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, create_model, field_validator, model_validator
 
@@ -11,15 +11,17 @@ from airswarm.environment.area import Area
 from airswarm.environment.city import CitySettings
 from airswarm.environment.dispersion import Stability
 from airswarm.environment.readers import ReadOptions
-from airswarm.environment.species import BUILT_IN, CRITERIA, MOLE_FRACTIONS, SpeciesName, SpeciesSet
+from airswarm.environment.species import BUILT_IN, CRITERIA, MOLE_FRACTIONS, SpeciesName, SpeciesSet, named_once
 from airswarm.environment.truth.declared import SpeciesSettings
 from airswarm.environment.truth.drawn import Drawn, within
-from airswarm.errors import suggest
 from airswarm.settings import Settings
 
 MAX_SOURCES = 200
 MAX_DECLARED = 20
 MAX_G_S = 100_000
+Measured = Literal["wind_speed", "wind_dir", "temperature_c", "humidity_pct"]
+MEASURED: tuple[Measured, ...] = get_args(Measured)
+"""The tidy columns of weather that stations report, which are also the first fields of `Conditions`."""
 
 
 class WeatherSettings(Settings):
@@ -87,6 +89,8 @@ class SourceSettings(Settings):
     for_min: Annotated[Drawn | None, within(0.1, 100_000)] = None
     """How long it lasts from start_min, or from the start of the run. By default it never stops."""
 
+    _emits_named_once = field_validator("emits", mode="before")(named_once)
+
     @model_validator(mode="before")
     @classmethod
     def _emits_only_what_is_named(cls, given: Any) -> Any:
@@ -152,6 +156,8 @@ class ObservationSettings(ReadOptions):
     """A file, a folder or a list of them. A stations.csv beside them gives the positions."""
     date: datetime.date | None = None
     """The day to run, from the time of day in `start`. By default the day in `start`."""
+    weather: tuple[Measured, ...] = MEASURED
+    """The weather to take from the files where they hold it. The rest comes from the scenario's `weather`."""
 
 
 class WorldSettings(Settings):
@@ -180,6 +186,8 @@ class WorldSettings(Settings):
     truth: Path | None = None
     """A CF NetCDF file to use as the true air, instead of sources and background."""
 
+    _species_named_once = field_validator("species", mode="before")(named_once)
+
     @property
     def air_species(self) -> SpeciesSet:
         """The six criteria pollutants, then those that `species`, `background` or a source's `emits` names."""
@@ -206,8 +214,9 @@ class WorldSettings(Settings):
         present = self.air_species
         for name in names:
             if name not in present:
-                hint = "" if name in BUILT_IN else f" {suggest(name, BUILT_IN | present).rstrip('.')}"
-                raise ValueError(f"{key}: '{name}' is not in the air; add it as `species: {{{name}: {{}}}}`.{hint}")
+                add = f"Add it as `species: {{{name}: {{}}}}`"
+                fix = add if name in BUILT_IN else f"{(BUILT_IN | present).suggest(name)} Or a new one? {add}"
+                raise ValueError(f"{key}: '{name}' is not in the air. {fix}")
 
     @model_validator(mode="after")
     def _emitted_species_are_known(self) -> Self:

@@ -1,4 +1,4 @@
-"""The true weather: one column of air for the whole area, changing with time."""
+"""The true weather: one column of the atmospheric boundary layer for the whole area, changing with time."""
 
 import cmath
 import math
@@ -18,8 +18,12 @@ from airswarm.streams import stream
 STEP_S = 20.0
 MEMORY_S = 12 * 3600.0
 """How far back a `Stretch` reaches at least, and so the age of the oldest puff."""
-MEASURED = ("wind_speed", "wind_dir", "temperature_c", "humidity_pct")
-"""The tidy columns that stations report, which are also the first fields of `Conditions`."""
+_MAGNUS_HPA, _MAGNUS_B, _MAGNUS_C = 6.112, 17.62, 243.12
+_LOG_SPEED_SD, _DIRECTION_SD_DEG = 0.35, 60  # of the synoptic change over days
+_GUSTINESS_PER_DEG, _MOST_GUSTINESS = 0.01, 0.4  # the standard deviation of log speed that goes with meander
+_WARMEST_SOLAR_H, _CLEAR_AMPLITUDE_C, _CLOUD_DAMPING_C = 15, 6, 4
+_MECHANICAL_M_PER_M_S, _DEEPEST_MECHANICAL_M = 120, 1500
+_SHALLOWEST_MECHANICAL_M = {"urban": 200, "rural": 100}
 Records = Mapping[str, tuple[np.ndarray, np.ndarray]]
 """Measured weather as times and values, by tidy column name. Wind directions are unwrapped."""
 
@@ -53,9 +57,9 @@ class Stretch(NamedTuple):
 
 
 def saturation_hpa(temperature_c: ArrayLike) -> np.ndarray:
-    """The pressure of saturated water vapour (Magnus formula)."""
+    """The pressure of saturated water vapour (Magnus formula): a exp(b T / (c + T))."""
     celsius = np.asarray(temperature_c)
-    return 6.112 * np.exp(17.62 * celsius / (243.12 + celsius))
+    return _MAGNUS_HPA * np.exp(_MAGNUS_B * celsius / (_MAGNUS_C + celsius))
 
 
 class Weather:
@@ -128,24 +132,25 @@ class Weather:
         if number not in self._stretches:
             if len(self._stretches) > 2:
                 del self._stretches[next(iter(self._stretches))]
-            self._stretches[number] = self._work_out((number - 1) * MEMORY_S)
+            self._stretches[number] = self._computed((number - 1) * MEMORY_S)
         return self._stretches[number]
 
-    def _work_out(self, first_s: float) -> Stretch:
+    def _computed(self, first_s: float) -> Stretch:
         t_s = first_s + STEP_S * np.arange(round(2 * MEMORY_S / STEP_S) + 2)
 
         def recorded(name: str, otherwise: np.ndarray) -> np.ndarray:
             return np.interp(t_s, *self._records[name]) if name in self._records else otherwise
 
         unsteady = self._meander_deg > 0
-        mean_speed = recorded("wind_speed", self._speed * np.exp(0.35 * unsteady * self.windiness(t_s)))
-        direction = recorded("wind_dir", self._dir + 60 * unsteady * self._turn(t_s))
+        mean_speed = recorded("wind_speed", self._speed * np.exp(_LOG_SPEED_SD * unsteady * self.windiness(t_s)))
+        direction = recorded("wind_dir", self._dir + _DIRECTION_SD_DEG * unsteady * self._turn(t_s))
         direction = direction + self._meander_deg * self._swing(t_s)
-        gustiness = min(0.01 * self._meander_deg, 0.4)
+        gustiness = min(_GUSTINESS_PER_DEG * self._meander_deg, _MOST_GUSTINESS)
         speed = mean_speed * np.exp(gustiness * self._gust(t_s) - gustiness**2 / 2)
         wind = -1j * speed * np.exp(-1j * np.radians(direction))
 
-        warmth = (6 - 4 * self._cloud) * np.cos((self.sun.solar_h(np.append(t_s, 0)) - 15) * np.pi / 12)
+        amplitude_c = _CLEAR_AMPLITUDE_C - _CLOUD_DAMPING_C * self._cloud
+        warmth = amplitude_c * np.cos((self.sun.solar_h(np.append(t_s, 0)) - _WARMEST_SOLAR_H) * np.pi / 12)
         celsius = recorded("temperature_c", self._temperature_c + warmth[:-1] - warmth[-1])
         vapour_pct_hpa = self._humidity_pct * saturation_hpa(self._temperature_c)
         humidity = np.clip(recorded("humidity_pct", vapour_pct_hpa / saturation_hpa(celsius)), 1, 100)
@@ -154,8 +159,10 @@ class Weather:
         stability = pasquill_class(mean_speed, sunshine_w_m2(zenith, self._cloud), self._cloud)
         if self._stability:
             stability[:] = STABILITIES.index(self._stability)
-        stirred_by_wind_m = np.clip(120 * mean_speed, 200 if self.terrain == "urban" else 100, 1500)
-        lid_m = np.hypot(stirred_by_wind_m, self.sun.convective_height_m(t_s, self._cloud))
+        # The mixing height joins the mechanical and the convective boundary layer in quadrature.
+        limits_m = _SHALLOWEST_MECHANICAL_M[self.terrain], _DEEPEST_MECHANICAL_M
+        mechanical_m = np.clip(_MECHANICAL_M_PER_M_S * mean_speed, *limits_m)
+        lid_m = np.hypot(mechanical_m, self.sun.convective_height_m(t_s, self._cloud))
         if self._lid_m:
             lid_m[:] = self._lid_m
 

@@ -14,11 +14,11 @@ from airswarm.environment.truth.background import Background
 from airswarm.environment.truth.chemistry import REACTIVE
 from airswarm.environment.truth.observations import INLET_M, Observations, load_observations
 from airswarm.environment.truth.plumes import Plumes
-from airswarm.environment.truth.settings import WorldSettings
+from airswarm.environment.truth.settings import MEASURED, WorldSettings
 from airswarm.environment.truth.sources import draw_sources, emission_rates, further_emissions, rate_column
 from airswarm.environment.truth.sun import Sun
 from airswarm.environment.truth.traffic import Traffic
-from airswarm.environment.truth.weather import MEASURED, Weather
+from airswarm.environment.truth.weather import Weather
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,8 @@ def build_world(settings: WorldSettings, seed: int) -> World:
         observations = load_observations(settings.observations, species, area, start, duration_s, settings.utc_offset_h)
     offsets_h = settings.utc_offset_h, observations.utc_offset_h if observations else None, round(area.lon / 15)
     sun = Sun(start, next(offset for offset in offsets_h if offset is not None), area.lat, area.lon)
-    weather = Weather(settings.weather, area.terrain, sun, seed, observations.weather() if observations else {})
+    records = observations.weather(settings.observations.weather) if observations and settings.observations else {}
+    weather = Weather(settings.weather, area.terrain, sun, seed, records)
     city = build_city(area, settings.city, seed)
     further = further_emissions(settings.sources, species)
     emitters = draw_sources(settings.sources, further, area, seed)

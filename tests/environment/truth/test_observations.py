@@ -43,6 +43,12 @@ def test_stations_set_the_air_and_the_weather(world, files):
     np.testing.assert_allclose(built.weather.wind(1800, 10), [0, -2], atol=1e-6)
 
 
+def test_the_weather_can_be_left_to_the_scenario(world, files):
+    observations = files() | {"weather": ["wind_dir"]}
+    now = world(area=AREA, observations=observations, weather={"meander_deg": 0, "wind_speed_m_s": 7}).weather.at(0)
+    assert (now.wind_speed, now.wind_dir) == pytest.approx((7, 350))
+
+
 def test_history_is_the_record_with_its_gaps_and_nothing_later(world, files):
     built = world(area=AREA, observations=files())
     history = built.history(5).pivot(index="time", columns="device", values="pm25")
