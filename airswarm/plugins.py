@@ -1,10 +1,12 @@
-"""Choosing a planner, mapper, aggregator or model by its name or as `module:Class`."""
+"""Choosing a planner, mapper, aggregator, task or agent by its name or as `module:Class`."""
 
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
 
 from airswarm.errors import InputError, suggest
 
@@ -29,3 +31,13 @@ def load_plugin(name: str, built_in: Mapping[str, str]) -> Any:
         return resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"cannot load '{name}': {error}. Install the module or run from its folder.") from error
+
+
+def _own(name: str) -> str:
+    if ":" not in name:
+        raise ValueError(f"'{name}' is not of the form module:Name, such as mine:Bus for a class Bus in mine.py")
+    return name
+
+
+OwnPlugin = Annotated[str, AfterValidator(_own)]
+"""The type of a setting that names the user's own code, where nothing is built in."""

@@ -4,17 +4,16 @@ import numpy as np
 from pydantic import Field
 
 from airswarm.environment.haze import humidity_growth
-from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.sensor_lag import lag_factors
+from airswarm.environment.species import CRITERIA, SpeciesSet
 from airswarm.settings import Settings
 from airswarm.streams import stream
 
-_NOISE_FLOOR = np.array([1, 1.5, 2, 1.5, 2, 25])  # of each pollutant, in multiples of PM2.5's
-_PARTICLES = np.isin(POLLUTANTS, ("pm25", "pm10"))
+_REFERENCE = CRITERIA["pm25"]  # `noise_ug_m3` is stated for it
 
 
 class SensorSettings(Settings):
-    """A cheap sensor for all six pollutants."""
+    """A cheap sensor for every species in the air."""
 
     interval_s: float = Field(5, ge=1, le=86_400)
     """Time between readings, rounded to whole ticks."""
@@ -23,7 +22,7 @@ class SensorSettings(Settings):
     gain_error: float = Field(0.1, ge=0, le=1)
     """Spread of the fixed gain from unit to unit."""
     noise_ug_m3: float = Field(2, ge=0)
-    """White noise in PM2.5 at zero concentration; the gases have more."""
+    """White noise in PM2.5 at zero concentration; other species have it in proportion to their own `noise`."""
     noise_share: float = Field(0.1, ge=0, le=1)
     """Further white noise, as a share of the value."""
     humidity_growth: float = Field(0.25, ge=0, le=1)
@@ -35,22 +34,31 @@ class SensorSettings(Settings):
 class Sensors:
     """The sensors of a group of `count` agents. Each keeps its own errors when the group grows."""
 
-    def __init__(self, settings: SensorSettings, count: int, seed: int, group: str) -> None:
-        self.settings = settings
+    def __init__(
+        self, settings: SensorSettings, count: int, seed: int, group: str, species: SpeciesSet = CRITERIA
+    ) -> None:
+        self.settings, self._count, self._species = settings, count, species
         self._seed, self._group = seed, group
-        spread = stream(seed, "sensor gain", group).standard_normal((count, len(POLLUTANTS)))
-        self._gain = np.exp(settings.gain_error * spread)
+        self._gain = np.exp(settings.gain_error * self._normal("sensor gain"))
+        self._noise_floor = settings.noise_ug_m3 * np.array([one.noise / _REFERENCE.noise for one in species.values()])
+        self._particles = np.array([one.particles for one in species.values()])
         self._read_s = np.full(count, -np.inf)
-        self._air = np.zeros_like(spread)
-        self._response = np.zeros_like(spread)
+        self._air = np.zeros_like(self._gain)
+        self._response = np.zeros_like(self._gain)
 
     def read(self, t_s: float, rows: np.ndarray, air: np.ndarray, humidity_pct: float) -> np.ndarray:
-        """What the sensors at `rows` (k,) report in the true `air` (k, 6)."""
+        """What the sensors at `rows` (k,) report in the true `air` (k, species)."""
         settings = self.settings
         value = self._lagged(t_s, rows, air) * self._gain[rows]
-        value[:, _PARTICLES] *= humidity_growth(humidity_pct, settings.humidity_growth)
-        white = stream(self._seed, "sensor noise", self._group, round(t_s * 1000)).standard_normal(self._gain.shape)
-        return np.maximum(value + white[rows] * (settings.noise_ug_m3 * _NOISE_FLOOR + settings.noise_share * value), 0)
+        value[:, self._particles] *= humidity_growth(humidity_pct, settings.humidity_growth)
+        white = self._normal("sensor noise", round(t_s * 1000))[rows]
+        return np.maximum(value + white * (self._noise_floor + settings.noise_share * value), 0)
+
+    def _normal(self, purpose: str, *moment: int) -> np.ndarray:
+        """(count, species) draws. Each species past the six has its own stream, so adding one shifts no other."""
+        names = self._seed, purpose, self._group, *moment
+        further = [stream(*names, name).standard_normal(self._count) for name in self._species.names[len(CRITERIA) :]]
+        return np.column_stack([stream(*names).standard_normal((self._count, len(CRITERIA))), *further])
 
     def _lagged(self, t_s: float, rows: np.ndarray, air: np.ndarray) -> np.ndarray:
         """A first-order response, exact where the air changes linearly between two readings."""

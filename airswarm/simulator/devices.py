@@ -3,7 +3,7 @@
 import numpy as np
 
 from airswarm.agents.computer import Computer
-from airswarm.agents.flight.fleet import Fleet
+from airswarm.agents.fleet.fleet import Fleet
 from airswarm.agents.ground.phones import Crowd
 from airswarm.agents.ground.stations import Stations
 from airswarm.agents.ledger import USES, Use

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import mesa
 import numpy as np
 
-from airswarm.agents.flight.fleet import Fleet
+from airswarm.agents.fleet.fleet import Fleet
 from airswarm.agents.ground.phones import Crowd
 from airswarm.agents.ground.stations import Stations
 from airswarm.environment.haze import visibility_m

@@ -10,7 +10,7 @@ from airswarm.environment.aqi import aqi_index
 from airswarm.environment.fieldfile import field_dataset
 from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.errors import InputError
-from airswarm.learning.forecast.carrying import carried, course, pattern_memory
+from airswarm.learning.forecast.extrapolation import carried, course, pattern_memory
 from airswarm.learning.forecast.federated import fit_federated
 from airswarm.learning.forecast.model import Forecaster, fit, untrained
 from airswarm.learning.forecast.panel import HOUR, panel_of

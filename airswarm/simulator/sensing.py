@@ -46,16 +46,16 @@ class Sensing:
             self._read("uav", rows, devices.fleet.position[rows], sortie=devices.fleet.sortie[rows])
         if clock.due(scenario.phones.instrument.interval_s):
             devices.crowd.step(scenario.every_s(scenario.phones.instrument))
-            rows = np.flatnonzero(devices.crowd.charged)
+            rows = np.flatnonzero(devices.crowd.powered)
             self._read("phone", rows, devices.crowd.position[rows])
 
     def _note_weather(self) -> tuple[np.ndarray, np.ndarray]:
         """Take the stations' reports, and keep their mean as `wind`: the speed, and where it blows from."""
         now = self._world.weather.at(self._clock.now)
         self._humidity_pct = now.humidity_pct
-        speed_m_s, from_deg = self._devices.stations.report_wind(self._clock.now, now.wind_speed, now.wind_dir)
-        self.wind = float(speed_m_s.mean()), float(np.angle(np.exp(1j * np.radians(from_deg)).sum(), deg=True) % 360)
-        return speed_m_s, from_deg
+        stations = self._devices.stations
+        self.wind = stations.report_weather(self._clock.now, now.wind_speed, now.wind_dir, now.humidity_pct)[:2]
+        return stations.reports[:, 0], stations.reports[:, 1]
 
     def _read(self, kind: Kind, rows: np.ndarray, position: np.ndarray, **columns: ArrayLike) -> None:
         if not rows.size:

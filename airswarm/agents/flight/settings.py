@@ -6,9 +6,16 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, SerializationInfo, field_serializer, field_validator, model_validator
 
 from airswarm.agents.flight.aircraft import AIRCRAFT, Aircraft, AircraftName
-from airswarm.agents.planners import PLANNERS
 from airswarm.plugins import plugin_name
 from airswarm.settings import Settings
+
+PLANNERS = {
+    "informative": "airswarm.agents.planners.informative:Informative",
+    "greedy": "airswarm.agents.planners.greedy:Greedy",
+    "profile": "airswarm.agents.planners.simple:Profile",
+    "lawnmower": "airswarm.agents.planners.lawnmower:Lawnmower",
+    "random": "airswarm.agents.planners.simple:RandomWalk",
+}
 
 MAX_UAVS = 500
 

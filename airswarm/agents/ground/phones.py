@@ -3,27 +3,39 @@
 import mesa
 import numpy as np
 
-from airswarm.agents.ground.body import Body
+from airswarm.agents.device import Device, Group
 from airswarm.agents.ground.settings import PhoneSettings
 from airswarm.agents.ledger import Ledger
 from airswarm.environment.city import City
+from airswarm.errors import InputError
 from airswarm.streams import stream
 
 CARRIED_AT_M = 1.5
-WALK_M_S, DRIVE_M_S = 1.4, 8.0
+WALK_M_S, DRIVE_M_S, FASTEST_M_S = 1.4, 8.0, 100.0
 
 
-class Phone(Body):
-    pass
+class Phone(Device):
+    """Carried along the roads by someone who turns at random at each junction."""
+
+    _group: "Crowd"
+
+    @property
+    def speed_m_s(self) -> float:
+        """Set it to make the phone's owner stop, walk or drive."""
+        return float(self._group.speed_m_s[self.row])
+
+    @speed_m_s.setter
+    def speed_m_s(self, speed_m_s: float) -> None:
+        if not 0 <= speed_m_s <= FASTEST_M_S:
+            raise InputError(f"{self.name} can move at 0 to {FASTEST_M_S:g} m/s, not {speed_m_s}.")
+        self._group.speed_m_s[self.row] = speed_m_s
 
 
-class Crowd:
+class Crowd(Group):
     """All phones. Random draws are made a row per phone, so a larger crowd keeps the paths of a smaller one."""
 
     def __init__(self, model: mesa.Model, settings: PhoneSettings, city: City, seed: int) -> None:
         self.settings, self._seed, self._nodes = settings, seed, city.nodes
-        self.names = [f"phone-{row}" for row in range(settings.count)]
-        self.phones = [Phone(model, name, self, row) for row, name in enumerate(self.names)]
 
         # Lanes are roads with a direction, sorted so that those leaving a junction lie together.
         lanes = np.vstack([city.roads, city.roads[:, ::-1]])
@@ -37,25 +49,27 @@ class Crowd:
         self._lane = np.searchsorted(np.cumsum(self._length_m), lane * self._length_m.sum())
         self._along_m = along * self._length_m[self._lane]
         moving = [mode < settings.walking, mode < settings.walking + settings.driving]
-        self._speed_m_s = np.select(moving, [WALK_M_S, DRIVE_M_S]) * (0.7 + 0.6 * pace)
+        self.speed_m_s = np.select(moving, [WALK_M_S, DRIVE_M_S]) * (0.7 + 0.6 * pace)
         self._offline = offline < settings.offline
         self._steps = 0
-        self.ledger = Ledger(np.full(settings.count, settings.battery_wh), (1 + 5 * charge) / 6)
-        self.position = np.full((settings.count, 3), CARRIED_AT_M)
+        ledger = Ledger(np.full(settings.count, settings.battery_wh), (1 + 5 * charge) / 6)
+        super().__init__("phone", [f"phone-{row}" for row in range(settings.count)], ledger)
+        self.phones = [Phone(model, self, row) for row in range(settings.count)]
+        self.position[:, 2] = CARRIED_AT_M
         self._place()
 
     @property
-    def charged(self) -> np.ndarray:
+    def powered(self) -> np.ndarray:
         """(phones,) whether each has the charge to take part."""
-        return self.ledger.stored_wh > self.settings.min_charge * self.settings.battery_wh
+        return self.switched_on & (self.ledger.stored_wh > self.settings.min_charge * self.settings.battery_wh)
 
     @property
     def online(self) -> np.ndarray:
-        return self.charged & ~self._offline
+        return self.powered & ~self._offline
 
     def step(self, step_s: float) -> None:
         self._steps += 1
-        self._along_m += self._speed_m_s * step_s
+        self._along_m += self.speed_m_s * step_s
         turns = 0
         while (past := np.flatnonzero(self._along_m > self._length_m[self._lane])).size:
             self._turn(past, self._draw("turn", turns)[past])

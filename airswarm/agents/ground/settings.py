@@ -1,16 +1,20 @@
-"""The scenario's `phones` and `stations`."""
+"""The scenario's `phones`, `stations` and `agents`."""
 
-from typing import Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from airswarm.agents.computer import Computer
 from airswarm.agents.sensors import SensorSettings
 from airswarm.learning.cells import CellSettings
+from airswarm.plugins import OwnPlugin
 from airswarm.settings import Settings
 
 MAX_PHONES = 200_000
 MAX_STATIONS = 2_000
+MAX_AGENTS = 10_000
+_TAKEN_KINDS = ("phone", "station", "uav", "camera", "cell", "sensor", "dock", "server")
 
 
 class PhoneSensor(SensorSettings):
@@ -32,7 +36,7 @@ class StationSensor(SensorSettings):
     gain_error: float = Field(0.01, ge=0, le=1)
     """Spread of the fixed gain from unit to unit."""
     noise_ug_m3: float = Field(0.5, ge=0)
-    """White noise in PM2.5 at zero concentration; the gases have more."""
+    """White noise in PM2.5 at zero concentration; other species have it in proportion to their own `noise`."""
     noise_share: float = Field(0.02, ge=0, le=1)
     """Further white noise, as a share of the value."""
     humidity_growth: float = Field(0, ge=0, le=1)
@@ -95,4 +99,30 @@ class StationSettings(Settings):
     height_m: float = Field(4, ge=0, le=1000)
     """Height of the inlets."""
     instrument: StationSensor = StationSensor()
+    computer: Computer = Computer()
+
+
+def _new_kind(kind: str) -> str:
+    if not re.fullmatch("[a-z][a-z0-9_]{0,31}", kind) or kind.removesuffix("s") in _TAKEN_KINDS:
+        raise ValueError(f"name the kind by one lower-case word, such as bus, and not {', '.join(_TAKEN_KINDS)}")
+    return kind
+
+
+AgentKind = Annotated[str, AfterValidator(_new_kind)]
+
+
+class AgentSettings(Settings):
+    """Agents of a kind of your own. The kind's name labels their readings and tracks."""
+
+    agent: OwnPlugin
+    """A subclass of `airswarm.MobileAgent`, as `module:Class`."""
+    count: int = Field(1, ge=0, le=MAX_AGENTS)
+    """Number of agents."""
+    options: dict[str, Any] = Field({})
+    """Keyword arguments for its `setup`."""
+    share: Literal["exact", "none"] = "exact"
+    """What they give the map: every reading and position in the clear, or nothing."""
+    battery_wh: float | None = Field(None, gt=0)
+    """Capacity of the battery for sensor, processor and radio; null is a supply that never runs out."""
+    instrument: SensorSettings = SensorSettings()
     computer: Computer = Computer()

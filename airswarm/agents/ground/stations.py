@@ -1,23 +1,44 @@
 """Fixed stations."""
 
+from typing import NamedTuple
+
 import mesa
 import numpy as np
 import pandas as pd
 
-from airswarm.agents.ground.body import Body
+from airswarm.agents.device import Device, Group
 from airswarm.agents.ground.settings import StationSettings
 from airswarm.agents.ledger import Ledger
 from airswarm.environment.area import Area
 from airswarm.streams import stream
 
 USUAL_COUNT = 6
+_FIXED_ERRORS, _CHANGING_ERRORS = (0.1, 6, 2), (0.1, 5, 1)
+"""Standard deviations of the log of the wind's speed, of its direction in degrees, and of the humidity in percent."""
 
 
-class Station(Body):
-    pass
+class WeatherReport(NamedTuple):
+    """The weather as instruments show it."""
+
+    wind_speed: float
+    """At 10 m, in m/s."""
+    wind_dir: float
+    """Degrees that the wind comes from."""
+    humidity_pct: float
 
 
-class Stations:
+class Station(Device):
+    """A reference monitor with an anemometer, a vane and a hygrometer, on mains power."""
+
+    _group: "Stations"
+
+    @property
+    def weather(self) -> WeatherReport:
+        """Its own latest report."""
+        return WeatherReport(*self._group.reports[self.row].tolist())
+
+
+class Stations(Group):
     """The real stations in `observed` (device, x_m, y_m), then the listed ones, then those spread by the seed."""
 
     def __init__(
@@ -28,20 +49,29 @@ class Stations:
         xy = np.vstack([real, *([site.x_m, site.y_m] for site in settings.sites)])
         count = settings.count if settings.count is not None else 0 if len(xy) else USUAL_COUNT
         xy = _spread(xy, count, area, stream(seed, "stations", "sites"))
-        self.position = np.column_stack([xy, np.full(len(xy), settings.height_m)])
-        self.names = [*observed.get("device", []), *(f"station-{row}" for row in range(len(real), len(xy)))]
-        self.stations = [Station(model, name, self, row) for row, name in enumerate(self.names)]
-        self.ledger = Ledger(np.full(len(xy), np.inf))
-        self._vane_error = stream(seed, "stations", "vanes").standard_normal((max(len(xy), 1), 2))
+        names = [*observed.get("device", []), *(f"station-{row}" for row in range(len(real), len(xy)))]
+        super().__init__("station", names, Ledger(np.full(len(xy), np.inf)))
+        self.position[:] = np.column_stack([xy, np.full(len(xy), settings.height_m)])
+        self.stations = [Station(model, self, row) for row in range(len(xy))]
+        self._fixed_error = self._errors("vanes") * _FIXED_ERRORS
+        self.reports = np.full_like(self._fixed_error, np.nan)
+        """Each station's latest `WeatherReport`. With no stations there is still one, as from an airport."""
 
-    def report_wind(self, t_s: float, speed_m_s: float, from_deg: float) -> tuple[np.ndarray, np.ndarray]:
-        """Each station's version of the 10 m wind: off by its siting (10%, 6°) and by gusts (10%, 5°).
+    def report_weather(self, t_s: float, speed_m_s: float, from_deg: float, humidity_pct: float) -> WeatherReport:
+        """Renew `reports` from the true weather, and return their mean over the stations that are on."""
+        speed, direction, humidity = (self._fixed_error + self._errors("gusts", round(t_s * 1000)) * _CHANGING_ERRORS).T
+        self.reports = np.column_stack(
+            [speed_m_s * np.exp(speed), (from_deg + direction) % 360, np.clip(humidity_pct + humidity, 0, 100)]
+        )
+        speed, direction, humidity = (self.reports[self.powered] if self.powered.any() else self.reports).T
+        mean_deg = np.angle(np.exp(1j * np.radians(direction)).sum(), deg=True) % 360
+        return WeatherReport(float(speed.mean()), float(mean_deg), float(humidity.mean()))
 
-        With no stations there is still one report, as from an airport.
-        """
-        gust = stream(self._seed, "stations", "gusts", round(t_s * 1000)).standard_normal(self._vane_error.shape)
-        speed, direction = (self._vane_error * [0.1, 6] + gust * [0.1, 5]).T
-        return speed_m_s * np.exp(speed), (from_deg + direction) % 360
+    def _errors(self, *purpose: str | int) -> np.ndarray:
+        """(reports, 3) standard normal draws."""
+        count = max(len(self), 1)
+        wind = stream(self._seed, "stations", *purpose).standard_normal((count, 2))
+        return np.column_stack([wind, stream(self._seed, "hygrometers", *purpose).standard_normal(count)])
 
 
 def _spread(xy: np.ndarray, count: int, area: Area, rng: np.random.Generator) -> np.ndarray:

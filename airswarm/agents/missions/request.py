@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 
+from airswarm.agents.fleet.rehearsal import SteadyWind
 from airswarm.agents.flight.aircraft import AIRCRAFT, Aircraft
-from airswarm.agents.flight.rehearsal import SteadyWind
 from airswarm.agents.flight.settings import UavSettings
 from airswarm.agents.missions.mission import TOP_SPEED_M_S
 from airswarm.agents.missions.settings import HIGHEST_M, MAX_BATTERIES

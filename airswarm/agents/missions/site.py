@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from airswarm.agents.fleet.rehearsal import OPEN_GROUND
 from airswarm.agents.flight.performance import Performance
-from airswarm.agents.flight.rehearsal import OPEN_GROUND
 from airswarm.agents.flight.settings import DockSettings, UavSettings
 from airswarm.agents.flight.zones import read_zones
 from airswarm.agents.missions.mission import MAX_LENGTH_M

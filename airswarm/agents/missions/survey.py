@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from airswarm.agents.fleet.rehearsal import SteadyWind, rehearse
+from airswarm.agents.fleet.uav import Uav
 from airswarm.agents.flight.performance import Wind
-from airswarm.agents.flight.rehearsal import SteadyWind, rehearse
 from airswarm.agents.flight.rules import ELECTRONICS_W, Allowance, Flight
 from airswarm.agents.flight.settings import SwarmSettings, UavSettings
-from airswarm.agents.flight.uav import Uav
 from airswarm.agents.missions.mission import LONGEST_LEG_M, MAX_LENGTH_M, MAX_WAYPOINTS, SHORTEST_LEG_M, Mission
 from airswarm.agents.missions.settings import LEGAL_CEILING_M
-from airswarm.agents.planners.hunches import air_of, plume
+from airswarm.agents.planners.source_posterior import air_of, plume
 from airswarm.agents.planners.view import Prior
 from airswarm.environment.area import Area
 from airswarm.environment.city import City

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import correlate
 
-from airswarm.agents.planners.hunches import (
+from airswarm.agents.planners.source_posterior import (
     DRAWS,
     MAX_SOURCES,
+    PATCHINESS,
     TYPICAL_G_S,
     Evidence,
     air_of,
@@ -19,9 +20,12 @@ from airswarm.agents.planners.hunches import (
 )
 from airswarm.agents.planners.view import Prior, View
 from airswarm.environment.sensor_lag import lag_factors
+from airswarm.environment.species import BUILT_IN
 from airswarm.learning.mapping.samples import column, seconds_from, turn, usable
 from airswarm.learning.mapping.wind import Wind, reported_wind, towards
 
+_REFERENCE = BUILT_IN["pm25"]  # the priors on rates and on the scatter of readings are in its terms
+_LOW_TO_LEVEL_SD = 0.896  # from the 10th to the 35th percentile of a normal distribution
 _MAX_PROBES = 600
 _CELLS_A_SIDE = 24
 _EXPECTED_SOURCES = 3.0
@@ -136,10 +140,11 @@ def believe(view: View) -> Belief:
     draws, chance, flown, background, read_s = np.empty((0, DRAWS, 4)), np.empty(0), np.empty((0, 3)), 30.0, -np.inf
     if view.prior is not None:
         draws, chance, flown = _from_prior(view.prior, view.rng)
-    readings = usable(view.readings, "pm25") if len(view.readings) else view.readings
+    readings = usable(view.readings, view.species.name) if len(view.readings) else view.readings
     if len(readings) and (aloft := (readings["kind"] == "uav").to_numpy()).sum() > 10:
         start = view.now - pd.Timedelta(seconds=view.t_s)
-        t_s, points, step_m, value = _sharpened(readings[aloft], start)
+        t_s, points, step_m, value = _deconvolved(readings[aloft], view.species.name, start)
+        value = value if view.species.name == _REFERENCE.name else _as_reference(value)
         winds = np.tile(view.downwind * speed, (len(t_s) + 1, 2))
         if wind := reported_wind(view.readings, start):
             times_s = np.append(t_s, view.t_s)
@@ -168,11 +173,18 @@ def _fresh_s(readings: int) -> float:
     return min(15 + readings / 50, 50)
 
 
-def _sharpened(readings: pd.DataFrame, start: pd.Timestamp) -> tuple[np.ndarray, ...]:
+def _as_reference(value: np.ndarray) -> np.ndarray:
+    """Another species' readings as the PM2.5 that would stand out as far from the scatter of clean air."""
+    low, level = np.quantile(value, [0.1, 0.35])
+    scatter = max((level - low) / _LOW_TO_LEVEL_SD, 1e-3 * abs(level), 1e-3 * np.ptp(value), 1e-12)
+    return _REFERENCE.background * (1 + PATCHINESS * (value - level) / scatter)
+
+
+def _deconvolved(readings: pd.DataFrame, species: str, start: pd.Timestamp) -> tuple[np.ndarray, ...]:
     """Times, positions, lengths and values of the steps between readings, with the sensor's lag undone."""
     t_s, device = seconds_from(start, readings["time"]), pd.factorize(readings["device"])[0]
     order = np.lexsort((t_s, device))
-    x, y, z, value = (column(readings, name)[order] for name in ("x_m", "y_m", "height_m", "pm25"))
+    x, y, z, value = (column(readings, name)[order] for name in ("x_m", "y_m", "height_m", species))
     points, t_s, gap_s = np.column_stack([x, y, z]), t_s[order], np.diff(t_s[order], prepend=-np.inf)
     joined = (np.diff(device[order], prepend=-1) == 0) & (gap_s <= 1.5 * np.median(gap_s))
     step = np.diff(points, axis=0, prepend=points[:1]) * joined[:, None]

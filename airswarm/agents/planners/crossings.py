@@ -4,7 +4,7 @@ import numpy as np
 
 from airswarm.agents.flight.performance import ANY_SPEED
 from airswarm.agents.planners.belief import Belief
-from airswarm.agents.planners.hunches import PATCHINESS, PLUME_ERROR
+from airswarm.agents.planners.source_posterior import PATCHINESS, PLUME_ERROR
 from airswarm.agents.planners.view import View
 from airswarm.learning.mapping.samples import turn
 

@@ -8,7 +8,7 @@ import shapely
 from airswarm.agents.flight.performance import at_cruise
 from airswarm.agents.planners.belief import Belief, believe
 from airswarm.agents.planners.crossings import best_crossing, error_left, likeness
-from airswarm.agents.planners.hunches import DRAWS
+from airswarm.agents.planners.source_posterior import DRAWS
 from airswarm.agents.planners.tours import VISIT_SHARE, Errand, best_tour
 from airswarm.agents.planners.view import View
 from airswarm.learning.mapping.samples import turn

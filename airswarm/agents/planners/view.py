@@ -11,6 +11,7 @@ from airswarm.agents.flight.airspace import Airspace
 from airswarm.agents.flight.performance import Performance
 from airswarm.environment.area import Area
 from airswarm.environment.dispersion import downwind, neutral_wind
+from airswarm.environment.species import BUILT_IN, Species
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,8 @@ class View:
     """The ceiling, or lower if the wind up there is too strong or the mapped volume ends."""
     rng: np.random.Generator
     prior: Prior | None = None
+    species: Species = BUILT_IN["pm25"]
+    """What the map is chiefly of. Its name is a column of `readings`."""
 
     @property
     def downwind(self) -> np.ndarray:

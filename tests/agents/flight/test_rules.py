@@ -9,7 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
-from airswarm.agents.flight.rehearsal import SteadyWind, rehearse
+from airswarm.agents.fleet.rehearsal import SteadyWind, rehearse
 from airswarm.agents.flight.settings import FaultSettings, UavSettings
 from airswarm.agents.planners import PLANNERS
 from airswarm.environment.area import Area

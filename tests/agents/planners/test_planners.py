@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from scipy.spatial import KDTree
 
-from airswarm.agents.flight.rehearsal import SteadyWind, rehearse
+from airswarm.agents.fleet.rehearsal import SteadyWind, rehearse
 from airswarm.agents.flight.settings import UavSettings
-from airswarm.agents.planners.hunches import Evidence, air_of, plume, sample_sources
+from airswarm.agents.planners.source_posterior import Evidence, air_of, plume, sample_sources
 from airswarm.environment.area import Area
 from airswarm.environment.truth.world import build_world
 from airswarm.scenarios.loader import load_scenario

@@ -2,39 +2,42 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import mesa
 import numpy as np
-from simpy import Interrupt
+from simpy import Interrupt, Process
 from simpy.events import ProcessGenerator
 
+from airswarm.agents.device import Device
+from airswarm.agents.fleet.operations import Operations
 from airswarm.agents.flight.airspace import Airspace
 from airswarm.agents.flight.docks import Dock
 from airswarm.agents.flight.performance import Performance, Wind
 from airswarm.agents.flight.rules import ELECTRONICS_W, Allowance, Flight, Pilot
 from airswarm.agents.flight.settings import SwarmSettings
 
-if TYPE_CHECKING:
-    from airswarm.agents.flight.fleet import Fleet
-
 _CHECK_S, _IDLE_S = 20.0, 45.0
 _SHORTEST_WORK_S = 20.0
 _NOWHERE = np.empty((0, 4))
 
 
-class Uav(mesa.Agent):
-    """`state` is ready, grounded (by weather or a dead dock), flying, returning, queued, charging, spent or lost."""
+class Uav(Device):
+    """`state` is ready, grounded (by weather, a dead dock or a recall), flying, returning, queued, charging, spent or
+    lost.
+    """
 
     def __init__(
-        self, model: mesa.Model, fleet: "Fleet", row: int, swarm: str, settings: SwarmSettings, dock: Dock
+        self, model: mesa.Model, fleet: Operations, row: int, swarm: str, settings: SwarmSettings, dock: Dock
     ) -> None:
-        super().__init__(model)
-        self.row, self.name, self.swarm, self.settings = row, f"uav-{row}", swarm, settings
+        super().__init__(model, fleet, row)
+        self.swarm, self.settings = swarm, settings
         self.dock, self.state = dock, "ready"
         self.performance = Performance.of(settings)
         self.pilot = Pilot(self.performance, *fleet.grounds.base(dock, settings))
+        fleet.position[row] = self.pilot.pad
         self.budget_wh = math.inf
+        self._recalled = False
+        self._life: Process | None = None
         self.flight: Flight | None = None
         self.sorties: list[list[Flight]] = []
         """For each take-off, the flights that it booked in turn."""
@@ -75,7 +78,33 @@ class Uav(mesa.Agent):
         span_s = min(air_s, sorties * sortie_s) + (sorties - 1) * turn_s
         return max(duration_s - span_s - max(duration_s - mapped_from_s - span_s, 0) * (1 - turn), 0)
 
-    def live(self, launch_s: float) -> ProcessGenerator:
+    def schedule(self, launch_s: float) -> None:
+        """Begin its life of sorties, with the first take-off at `launch_s`."""
+        self._life = self._fleet.env.process(self._live(launch_s))
+
+    def recall(self) -> None:
+        """Send it home, and keep it there until `release`."""
+        self._recalled, self._checked_s = True, -math.inf
+
+    def release(self) -> None:
+        self._recalled = False
+
+    def fail(self) -> None:
+        """Lose it where it is."""
+        fleet = self._fleet
+        self.flight, self.state = None, "lost"
+        fleet.alive[self.row] = fleet.airborne[self.row] = False
+        fleet.position[self.row, 2] = 0
+        fleet.traffic.cancel(self.row)
+        if self._life is not None and self._life.is_alive:
+            self._life.interrupt()
+        self._life = None
+
+    def remove(self) -> None:
+        self.fail()
+        super().remove()
+
+    def _live(self, launch_s: float) -> ProcessGenerator:
         """The SimPy process: take off, land, queue, charge, and again."""
         fleet, env = self._fleet, self._fleet.env
         try:
@@ -109,7 +138,7 @@ class Uav(mesa.Agent):
             self._revise(self.flight.since(t_s), wind)
 
     def _ask(self, position: np.ndarray, top_m: float) -> None:
-        waypoints = self._fleet.dispatch.ask(self, self._fleet.env.now, position, top_m)
+        waypoints = self._fleet.route(self.row, position, top_m)
         self._wanted = waypoints if len(waypoints) else None
 
     def _revise(self, rest: Flight, wind: Wind) -> None:
@@ -132,6 +161,8 @@ class Uav(mesa.Agent):
             self._wanted, self._checked_s = None, self._fleet.env.now
 
     def _may_fly(self, top_m: float) -> bool:
+        if self._recalled:
+            return False
         least_m = self.settings.min_visibility_m
         return top_m > 0 and (least_m is None or self._fleet.visibility_m(self._fleet.env.now) >= least_m)
 

@@ -1,4 +1,4 @@
-"""A quick posterior over point sources, by Markov chain Monte Carlo on Gaussian plumes.
+"""Source term estimation for planners: a quick posterior over point sources, by Metropolis MCMC on Gaussian plumes.
 
 It is far cruder than the mapper, and a hundred times cheaper: enough to steer by, every few seconds.
 A source is x_m, y_m, height_m and the log of its rate in g/s. A probe is a place where the air is sampled: x, y, z,
@@ -22,7 +22,7 @@ PATCHINESS, PLUME_ERROR = 0.22, 0.5
 _RATE_SPREAD = 0.8
 _TALLEST_M = 130.0
 _SOURCE_COST = 4.0
-_BIRTHS, _GUESSES = 4, 12
+_BIRTHS, _CANDIDATES = 4, 12
 _WIND_ERROR_RAD = 0.08
 
 
@@ -88,19 +88,19 @@ def sample_sources(start: np.ndarray, evidence: Evidence, rng: np.random.Generat
         return sum(excess[:slot] + excess[slot + 1 :], np.zeros(len(evidence.probes)))
 
     def walk(slot: int, steps: int) -> float:
-        cost, excess[slot] = _walk(sources[slot], rest(slot), evidence, _dice(rng, steps), 1.0)
+        cost, excess[slot] = _metropolis(sources[slot], rest(slot), evidence, _variates(rng, steps), 1.0)
         return cost
 
     # Sources come and go only here, so that each one's draws below are of the same thing. The last turns are empty
-    # places; in the others, a source that is stuck in a poor spot may lose its place to a fresh guess.
+    # places; in the others, a source that is stuck in a poor spot may lose its place to a newborn one.
     for slot in [*range(len(sources)), *[MAX_SOURCES] * _BIRTHS]:
         held = walk(slot, 30) if slot < len(sources) else -_SOURCE_COST
-        guess = _guess(rest(slot), evidence, rng)
-        cost, added = _walk(guess, rest(slot), evidence, _dice(rng, 80), 0.3)
+        candidate = _birth(rest(slot), evidence, rng)
+        cost, added = _metropolis(candidate, rest(slot), evidence, _variates(rng, 80), 0.3)
         if slot < len(sources) and cost < held - 3:
-            sources[slot], excess[slot] = guess, added
+            sources[slot], excess[slot] = candidate, added
         elif len(sources) < MAX_SOURCES <= slot and cost < held:
-            sources.append(guess)
+            sources.append(candidate)
             excess.append(added)
     for slot in reversed(range(len(sources))):
         if walk(slot, 30) > 2 - _SOURCE_COST:
@@ -111,24 +111,24 @@ def sample_sources(start: np.ndarray, evidence: Evidence, rng: np.random.Generat
     return draws, expit(-(costs.mean(1) + _SOURCE_COST) / 2)
 
 
-def _dice(rng: np.random.Generator, steps: int) -> np.ndarray:
+def _variates(rng: np.random.Generator, steps: int) -> np.ndarray:
     """(steps, 12) uniform numbers, then normal ones."""
     return np.hstack([rng.random((steps, 8)), rng.standard_normal((steps, 4))])
 
 
-def _guess(rest: np.ndarray, evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
+def _birth(rest: np.ndarray, evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
     """The best of several sources upwind of one reading that the plumes `rest` (n,) leave unexplained."""
     surprise = np.maximum(evidence.observed - np.log1p(rest), 1e-3)
     row = rng.choice(len(rest), p=surprise**5 / (surprise**5).sum())
-    probe, along_m = evidence.probes[row], 25 * 50 ** rng.random(_GUESSES)
-    across_m, up_m = rng.normal(0, 0.14 * along_m + 10, (2, _GUESSES))
+    probe, along_m = evidence.probes[row], 25 * 50 ** rng.random(_CANDIDATES)
+    across_m, up_m = rng.normal(0, 0.14 * along_m + 10, (2, _CANDIDATES))
     xy = probe[:2] - along_m[:, None] * probe[3:5] + across_m[:, None] * [-probe[4], probe[3]]
-    guesses = np.column_stack([xy, np.abs(probe[2] + up_m) % _TALLEST_M, np.zeros(_GUESSES)])
+    candidates = np.column_stack([xy, np.abs(probe[2] + up_m) % _TALLEST_M, np.zeros(_CANDIDATES)])
     wanted = evidence.background * np.expm1(surprise[row]) * (1 + rest[row])
-    for guess in guesses:
-        guess[3] = np.clip(np.log(wanted / (plume(guess, probe[None], evidence.air)[0] + 1e-9)), -1, 3.5)
+    for candidate in candidates:
+        candidate[3] = np.clip(np.log(wanted / (plume(candidate, probe[None], evidence.air)[0] + 1e-9)), -1, 3.5)
     before = np.zeros(len(rest))
-    return min(guesses, key=lambda guess: _cost(guess, rest, before, evidence)[0])
+    return min(candidates, key=lambda candidate: _cost(candidate, rest, before, evidence)[0])
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -158,28 +158,28 @@ def _cost(source: np.ndarray, rest: np.ndarray, before: np.ndarray, evidence: Ev
 
 
 @numba.njit(cache=True, fastmath=True)
-def _walk(
-    source: np.ndarray, rest: np.ndarray, evidence: Evidence, dice: np.ndarray, heat: float
+def _metropolis(
+    source: np.ndarray, rest: np.ndarray, evidence: Evidence, variates: np.ndarray, temperature: float
 ) -> tuple[float, np.ndarray]:
-    """Move `source` in place by a Metropolis step for each row of `dice`. Returns its last `_cost`."""
+    """Move `source` in place by a Metropolis step for each row of `variates`. Returns its last `_cost`."""
     moved, before = source.copy(), np.zeros(len(rest))
     cost, excess = _cost(source, rest, before, evidence)
-    for throw in dice:
-        jacobian, size = 0.0, 20 ** throw[1]
+    for variate in variates:
+        jacobian, size = 0.0, 20 ** variate[1]
         for axis, step in enumerate((3 * size, 3 * size, 2 * size, 0.25)):
-            moved[axis] = source[axis] + step * throw[8 + axis] * (throw[4 + axis] < 0.6)
-        if throw[0] < 0.4:
+            moved[axis] = source[axis] + step * variate[8 + axis] * (variate[4 + axis] < 0.6)
+        if variate[0] < 0.4:
             # One crossing cannot tell a weak, near source from a strong, far one: slide along that ridge.
-            row, share = 0, throw[3] * excess.sum()
+            row, share = 0, variate[3] * excess.sum()
             while share > excess[row] and row + 1 < len(excess):
                 row, share = row + 1, share - excess[row]
-            pivot, jacobian = evidence.probes[row : row + 1], 0.7 * throw[8]
+            pivot, jacobian = evidence.probes[row : row + 1], 0.7 * variate[8]
             for axis in range(2):
                 moved[axis] = pivot[0, axis] + (source[axis] - pivot[0, axis]) * math.exp(jacobian / 2)
             was, now = excess[row] * evidence.background, plume(moved, pivot, evidence.air)[0]
             moved[3] += max(min(math.log((was + 1e-6) / (now + 1e-6)), 3.0), -3.0)
         moved_cost, moved_excess = _cost(moved, rest, before, evidence)
-        if moved_cost - cost < heat * (jacobian - math.log(1 - throw[2])):
+        if moved_cost - cost < temperature * (jacobian - math.log(1 - variate[2])):
             cost, excess = moved_cost, moved_excess
             for axis in range(4):
                 source[axis] = moved[axis]

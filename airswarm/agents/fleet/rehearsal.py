@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import simpy
 
-from airswarm.agents.flight.fleet import Fleet
+from airswarm.agents.fleet.fleet import Fleet
 from airswarm.agents.flight.settings import FaultSettings, UavSettings
 from airswarm.agents.planners.view import Prior
 from airswarm.environment.area import Area

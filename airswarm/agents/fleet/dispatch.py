@@ -2,21 +2,20 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
+from airswarm.agents.fleet.uav import Uav
 from airswarm.agents.flight.performance import at_cruise
 from airswarm.agents.planners import PLANNERS
 from airswarm.agents.planners.view import Planner, Prior, Team, View
 from airswarm.environment.area import Area
+from airswarm.environment.species import Species
 from airswarm.errors import InputError
 from airswarm.plugins import load_plugin
 from airswarm.streams import stream
-
-if TYPE_CHECKING:
-    from airswarm.agents.flight.uav import Uav
 
 MAX_WAYPOINTS = 5000
 _SLOWEST_M_S = 0.5
@@ -35,7 +34,7 @@ class Knowledge(Protocol):
 
 
 @dataclass
-class _Mind:
+class _Planning:
     planner: Planner
     team: Team
     rank: int
@@ -48,16 +47,17 @@ class _Mind:
 class Dispatch:
     def __init__(
         self,
-        uavs: list["Uav"],
+        uavs: list[Uav],
         knowledge: Knowledge,
         area: Area,
         window_s: tuple[float, float],
         seed: int,
         prior: Prior | None,
+        species: Species,
     ) -> None:
         self._uavs, self._knowledge, self._area, self._window_s = uavs, knowledge, area, window_s
-        self._minds: dict[int, _Mind] = {}
-        self._asked, self._prior = 0, prior
+        self._planning: dict[int, _Planning] = {}
+        self._asked, self._prior, self._species = 0, prior, species
         self.planning_s = 0.0
         """Processor time spent in the planners."""
         for name in dict.fromkeys(uav.settings.planner for uav in uavs):
@@ -67,20 +67,22 @@ class Dispatch:
             reach_m = [3600 * uav.usable_wh / uav.performance.cruise_w * uav.performance.cruise_m_s for uav in members]
             team = Team(np.array([uav.pilot.pad for uav in members]), np.array(reach_m))
             for rank, uav in enumerate(members):
-                self._minds[uav.row] = _Mind(planner(), team, rank, stream(seed, "planner", uav.name))
+                self._planning[uav.row] = _Planning(planner(), team, rank, stream(seed, "planner", uav.name))
 
-    def ask(self, uav: "Uav", t_s: float, position: np.ndarray, ceiling_m: float) -> np.ndarray:
+    def ask(self, uav: Uav, t_s: float, position: np.ndarray, ceiling_m: float) -> np.ndarray:
         """(k, 4) the waypoints that the UAV's planner wants after `position`."""
-        started_s, mind = time.process_time(), self._minds[uav.row]
+        started_s, own = time.process_time(), self._planning[uav.row]
         mates = {
-            row: self._minds[row] for row in self._knowledge.contacts(uav.row) if self._minds[row].team is mind.team
+            row: self._planning[row]
+            for row in self._knowledge.contacts(uav.row)
+            if self._planning[row].team is own.team
         }
-        latest = max([mind, *mates.values()], key=lambda other: other.asked)
+        latest = max([own, *mates.values()], key=lambda other: other.asked)
         self._asked += 1
-        mind.asked, mind.notes, mind.readings = self._asked, mind.notes | latest.notes, latest.readings
-        if t_s - mind.readings[0] > _FRESH_S and not getattr(mind.planner, "blind", False):
-            mind.readings = t_s, self._knowledge.readings(uav.row)
-        flights = {mate.rank: self._uavs[row].flight for row, mate in mates.items() if mate is not mind}
+        own.asked, own.notes, own.readings = self._asked, own.notes | latest.notes, latest.readings
+        if t_s - own.readings[0] > _FRESH_S and not getattr(own.planner, "blind", False):
+            own.readings = t_s, self._knowledge.readings(uav.row)
+        flights = {mate.rank: self._uavs[row].flight for row, mate in mates.items() if mate is not own}
         wind_speed, wind_dir = self._knowledge.wind(uav.row)
         view = View(
             t_s=t_s,
@@ -93,24 +95,25 @@ class Dispatch:
             energy_wh=uav.usable_wh,
             wind_speed=float(wind_speed),
             wind_dir=float(wind_dir),
-            readings=mind.readings[1],
+            readings=own.readings[1],
             others={
                 rank: flight.points[max(np.searchsorted(flight.times_s, t_s) - 1, 0) : flight.turn + 1].copy()
                 for rank, flight in flights.items()
                 if flight is not None
             },
-            notes=mind.notes,
-            rank=mind.rank,
-            team=mind.team,
+            notes=own.notes,
+            rank=own.rank,
+            team=own.team,
             area=self._area,
             airspace=uav.pilot.airspace,
             performance=uav.performance,
             floor_m=uav.settings.floor_m,
             ceiling_m=max(min(ceiling_m or uav.pilot.airspace.clear_m, self._area.height_m), uav.settings.floor_m),
-            rng=mind.rng,
+            rng=own.rng,
             prior=self._prior,
+            species=self._species,
         )
-        waypoints = _checked(mind.planner.route(view), uav.settings.planner)
+        waypoints = _checked(own.planner.route(view), uav.settings.planner)
         self.planning_s += time.process_time() - started_s
         return waypoints
 

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
-from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import mesa
 import numpy as np
@@ -12,29 +11,26 @@ import shapely
 import simpy
 from simpy.events import ProcessGenerator
 
-from airswarm.agents.flight.dispatch import Dispatch, Knowledge
+from airswarm.agents.fleet.dispatch import Dispatch, Knowledge
+from airswarm.agents.fleet.operations import Operations, Weather
+from airswarm.agents.fleet.uav import Uav
 from airswarm.agents.flight.docks import Dock, Grounds
 from airswarm.agents.flight.performance import Wind
 from airswarm.agents.flight.power import PowerCurve
 from airswarm.agents.flight.settings import FaultSettings, UavSettings
 from airswarm.agents.flight.traffic import Traffic
-from airswarm.agents.flight.uav import Uav
-from airswarm.agents.ledger import Ledger
 from airswarm.agents.planners.view import Prior
 from airswarm.environment.area import Area
 from airswarm.environment.city import City
+from airswarm.environment.species import BUILT_IN, Species
 from airswarm.errors import InputError, suggest
 from airswarm.streams import stream
 
 
-class Weather(Protocol):
-    def wind(self, t_s: float, z_m: np.ndarray, /) -> np.ndarray: ...
-
-
-class Fleet:
+class Fleet(Operations):
     """Arrays have a row for each of `uavs`. Call `step` whenever the clock has moved on by a tick.
 
-    `window_s` is the start and end of the period that will be mapped; the run ends with it.
+    `window_s` is the start and end of the period that will be mapped; the run ends with it. Planners follow `species`.
     """
 
     def __init__(
@@ -53,27 +49,23 @@ class Fleet:
         faults: Sequence[FaultSettings] = (),
         visibility_m: Callable[[float], float] = lambda t_s: math.inf,
         prior: Prior | None = None,
+        species: Species = BUILT_IN["pm25"],
     ) -> None:
-        self.env, self.tick_s, self.visibility_m, self._weather = env, tick_s, visibility_m, weather
-        self.rng, self.traffic = stream(seed, "traffic"), Traffic(settings.separation_m)
-        self.grounds = Grounds(env, settings, area, city.buildings, city.roof_m)
-        docks = self.grounds.docks
         members = [(name, swarm) for name, swarm in settings.resolved().items() for _ in range(swarm.count)]
+        grounds, traffic = Grounds(env, settings, area, city.buildings, city.roof_m), Traffic(settings.separation_m)
+        aircraft, docks = [swarm for _, swarm in members], grounds.docks
+        super().__init__(env, tick_s, aircraft, grounds, traffic, weather, visibility_m, stream(seed, "traffic"))
         self.uavs = [Uav(model, self, row, *member, docks[row % len(docks)]) for row, member in enumerate(members)]
-        self.ledger = Ledger([uav.settings.capacity_wh for uav in self.uavs])
-        self.position = np.array([uav.pilot.pad for uav in self.uavs]).reshape(-1, 3)
-        self.airborne, self.alive = np.zeros(len(members), bool), np.ones(len(members), bool)
-        self.sortie = np.zeros(len(members), int)
-        """Take-offs so far."""
         self._curves = np.array([astuple(uav.performance.curve) for uav in self.uavs])
         self._stepped_s = env.now
         if settings.energy_budget_wh is not None:
             total_w = sum(uav.performance.cruise_w for uav in self.uavs)
             for uav in self.uavs:
                 uav.budget_wh = settings.energy_budget_wh * uav.performance.cruise_w / total_w
-        self.dispatch = Dispatch(self.uavs, knowledge, area, window_s, seed, prior)
+        self.dispatch = Dispatch(self.uavs, knowledge, area, window_s, seed, prior, species)
         turns = np.linspace(0, 0.95, len(members)) if len(members) > 1 else np.full(len(members), 0.5)
-        self._lives = [env.process(uav.live(uav.launch_s(window_s, turns[uav.row]))) for uav in self.uavs]
+        for uav in self.uavs:
+            uav.schedule(uav.launch_s(window_s, turns[uav.row]))
         for fault in faults:
             if fault.kind != "radio":
                 env.process(self._fail(fault, _target(fault, self.uavs if fault.kind == "drone" else docks)))
@@ -92,8 +84,8 @@ class Fleet:
         """The outline (k, 2) of each zone in or near the area."""
         return [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(self.grounds.zones))]
 
-    def wind_now(self) -> Wind:
-        return partial(self._weather.wind, self.env.now)
+    def route(self, row: int, position: np.ndarray, ceiling_m: float) -> np.ndarray:
+        return self.dispatch.ask(self.uavs[row], self.env.now, position, ceiling_m)
 
     def step(self) -> None:
         """Move everyone to the present time, charge the energy, and let those in the air react."""
@@ -111,7 +103,7 @@ class Fleet:
         self._move(rows, np.linspace(from_s, self._stepped_s, math.ceil(seconds) + 1), wind)
         for uav in [self.uavs[row] for row in rows]:
             if self.ledger.stored_wh[uav.row] <= 0:
-                self._lose(uav)
+                uav.fail()
                 continue
             uav.steer(wind)
             self.airborne[uav.row] = uav.flight is not None
@@ -127,18 +119,10 @@ class Fleet:
         self.ledger.draw(rows, "flight", (power_w * aloft_s).sum(1) / 3600)
         self.position[rows] = track[:, -1]
 
-    def _lose(self, uav: Uav) -> None:
-        uav.flight, uav.state = None, "lost"
-        self.alive[uav.row] = self.airborne[uav.row] = False
-        self.position[uav.row, 2] = 0
-        self.traffic.cancel(uav.row)
-        if self._lives[uav.row].is_alive:
-            self._lives[uav.row].interrupt()
-
     def _fail(self, fault: FaultSettings, target: Uav | Dock) -> ProcessGenerator:
         yield self.env.timeout(60 * fault.at_min)
         if isinstance(target, Uav):
-            self._lose(target)
+            target.fail()
             return
         target.faults += 1
         if fault.for_min is not None:

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from airswarm.environment.area import Area
-from airswarm.learning.forecast.carrying import carried, pattern_memory
+from airswarm.learning.forecast.extrapolation import carried, pattern_memory
 
 
 def test_the_memory_of_a_pattern_is_its_autocorrelation():

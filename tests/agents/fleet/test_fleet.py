@@ -6,8 +6,8 @@ import pytest
 import simpy
 from pydantic import ValidationError
 
-from airswarm.agents.flight.fleet import Fleet
-from airswarm.agents.flight.rehearsal import OPEN_GROUND, Briefed, SteadyWind, rehearse
+from airswarm.agents.fleet.fleet import Fleet
+from airswarm.agents.fleet.rehearsal import OPEN_GROUND, Briefed, SteadyWind, rehearse
 from airswarm.agents.flight.settings import FaultSettings, UavSettings
 from airswarm.environment.area import Area
 from airswarm.errors import InputError

@@ -1,0 +1,1 @@
+"""The UAVs as agents: their sorties, and the door to their planners."""
