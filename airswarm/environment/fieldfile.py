@@ -13,6 +13,7 @@ from airswarm.environment.aqi import STANDARDS
 from airswarm.environment.area import Grid
 from airswarm.environment.projection import Projection
 from airswarm.environment.species import BUILT_IN, SpeciesSet
+from airswarm.errors import InputError
 
 _COVERAGE = "time_coverage_start", "time_coverage_end"
 
@@ -20,7 +21,7 @@ _COVERAGE = "time_coverage_start", "time_coverage_end"
 def field_dataset(
     variables: Mapping[str, np.ndarray],
     grid: Grid,
-    projection: Projection,
+    projection: Projection | None,
     window: tuple[pd.Timestamp, pd.Timestamp] | None = None,
     standard: str = "us",
     *,
@@ -33,24 +34,27 @@ def field_dataset(
 
     With `window` they are (height, y, x) means over it. With `times` they are (time, height, y, x), each a mean over
     the `averaging_min` that end at its time. Times with a zone are stored in UTC. Others stay on the local clock,
-    which is `utc_offset_h` ahead of UTC, until `in_utc` readies them for a file.
+    which is `utc_offset_h` ahead of UTC, until `in_utc` readies them for a file. With no `projection` the
+    field is in local metres alone.
     """
-    lat, lon = projection.to_lat_lon(*np.meshgrid(grid.x, grid.y))
     coords: dict[str, Any] = {
         "height": ("height", grid.z, {"standard_name": "height", "units": "m", "positive": "up", "axis": "Z"}),
         "y": ("y", grid.y, {"standard_name": "projection_y_coordinate", "units": "m", "axis": "Y"}),
         "x": ("x", grid.x, {"standard_name": "projection_x_coordinate", "units": "m", "axis": "X"}),
-        "lat": (("y", "x"), lat, {"standard_name": "latitude", "units": "degrees_north"}),
-        "lon": (("y", "x"), lon, {"standard_name": "longitude", "units": "degrees_east"}),
     }
     attrs: dict[str, Any] = {
         "Conventions": "CF-1.11",
         "title": "Air quality in three dimensions",
         "source": f"airswarm {__version__}",
         "aqi_standard": standard,
-        "origin_lat": projection.lat,
-        "origin_lon": projection.lon,
     }
+    data: dict[str, Any] = {}
+    if projection is not None:
+        lat, lon = projection.to_lat_lon(*np.meshgrid(grid.x, grid.y))
+        coords["lat"] = ("y", "x"), lat, {"standard_name": "latitude", "units": "degrees_north"}
+        coords["lon"] = ("y", "x"), lon, {"standard_name": "longitude", "units": "degrees_east"}
+        attrs |= {"origin_lat": projection.lat, "origin_lon": projection.lon}
+        data["crs"] = (), np.int32(0), projection.crs.to_cf()
     dims: tuple[str, ...] = ("height", "y", "x")
     if times is not None:
         dims = ("time", *dims)
@@ -63,9 +67,9 @@ def field_dataset(
         attrs["utc_offset_h"] = float(utc_offset_h)
     attrs["averaging_min"] = float(averaging_min or 0)
 
-    data: dict[str, Any] = {"crs": ((), np.int32(0), projection.crs.to_cf())}
+    placed = {"grid_mapping": "crs"} if projection else {}
     for name, values in variables.items():
-        described = {**_describe(name, species, standard, attrs["averaging_min"]), "grid_mapping": "crs"}
+        described = _describe(name, species, standard, attrs["averaging_min"]) | placed
         data[name] = (dims, np.asarray(values, np.int8 if name == "known" else np.float32), described)
     dataset = xr.Dataset(data, coords, attrs)
     for name in coords:
@@ -73,10 +77,15 @@ def field_dataset(
     return dataset
 
 
+def grid_of(field: xr.Dataset) -> Grid:
+    return Grid(field["x"].to_numpy(), field["y"].to_numpy(), field["height"].to_numpy())
+
+
 def field_grid(field: xr.Dataset) -> tuple[Grid, Projection]:
     """The grid and projection that `field_dataset` was given."""
-    grid = Grid(field["x"].to_numpy(), field["y"].to_numpy(), field["height"].to_numpy())
-    return grid, Projection(float(field.attrs["origin_lat"]), float(field.attrs["origin_lon"]))
+    if "origin_lat" not in field.attrs:
+        raise InputError("this map is in local metres, with no place on Earth. Map it again with --position LAT,LON.")
+    return grid_of(field), Projection(float(field.attrs["origin_lat"]), float(field.attrs["origin_lon"]))
 
 
 def in_utc(field: xr.Dataset) -> xr.Dataset:

@@ -6,7 +6,7 @@ carries with it, so it reaches files and other processes with them.
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from airswarm.errors import InputError, suggest
@@ -154,8 +154,8 @@ def species_in(data: "pd.DataFrame | xr.Dataset") -> SpeciesSet:
 def _from_attrs(attrs: Mapping[str, Any]) -> Species:
     name, mass = attrs["species"], attrs.get("molar_mass_g")
     unit = next((ours for ours, theirs in _UDUNITS.items() if theirs == attrs["units"]), attrs["units"])
-    base = asdict(BUILT_IN[name]) if name in BUILT_IN else {"name": name, "cf_name": attrs.get("standard_name")}
-    return Species(**base | {"label": attrs["long_name"], "unit": unit, "molar_mass_g": mass and float(mass)})
+    base = BUILT_IN.get(name) or Species(name, name, cf_name=attrs.get("standard_name"))
+    return replace(base, label=attrs["long_name"], unit=unit, molar_mass_g=mass and float(mass))
 
 
 def plain_name(word: str) -> str:

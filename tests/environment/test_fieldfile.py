@@ -5,8 +5,9 @@ import pytest
 import xarray as xr
 
 from airswarm.environment.area import Area
-from airswarm.environment.fieldfile import field_dataset, field_grid, in_utc, on_local_clock
+from airswarm.environment.fieldfile import field_dataset, field_grid, grid_of, in_utc, on_local_clock
 from airswarm.environment.species import BUILT_IN, Species, SpeciesSet, species_in
+from airswarm.errors import InputError
 
 AREA = Area(lat=60, lon=10, cell_m=1000, layer_m=150)
 
@@ -21,6 +22,15 @@ def test_a_saved_field_keeps_its_place_and_its_cf_names(tmp_path):
     assert "30-minute" in field["aqi"].attrs["long_name"]
     assert field["lon"][1, 2] - 10 == pytest.approx(1000 / 55_800, rel=1e-3)  # a degree of longitude at 60° is 55.8 km
     assert field_grid(field)[1] == AREA.projection
+
+
+def test_a_field_in_local_metres_claims_no_place():
+    field = field_dataset({"pm25": np.ones(AREA.grid().shape)}, AREA.grid(), None)
+    assert set(field.variables) == {"pm25", "x", "y", "height"}
+    assert "grid_mapping" not in field["pm25"].attrs
+    assert grid_of(field).shape == AREA.grid().shape
+    with pytest.raises(InputError, match="--position"):
+        field_grid(field)
 
 
 def test_times_with_a_zone_are_stored_in_utc():

@@ -43,7 +43,7 @@ class SpeciesSettings(Settings):
         given = self.model_dump(exclude_none=True)
         if name not in BUILT_IN:
             typical = self.typical or self.background or 1.0
-            return Species(name, **{"label": name, "typical": typical, "noise": NOISE_SHARE * typical} | given)
+            return replace(Species(name, name, typical=typical, noise=NOISE_SHARE * typical), **given)
         for key in "unit", "molar_mass_g":
             if given.get(key, own := getattr(BUILT_IN[name], key)) != own:
                 raise ValueError(f"species.{name}.{key} is fixed, as {name} is built in; declare one of another name")
