@@ -85,7 +85,8 @@ def test_the_last_outing_is_mapped_even_across_the_date_line(tmp_path):
     assert np.ptp(results.field["x"].to_numpy()) < 2000
     assert results.field.sizes["height"] > 5
     assert "2 outings" in " ".join(results.summary["notes"])
-    assert "Nothing was validated" in results.summary["notes"][0]
+    assert results.summary["held_out"] == "stretches of the track"
+    assert results.summary["validation"]["pm25"]["idw"]["rmse"] < 0.01
 
 
 @pytest.mark.parametrize(
@@ -97,7 +98,7 @@ def test_the_last_outing_is_mapped_even_across_the_date_line(tmp_path):
         ({"start": "2025-01-01"}, "run from 2024-03-01"),
         ({"start": "2024-03-01T00:00Z"}, "--tz"),
         ({"pollutants": ["o3"]}, "hold only pm25, pm10"),
-        ({"pollutants": ["dust"]}, "--pollutant: .*dust"),
+        ({"pollutants": ["dust"]}, "--pollutant dust: the files hold only"),
         ({"standard": "mars"}, "--standard: .*mars"),
         ({"cell_m": 0.5}, "over the limit"),
         ({"cell_m": -1}, "positive"),

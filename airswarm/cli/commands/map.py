@@ -1,16 +1,18 @@
 """`airswarm map`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from airswarm.cli.options import NoRender, Out, Overwrite
 from airswarm.cli.progress import progress_bar
 from airswarm.cli.reading import Files, with_read_options
-from airswarm.environment.pollutants import LABELS
 from airswarm.environment.readers import ReadOptions
 from airswarm.wording import counted
+
+if TYPE_CHECKING:
+    from airswarm.api.map import MapResults
 
 app = typer.Typer()
 
@@ -22,15 +24,21 @@ def map_files(
     options: ReadOptions,
     out: Out,
     start: Annotated[
-        str | None, typer.Option("--from", metavar="TIME", help="Start of the mean: 2024-03-01T14:30.")
+        str | None, typer.Option("--from", metavar="TIME", help="Start of the mean: 14:30 or 2024-03-01T14:30.")
     ] = None,
     end: Annotated[str | None, typer.Option("--to", metavar="TIME", help="Its end; a date includes that day.")] = None,
     at: Annotated[
         Path | None, typer.Option(metavar="POINTS.csv", help="Also estimate at these lat, lon (height_m, time).")
     ] = None,
     validate: Annotated[
-        bool, typer.Option("--validate", help="Score on flights and stations left out, beside the baselines.")
+        bool, typer.Option("--validate", help="Score on readings left out, beside the baselines.")
     ] = False,
+    wind: Annotated[
+        str | None, typer.Option(metavar="SPEED@FROM", help="A steady wind in m/s, in place of the files': 3@270.")
+    ] = None,
+    wind_height: Annotated[
+        float | None, typer.Option(metavar="METRES", help="Height at which the wind was measured.")
+    ] = None,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="plume, kriging, log-kriging, idw, ppasi, mean or module:Class.")
     ] = "plume",
@@ -55,6 +63,8 @@ def map_files(
             end=end,
             at=at,
             validate=validate,
+            wind=wind,
+            wind_height_m=wind_height,
             method=method,
             pollutants=pollutant,
             standard=standard,
@@ -66,23 +76,33 @@ def map_files(
             overwrite=overwrite,
             progress=progress,
         )
-    summary, field = results.summary, results.field
-    print(*summary["notes"], "", sep="\n")
-    counts, (first, last) = summary["counts"], summary["window"]
-    rows = [("Readings", f"{counts['readings']:,} from {counted(counts['devices'], 'device')}, {first} to {last}")]
+    print(*results.summary.notes, "", sep="\n")
+    for label, text in [*_rows(results), ("Report", str(out / "report.html"))]:
+        print(f"{label:<11} {text}")
+
+
+def _rows(results: "MapResults") -> list[tuple[str, str]]:
+    import pandas as pd
+
+    from airswarm.environment.species import species_in
+    from airswarm.results.source_wording import described, figure
+
+    summary, field, species = results.summary, results.field, species_in(results.field)
+    counts, (first, last) = summary.counts, summary.window
+    when = f"at {first}" if first == last else f"{first} to {last}"
+    rows = [("Readings", f"{counts.readings:,} from {counted(counts.devices, 'device')}, {when}")]
     rows.append(("Known", f"{float(field['known'].mean()):.0%} of {field['known'].size:,} voxels"))
-    for name in summary["map"]["pollutants"]:
+    for name in summary.map.pollutants:
         values = field[name].where(field["known"] > 0) if field["known"].any() else field[name]
-        rows.append((LABELS[name], f"median {float(values.median()):.1f}, highest {float(values.max()):.1f} µg/m³"))
-    for source in results.sources.itertuples():
-        doubt_m = (source.x_sd_m**2 + source.y_sd_m**2) ** 0.5
-        extent = f"an area {2 * source.radius_m:.0f} m across" if source.radius_m else f"{source.height_m:.0f} m up"
-        place = f"{source.lat:.5f}, {source.lon:.5f} ± {doubt_m:.0f} m, {extent}"
-        rows.append(("Source", f"{place}, {source.rate_g_s:.3g} ± {source.rate_sd_g_s:.2g} g/s"))
-    for name, scores in summary.get("validation", {}).items():
-        errors = ", ".join(f"{other} {score['rmse']:.1f}" for other, score in scores.items())
-        rows.append(
-            ("Held out", f"{LABELS[name]} RMSE: {errors}; {scores[method]['interval_90']:.0%} in the 90% interval")
-        )
-    for label, text in [*rows, ("Report", str(out / "report.html"))]:
-        print(f"{label:<12}{text}")
+        median, highest = figure(float(values.median())), figure(float(values.max()))
+        rows.append((species[name].label, f"median {median}, highest {highest} {species[name].unit}"))
+    for source in described(results.sources, pd.Timestamp(first)).itertuples():
+        rows.append(("Source", ", ".join(filter(None, [source.place, source.height]))))
+        rows += [("", text) for text in (source.rate, source.period) if text]
+    if len(results.sources):
+        rows.append(("", "Distances and ranges are 90% limits."))
+    for name, scores in summary.validation.items():
+        errors = ", ".join(f"{method} {figure(score['rmse'])}" for method, score in scores.items())
+        inside = f"{scores[summary.map.method].interval_90:.0%} in the 90% interval"
+        rows.append(("Held out", f"{species[name].label} RMSE on {summary.held_out}: {errors}; {inside}"))
+    return rows

@@ -19,18 +19,25 @@ def predict_points(
     points: pd.DataFrame,
     readings: pd.DataFrame,
     estimates: Mapping[str, Estimate],
-    projection: Projection,
+    projection: Projection | None,
     usual_height_m: float,
 ) -> pd.DataFrame:
     """`points` (lat, lon, perhaps height_m and time) with each pollutant's estimate, and whether it is `known`.
 
-    Rows without a time get the window's mean. A column that would be overwritten is kept as `<name>_given`.
+    Rows without a time get the window's mean. A column that would be overwritten is kept as `<name>_given`. On a
+    map in local metres, which has no `projection`, the points have `x_m` and `y_m` instead.
     """
-    if not {"lat", "lon"} <= set(points) or points[["lat", "lon"]].isna().any(axis=None):
-        raise InputError("every row of --at needs a lat and a lon.")
-    x_m, y_m = projection.to_xy(points["lat"], points["lon"])
+    axes = ["lat", "lon"] if projection else ["x_m", "y_m"]
+    place = points.reindex(columns=axes).apply(pd.to_numeric, errors="coerce").to_numpy(float).T
+    if not np.isfinite(place).all():
+        needs = "a lat and a lon" if projection else "an x_m and a y_m, since the readings are in local metres"
+        raise InputError(f"every row of --at needs {needs}.")
+    x_m, y_m = projection.to_xy(*place) if projection else place
     places = np.column_stack([x_m, y_m, column(points, "height_m", usual_height_m).clip(0)])
-    times = pd.DatetimeIndex(points.get("time", [pd.NaT] * len(points)))
+    try:
+        times = pd.DatetimeIndex(pd.to_datetime(points.get("time", [pd.NaT] * len(points)), format="ISO8601"))
+    except ValueError as error:
+        raise InputError("--at has a time that is not written as 2024-03-01T14:30, or times in two zones.") from error
     dated = times.notna()
     window = next(iter(estimates.values())).job.window
     times = on_clock_of(times[dated], window[0], "--at")
@@ -48,7 +55,7 @@ def predict_points(
             leading = leading or covering
             answer[:, dated] = covering.predict(places[dated], times)
             known[dated] |= covering.known(places[dated]) & _recent(covering, times)
-        added |= zip((name, f"{name}_sd", f"{name}_lo", f"{name}_hi"), answer.round(4), strict=True)
+        added |= zip((name, f"{name}_sd", f"{name}_lo", f"{name}_hi"), answer.round(6), strict=True)
     added["known"] = known.astype(int)
     return points.rename(columns={name: f"{name}_given" for name in added}).assign(**added)
 

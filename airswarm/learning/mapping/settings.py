@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from airswarm.environment.aqi import StandardName
-from airswarm.environment.pollutants import Pollutant
+from airswarm.environment.species import SpeciesName
 from airswarm.plugins import plugin_name
 from airswarm.settings import Settings
 
@@ -29,7 +29,7 @@ class MapSettings(Settings):
     """The map is the mean over this many minutes, ending with the run."""
     standard: StandardName = "us"
     """The air-quality index to report."""
-    pollutants: tuple[Pollutant, ...] | None = Field(None, min_length=1)
+    pollutants: tuple[SpeciesName, ...] | None = Field(None, min_length=1)
     """The pollutants to map; by default all that were measured."""
     effort: Effort = "normal"
     """How long `plume` searches for sources: `low`, `normal` or `high`."""

@@ -7,14 +7,15 @@ import pandas as pd
 import xarray as xr
 from scipy.spatial import KDTree
 
-from airswarm.environment.aqi import aqi_index
+from airswarm.environment.aqi import aqi_index, covers
 from airswarm.environment.area import Grid
 from airswarm.environment.fieldfile import field_dataset
-from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.projection import Projection
+from airswarm.environment.species import BUILT_IN, SpeciesSet, species_in
 from airswarm.learning.mapping.estimate import Blank, Estimate
 from airswarm.learning.mapping.fit import fit_map
-from airswarm.learning.mapping.samples import Window, usable
+from airswarm.learning.mapping.framing import sampled_places
+from airswarm.learning.mapping.samples import Window, column, usable
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.progress import Progress, silent
 
@@ -23,15 +24,18 @@ from airswarm.progress import Progress, silent
 class MappedVolume:
     field: xr.Dataset
     sources: pd.DataFrame
-    """Those of the first pollutant, which is PM2.5 if it was measured."""
+    """Those of the first pollutant, which leads the others."""
     estimates: dict[str, Estimate]
 
 
 def pollutants_to_map(readings: pd.DataFrame, settings: MapSettings) -> list[str]:
-    """In their usual order. With no readings at all it is PM2.5, whose map is then unknown everywhere."""
+    """Those asked for, in that order, or else all that were measured. The first leads the others.
+
+    With no readings at all it is PM2.5, whose map is then unknown everywhere.
+    """
     if settings.pollutants:
-        return [name for name in POLLUTANTS if name in settings.pollutants]
-    return [name for name in POLLUTANTS if len(usable(readings, name))] or ["pm25"]
+        return list(dict.fromkeys(settings.pollutants))
+    return [name for name in species_in(readings) if len(usable(readings, name))] or ["pm25"]
 
 
 def grid_bounds(grid: Grid) -> np.ndarray:
@@ -49,23 +53,52 @@ def map_volume(
     earlier: Estimate | None = None,
 ) -> MappedVolume:
     """Map each pollutant's mean over `window`. The first starts from `earlier`, and the rest from the first."""
-    settings = settings or MapSettings()
-    names, points = pollutants_to_map(readings, settings), grid.points()
+    estimates = fit_maps(readings, window, settings or MapSettings(), seed, grid_bounds(grid), progress, earlier)
+    return on_grid(estimates, grid, projection)
+
+
+def fit_maps(
+    readings: pd.DataFrame,
+    window: Window,
+    settings: MapSettings,
+    seed: int,
+    bounds: np.ndarray,
+    progress: Progress = silent,
+    earlier: Estimate | None = None,
+) -> dict[str, Estimate]:
+    names = pollutants_to_map(readings, settings)
     estimates: dict[str, Estimate] = {}
-    variables = {}
     for done, name in enumerate(names):
         progress("Mapping", done / len(names))
-        start = estimates.get(names[0], earlier)
-        estimates[name] = fit_map(readings, name, window, settings, seed, grid_bounds(grid), start)
-        variables[name], variables[f"{name}_sd"] = estimates[name].predict(_sampled(points, grid, estimates[name]))[:2]
-    variables["aqi"] = aqi_index({name: variables[name] for name in names}, settings.standard)
-    variables["known"] = estimates[names[0]].known(points)
+        estimates[name] = fit_map(readings, name, window, settings, seed, bounds, estimates.get(names[0], earlier))
+    return estimates
+
+
+def on_grid(estimates: dict[str, Estimate], grid: Grid, projection: Projection | None) -> MappedVolume:
+    """The fitted maps as a field, and the first one's sources."""
+    leading, points = next(iter(estimates.values())), grid.points()
+    window, standard = leading.job.window, leading.job.settings.standard
+    variables = {}
+    for name, estimate in estimates.items():
+        variables[name], variables[f"{name}_sd"] = estimate.predict(_sampled(points, grid, estimate))[:2]
+    if covers(estimates, standard):
+        variables["aqi"] = aqi_index({name: variables[name] for name in estimates}, standard)
+    variables["known"] = leading.known(points)
     shaped = {name: values.reshape(grid.shape) for name, values in variables.items()}
-    sources = estimates[names[0]].sources.copy()
-    lat, lon = projection.to_lat_lon(sources["x_m"], sources["y_m"])
-    sources.insert(0, "lat", lat)
-    sources.insert(1, "lon", lon)
-    return MappedVolume(field_dataset(shaped, grid, projection, window, settings.standard), sources, estimates)
+    species = BUILT_IN | species_in(leading.job.readings)
+    species |= SpeciesSet(estimate.job.species for name, estimate in estimates.items() if name not in species)
+    sources = _on_earth(leading.sources, projection)
+    return MappedVolume(field_dataset(shaped, grid, projection, window, standard, species=species), sources, estimates)
+
+
+def _on_earth(sources: pd.DataFrame, projection: Projection | None) -> pd.DataFrame:
+    """With the latitudes and longitudes of each source and of the place that its bearing is from, where known."""
+    degrees = {}
+    for prefix in ("", "seen_"):
+        metres = [column(sources, f"{prefix}{axis}_m") for axis in "xy"]
+        lat, lon = projection.to_lat_lon(*metres) if projection else np.full((2, len(sources)), np.nan)
+        degrees |= {f"{prefix}lat": lat, f"{prefix}lon": lon}
+    return sources.assign(**degrees)[["lat", "lon", *sources, "seen_lat", "seen_lon"]]
 
 
 def _sampled(points: np.ndarray, grid: Grid, estimate: Estimate) -> np.ndarray:
@@ -75,7 +108,7 @@ def _sampled(points: np.ndarray, grid: Grid, estimate: Estimate) -> np.ndarray:
     """
     if isinstance(estimate, Blank) or not estimate.job.step_s:
         return points
-    sites = np.unique(estimate.job.samples.where[:, :3], axis=0)
+    sites = sampled_places(usable(estimate.job.readings, estimate.job.pollutant))
     size_m = np.array(
         [np.ptp(axis) / (len(axis) - 1) if len(axis) > 1 else np.inf for axis in (grid.x, grid.y, grid.z)]
     )

@@ -16,7 +16,7 @@ class MapChoices(Section):
 
 
 class HeldOutScores(Section):
-    """Cross-validation errors on flights or stations that the fit did not see."""
+    """Cross-validation errors on readings that the fit did not see."""
 
     rmse: float | None = None
     mae: float | None = None
@@ -32,3 +32,5 @@ class MapSummary(Summary):
     map: MapChoices = MapChoices()
     validation: dict[str, dict[str, HeldOutScores]] = {}
     """By pollutant, then by method. The key is absent unless validation was asked for."""
+    held_out: str = "flights or stations"
+    """What validation left out."""

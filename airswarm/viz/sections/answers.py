@@ -3,17 +3,21 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from airswarm.environment.aqi import STANDARDS, category_of
-from airswarm.environment.pollutants import LABELS
+from airswarm.environment.species import Species, SpeciesSet, species_in
 from airswarm.results.run import Results
+from airswarm.results.source_wording import described
+from airswarm.results.summaries.map import MapSummary
+from airswarm.results.summaries.run import MapScores, RunSummary, SourceScores
 from airswarm.viz import page
 from airswarm.viz.devices import Devices
 from airswarm.viz.layers import is_flat
 from airswarm.viz.page import Block, Headline, number
 from airswarm.wording import counted
 
-_METHODS = {"plume": "plume model", "idw": "IDW", "mean": "plain mean", "ppasi": "PPASI"}
+_METHODS = {"plume": "plume model", "idw": "IDW", "mean": "plain mean", "ppasi": "PPASI", "stations": "stations alone"}
 
 
 def part(summary: dict[str, Any], *keys: str) -> dict[str, Any]:
@@ -30,16 +34,23 @@ def method_name(method: str) -> str:
 def subtitle(results: Results, devices: Devices) -> str:
     summary = results.summary
     nouns = {"uavs": "drone", "phones": "phone", "stations": "station", "devices": "device", "readings": "reading"}
-    counts = [counted(count, nouns[key]) for key, count in part(summary, "counts").items() if key in nouns and count]
-    seed = [f"seed {summary['seed']}"] if "seed" in summary and summary.get("kind") == "run" else []
+    counts = [counted(count, nouns[key]) for key, count in summary.counts.items() if key in nouns and count]
+    seed = [f"seed {summary.seed}"] if isinstance(summary, RunSummary) and summary.seed is not None else []
     return " · ".join(filter(None, [", ".join(counts), devices.span(*devices.window_s), *seed]))
 
 
 def answers(results: Results) -> Block:
-    summary = results.summary
-    if summary.get("kind") == "map":
-        return page.headlines(_worst_air(results), _held_out(summary), _supported(results), _found(results))
-    return page.headlines(_quality(summary), _coverage(summary), _cost(summary), _found(results))
+    summary, species = results.summary, species_in(results.field)
+    if isinstance(summary, MapSummary):
+        start = pd.Timestamp(summary.window[0]) if summary.window else None
+        air = _worst_air(results) if "aqi" in results.field else _highest(results, species)
+        return page.headlines(air, _held_out(summary, species), _supported(results), _found(results.sources, start))
+    found = _matched(summary.sources) if summary.sources.true else _found(results.sources, None)
+    return page.headlines(_quality(summary.map, species), _coverage(summary), _cost(summary), found)
+
+
+def _named(name: str, species: SpeciesSet) -> Species:
+    return species.get(name) or Species(name, name)
 
 
 def _against(error: float, baselines: dict[str, float]) -> str:
@@ -52,64 +63,79 @@ def _against(error: float, baselines: dict[str, float]) -> str:
     return f"{verdict} the best baseline ({method_name(best)}, {number(baselines[best])})."
 
 
-def _quality(summary: dict[str, Any]) -> Headline | None:
-    scores = part(summary, "map")
-    if "rmse" not in scores:
+def _quality(scores: MapScores, species: SpeciesSet) -> Headline | None:
+    if scores.rmse is None:
         return None
-    rivals = {name: rmse for name, rmse in part(scores, "baselines").items() if name != scores.get("method")}
-    note = f"{LABELS[scores.get('pollutant', 'pm25')]} RMSE. {_against(scores['rmse'], rivals)}"
-    if "category_accuracy" in scores:
-        note += f" Right AQI category in {scores['category_accuracy']:.0%} of the air."
-    return Headline("How good is the map?", number(scores["rmse"]), "µg/m³ error", note)
+    one = _named(scores.pollutant, species)
+    rivals = {name: rmse for name, rmse in scores.baselines.items() if name != scores.method and rmse is not None}
+    notes = [f"{one.label} RMSE.", _against(scores.rmse, rivals)]
+    for key, title in (("street_rmse", "At street level"), ("mae", "Mean absolute error")):
+        if scores.get(key) is not None:
+            ratio = f" ({scores.ratio_to_best[key]:.2f} of the best baseline's)" if key in scores.ratio_to_best else ""
+            notes.append(f"{title} {number(scores[key])}{ratio}.")
+    if scores.category_accuracy is not None:
+        notes.append(f"Right AQI category in {scores.category_accuracy:.0%} of the air.")
+    return Headline("How good is the map?", number(scores.rmse), f"{one.unit} error", " ".join(filter(None, notes)))
 
 
-def _coverage(summary: dict[str, Any]) -> Headline | None:
-    covered = part(summary, "coverage")
-    if "volume" not in covered:
+def _coverage(summary: RunSummary) -> Headline | None:
+    covered = summary.coverage
+    if covered.volume is None:
         return None
-    note = f"And {number(covered.get('ground'), '.0%')} of the ground."
-    if "age_min" in covered:
-        note += f" Where covered, the newest reading is {covered['age_min']:.0f} minutes old on average."
-    return Headline("What did it cover?", f"{covered['volume']:.0%}", "of the air", note)
+    note = f"And {number(covered.ground, '.0%')} of the ground."
+    if covered.age_min is not None:
+        note += f" Where covered, the newest reading is {covered.age_min:.0f} minutes old on average."
+    return Headline("What did it cover?", f"{covered.volume:.0%}", "of the air", note)
 
 
-def _cost(summary: dict[str, Any]) -> Headline | None:
-    energy, fleet = part(summary, "energy_wh"), part(summary, "fleet")
-    if "total" not in energy:
+def _cost(summary: RunSummary) -> Headline | None:
+    fleet = summary.fleet
+    if summary.energy_wh.total is None:
         return None
     notes = []
-    if fleet.get("sorties"):
-        notes.append(
-            f"{counted(fleet['sorties'], 'sortie')}; lowest charge {number(fleet.get('lowest_charge'), '.0%')}."
-        )
-    if fleet.get("lost"):
-        notes.append(f"{counted(fleet['lost'], 'drone')} lost.")
-    if (epsilon := part(summary, "privacy").get("epsilon")) and part(summary, "counts").get("phones"):
-        notes.append(f"Privacy budget ε = {epsilon:.3g} a phone.")
-    return Headline("What did it cost?", number(energy["total"]), "Wh", " ".join(notes))
+    if fleet.sorties:
+        notes.append(f"{counted(fleet.sorties, 'sortie')}; lowest charge {number(fleet.lowest_charge, '.0%')}.")
+    if fleet.lost:
+        notes.append(f"{counted(fleet.lost, 'drone')} lost.")
+    if summary.privacy.epsilon and summary.counts.phones:
+        notes.append(f"Privacy budget ε = {summary.privacy.epsilon:.3g} a phone.")
+    return Headline("What did it cost?", number(summary.energy_wh.total), "Wh", " ".join(notes))
 
 
-def _found(results: Results) -> Headline | None:
-    scores, found = part(results.summary, "sources"), results.sources
-    if scores.get("true"):
-        note = (
-            f"Typically {scores['location_error_m']:,.0f} m from the true place. "
-            if "location_error_m" in scores
-            else ""
-        )
-        note += f"{counted(scores.get('false_alarms', 0), 'false alarm')}."
-        return Headline("Did it find the sources?", str(scores.get("found", 0)), f"of {scores['true']}", note)
-    if not len(found) or "lat" not in found:
+def _matched(scores: SourceScores) -> Headline:
+    notes = [f"{counted(scores.false_alarms, 'false alarm')}."]
+    if scores.areas_true:
+        notes.insert(0, f"{scores.areas_found} of {counted(scores.areas_true, 'area source')}.")
+    if scores.location_error_m is not None:
+        notes.insert(0, f"Typically {scores.location_error_m:,.0f} m from the true place.")
+    return Headline("Did it find the sources?", str(scores.found), f"of {scores.true}", " ".join(notes))
+
+
+def _found(sources: pd.DataFrame, start: pd.Timestamp | None) -> Headline | None:
+    if not len(sources):
         return None
-    first = found.sort_values("rate_g_s").iloc[-1]
-    note = f"The strongest gives off {number(first['rate_g_s'])} g/s at {first['lat']:.4f}, {first['lon']:.4f}."
-    return Headline("Where does it come from?", str(len(found)), "source" + "s" * (len(found) > 1), note)
+    first = described(sources.sort_values("rate_g_s", ascending=False), start).iloc[0]
+    note = ("The strongest: " if len(sources) > 1 else "") + "; ".join(filter(None, first)) + "."
+    return Headline("Where does it come from?", str(len(sources)), "source" + "s" * (len(sources) > 1), note)
+
+
+def _supported_values(results: Results, name: str) -> np.ndarray:
+    values = results.field[name].to_numpy()
+    return values[np.isfinite(values) & (results.field["known"].to_numpy() > 0 if "known" in results.field else True)]
+
+
+def _highest(results: Results, species: SpeciesSet) -> Headline | None:
+    """In place of the AQI, for species that have none."""
+    one = species[next(str(name) for name in results.field if name in species)]
+    values = _supported_values(results, one.name)
+    if not values.size:
+        return None
+    note = f"Median {one.label}. At most {number(values.max())}."
+    return Headline("How is the air?", number(np.median(values)), one.unit, note)
 
 
 def _worst_air(results: Results) -> Headline | None:
-    field = results.field
-    index = field["aqi"].to_numpy()
-    index = index[np.isfinite(index) & (field["known"].to_numpy() > 0 if "known" in field else True)]
+    field, index = results.field, _supported_values(results, "aqi")
     if not index.size:
         return None
     standard = field.attrs["aqi_standard"]
@@ -119,17 +145,16 @@ def _worst_air(results: Results) -> Headline | None:
     return Headline("How is the air?", f"{typical:.0f}", "median AQI", note)
 
 
-def _held_out(summary: dict[str, Any]) -> Headline:
-    method = part(summary, "map").get("method", "")
-    for pollutant in part(summary, "validation"):
-        scores = {name: part(summary, "validation", pollutant, name) for name in part(summary, "validation", pollutant)}
-        errors = {name: score["rmse"] for name, score in scores.items() if "rmse" in score}
-        if (error := errors.pop(method, None)) is not None:
-            note = f"{LABELS.get(pollutant, pollutant)} RMSE on held-out flights or stations. {_against(error, errors)}"
-            return Headline("How good is the map?", number(error), "µg/m³ error", note)
-    note = "Map again with --validate to score it on held-out flights or stations."
+def _held_out(summary: MapSummary, species: SpeciesSet) -> Headline:
+    for pollutant, scores in summary.validation.items():
+        errors = {name: score.rmse for name, score in scores.items() if score.rmse is not None}
+        if (error := errors.pop(summary.map.method, None)) is not None:
+            one = _named(pollutant, species)
+            note = f"{one.label} RMSE on held-out {summary.held_out}. {_against(error, errors)}"
+            return Headline("How good is the map?", number(error), f"{one.unit} error", note)
+    note = "Map again with --validate to score it on held-out readings."
     if "validation" in summary:
-        note = "There were too few flights or stations to hold any out."
+        note = "There were too few sites or readings to hold any out."
     return Headline("How good is the map?", "Not tested", "", note)
 
 

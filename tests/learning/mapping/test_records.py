@@ -13,7 +13,7 @@ def whole(table):
 
 
 def test_left_out_stations_are_predicted_best_and_covered(network):
-    scores = validate(network[: 16 * 30], ["pm25"], whole(network[: 16 * 30]), MapSettings())["pm25"]
+    scores = validate(network[: 16 * 30], ["pm25"], whole(network[: 16 * 30]), MapSettings()).scores["pm25"]
     assert scores["plume"]["rmse"] < min(scores[method]["rmse"] for method in ("idw", "kriging", "mean"))
     assert 0.8 <= scores["plume"]["interval_90"] <= 0.97
 
@@ -78,7 +78,7 @@ def test_validation_expects_a_slow_sensor_to_report_where_it_has_been(make_town)
         way = np.column_stack(np.broadcast_arrays(5 * k, (-1) ** k * north_m, 30))
         part = make_town(sources=[]).table(f"uav-{k}", way, 300 * k + np.arange(201), lag_s=8.0)
         parts.append(part.assign(pm25=150 + way[:, 1] / 10 - (-1) ** k * 8 * -np.expm1(-np.arange(201) / 8)))
-    scores = validate(pd.concat(parts), ["pm25"], make_town.window, MapSettings(method="kriging"))["pm25"]
+    scores = validate(pd.concat(parts), ["pm25"], make_town.window, MapSettings(method="kriging")).scores["pm25"]
     assert scores["kriging"]["rmse"] < 2  # taken as instant, every reading would be 8 out
 
 
@@ -86,6 +86,6 @@ def test_validation_never_sees_the_flight_that_it_predicts(make_town):
     clean = make_town(sources=[])
     readings = clean.flights()[:90].assign(height_m=30.0)
     readings["pm25"] = np.where(readings["device"] == "uav-0", 20.0, 50.0)
-    scores = validate(readings, ["pm25"], clean.window, MapSettings(effort="low"))["pm25"]
+    scores = validate(readings, ["pm25"], clean.window, MapSettings(effort="low")).scores["pm25"]
     assert [score["rmse"] for score in scores.values()] == pytest.approx([30] * 5, abs=1.5)
-    assert validate(readings[:45], ["pm25"], clean.window, MapSettings()) == {}
+    assert validate(readings[:9], ["pm25"], clean.window, MapSettings()).scores == {}

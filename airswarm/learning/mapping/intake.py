@@ -1,0 +1,114 @@
+"""From the readings of users' files to what a mapper is given: a window, an origin, and the pollutants to map."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from airswarm.environment.projection import Projection
+from airswarm.environment.readers.readings import Reading
+from airswarm.environment.species import species_in
+from airswarm.environment.stated_wind import StatedWind, parse_wind
+from airswarm.errors import InputError
+from airswarm.learning.mapping import framing
+from airswarm.learning.mapping.notes import why_no_wind
+from airswarm.learning.mapping.samples import Window
+from airswarm.learning.mapping.settings import MapSettings
+from airswarm.wording import counted
+
+_HIGHEST_MAST_M = 1000.0
+_Rows = TypeVar("_Rows", pd.DataFrame, pd.Series)
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    readings: pd.DataFrame
+    """Every sound row with a position, in metres about the origin."""
+    shown: pd.DataFrame
+    """Those in the window."""
+    places: np.ndarray
+    """(n, 3) where the mapped pollutants were measured in the window."""
+    window: Window
+    projection: Projection | None
+    """None for files in local metres, whose place on Earth is not known."""
+    settings: MapSettings
+    """With the pollutants that have readings in the window."""
+    notes: list[str]
+    reader_notes: list[str]
+    without_wind: str
+    """The cause to give if no wind reaches the mapper."""
+
+
+def wind_columns(wind: StatedWind | None, height_m: float | None) -> dict[str, float]:
+    """The columns that `--wind` and `--wind-height` set on every row."""
+    columns = {} if wind is None else dict(zip(("wind_speed", "wind_dir"), parse_wind(wind), strict=True))
+    if height_m is None:
+        return columns
+    if not (math.isfinite(height_m) and 0 < height_m <= _HIGHEST_MAST_M):
+        raise InputError(f"--wind-height {height_m:g}: give the anemometer's height above the ground, in metres.")
+    return columns | {"wind_height_m": float(height_m)}
+
+
+def take_in(
+    read: Reading, settings: MapSettings, start: framing.Moment, end: framing.Moment, wind: dict[str, float]
+) -> Intake:
+    """Frame the readings from `start` to `end`. `wind` is from `wind_columns`."""
+    local = "x_m" in read.table and read.table["lat"].isna().all()
+    species, table = species_in(read.table), read.table.dropna(subset=["x_m", "y_m"]) if local else read.located()
+    names = _measured(table, settings)
+    notes = [
+        "The map is in the files' own metres. Give --position LAT,LON, the place of 0, 0, to put it on Earth."
+    ] * local
+    if (
+        not local
+        and "x_m" in read.table
+        and (left := int((read.table["x_m"].notna() & read.table["lat"].isna()).sum()))
+    ):
+        notes.append(
+            f"Left out {counted(left, 'row')} in local metres. Give the place of 0, 0 with --position LAT,LON."
+        )
+    if "wind_speed" in wind and "wind_speed" in table and table["wind_speed"].notna().any():
+        notes.append("--wind replaces the wind in the files.")
+    measured = table[names].notna().any(axis=1)
+    window, window_notes = framing.choose_window(_rows(table["time"], measured), start, end)
+    inside = table["time"].between(*window)
+    projection = None
+    if not local:
+        projection = framing.central_projection(*(_rows(table[axis], inside & measured) for axis in ("lat", "lon")))
+        table = framing.projected(table, projection)
+    table = species.describe(table.assign(**wind))
+    shown = _rows(table, inside).reset_index(drop=True)
+    silent = [name for name in names if shown[name].isna().all()]
+    notes += window_notes + [f"{species[name].label} has no readings in the window." for name in silent]
+    return Intake(
+        readings=table,
+        shown=shown,
+        places=framing.sampled_places(_rows(table, inside & measured)),
+        window=window,
+        projection=projection,
+        settings=settings.model_copy(update={"pollutants": tuple(name for name in names if name not in silent)}),
+        notes=notes,
+        reader_notes=read.notes,
+        without_wind=why_no_wind(read.table),
+    )
+
+
+def _rows(data: _Rows, kept: pd.Series) -> _Rows:
+    return data if kept.all() else data[kept]
+
+
+def _measured(table: pd.DataFrame, settings: MapSettings) -> list[str]:
+    measured = [name for name in species_in(table) if table[name].notna().any()]
+    if not measured and "aqi" in table:
+        raise InputError(
+            "the files hold only an index (aqi), and a map is made from concentrations. "
+            "Export those instead; `airswarm forecast` takes an index as it is."
+        )
+    if not measured:
+        raise InputError("the files hold no pollutant with a position. Name its column, as --columns pm25=COLUMN.")
+    for name in settings.pollutants or ():
+        if name not in measured:
+            raise InputError(f"--pollutant {name}: the files hold only {', '.join(measured)}.")
+    return list(dict.fromkeys(settings.pollutants or measured))

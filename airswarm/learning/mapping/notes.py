@@ -1,0 +1,39 @@
+"""What the user is told about the fits of a map."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from airswarm.learning.mapping.estimate import Estimate
+
+
+def fit_notes(estimates: Mapping[str, Estimate], without_wind: str) -> list[str]:
+    """Each fit's own notes, once, and the reason if the method or the input ruled out a search for sources."""
+    job = next(iter(estimates.values())).job
+    notes = []
+    if job.settings.method == "plume" and job.step_s:
+        notes.append("No sources were sought: that takes a window of up to 6 hours. Choose one with --from and --to.")
+    elif job.settings.method == "plume" and job.wind is None:
+        notes.append(f"No sources were sought: {without_wind}")
+    tellers: dict[str, list[str]] = {}
+    for estimate in estimates.values():
+        for note in estimate.notes:
+            tellers.setdefault(note, []).append(estimate.job.species.label)
+    for note, labels in tellers.items():
+        plain = len(labels) == len(estimates) or labels[0] in note
+        notes.append(note if plain else f"{', '.join(labels)}: {note}")
+    return notes
+
+
+def why_no_wind(read: pd.DataFrame) -> str:
+    """Why a window of the table `read` might have no wind."""
+    lacking = [name for name in ("wind_speed", "wind_dir") if name not in read or read[name].isna().all()]
+    told = None if lacking else read["wind_speed"].notna() & read["wind_dir"].notna()
+    if told is None or not told.any():
+        missing = " and ".join(lacking) or "row with both wind_speed and wind_dir"
+        return f"the readings have no {missing}. Add a mast's file, or give --wind SPEED@FROM."
+    if not (told & read["lat"].notna()).any() and read["lat"].notna().any():
+        return "the wind's rows have no coordinates. Give them in a --stations file."
+    times = read["time"][told]
+    first, last = (f"{time:%Y-%m-%d %H:%M}" for time in (times.min(), times.max()))
+    return f"the wind was read from {first} to {last}, but not in this window. Are all files on one clock?"
