@@ -1,0 +1,145 @@
+"""Buildings, chimneys and masts from an OpenStreetMap extract, or from footprints in GeoJSON or another GIS file."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from airswarm.environment.features import read_features
+from airswarm.environment.projection import Projection
+from airswarm.errors import InputError
+
+STOREY_M = 3.2
+_ROOF_M = 1.5
+_TALLEST_M = 830.0
+_HEIGHT_KEYS = ("height", "height_m", "building:height", "est_height", "measuredheight", "bldgheight")
+_LEVEL_KEYS = ("building:levels", "building_levels", "levels", "num_floors", "floors", "storeys")
+_LENGTH = re.compile(r"(\d+(?:[.,]\d+)?)\s*(ft|feet|')?")
+# The likely and the cautious height of what is tagged so and states none.
+_USUAL_M = {
+    **dict.fromkeys(["garage", "garages", "shed", "hut", "kiosk", "carport", "roof", "greenhouse"], (3.0, 8.0)),
+    **dict.fromkeys(["house", "detached", "semidetached_house", "bungalow", "terrace", "cabin"], (7.0, 14.0)),
+    **dict.fromkeys(["church", "cathedral", "mosque", "water_tower", "silo", "lighthouse"], (25.0, 70.0)),
+    **dict.fromkeys(["mast", "tower", "chimney", "crane", "flare"], (30.0, 80.0)),
+    **dict.fromkeys(["communications_tower", "cooling_tower", "wind"], (120.0, 250.0)),
+}
+_STRUCTURE_KEYS = ("man_made", "power", "generator:source")
+_STRUCTURE_RADIUS_M, _ROTOR_RADIUS_M = 3.0, 80.0
+_ANY_BUILDING_M = (10.0, 25.0)
+_NEIGHBOURS = 12
+_CAUTIOUS_QUANTILE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Buildings:
+    """Arrays are (n,). Heights are above the ground that each stands on."""
+
+    footprints: np.ndarray
+    """Shapely polygons in local metres."""
+    height_m: np.ndarray
+    """As stated, from the number of storeys, or else the median of the nearest buildings that state one."""
+    cautious_m: np.ndarray
+    """For flight: as stated, or else a height that few such buildings exceed."""
+    stated: np.ndarray
+    """Whether the file gives a height or a number of storeys."""
+
+    def boxes(self) -> np.ndarray:
+        """(n, 5) x0, y0, x1, y1 and height_m, as a `City` holds them."""
+        return np.column_stack([shapely.bounds(self.footprints).reshape(-1, 4), self.height_m])
+
+
+def read_buildings(
+    path: str | Path, projection: Projection, bounds: tuple[float, float, float, float] | None = None
+) -> Buildings:
+    """The file's buildings, or those that reach into `bounds`: x0, y0, x1 and y1 in the metres of `projection`.
+
+    It is an error if the file holds nothing there.
+    """
+    within = None
+    if bounds is not None:
+        lat, lon = projection.to_lat_lon(np.take(bounds, [0, 0, 2, 2]), np.take(bounds, [1, 3, 1, 3]))
+        within = float(lon.min()), float(lat.min()), float(lon.max()), float(lat.max())
+    features = list(read_features(path, within))
+    if not features:
+        raise InputError(
+            f"{path} holds nothing near {projection.lat:.4f}, {projection.lon:.4f}. Give a map of that place, in "
+            "longitude and latitude or with its coordinate system named."
+        )
+    features = [(shape, {key.lower(): value for key, value in tags.items()}) for shape, tags in features]
+    street_map = any(tags.keys() & {"building", "highway", "osm_id", "osm_way_id"} for _, tags in features)
+    features = [(shape, tags) for shape, tags in features if _stands(shape, tags, street_map)]
+    shapes = shapely.transform(
+        np.array([shape for shape, _ in features], object),
+        lambda xy: np.column_stack(projection.to_xy(xy[:, 1], xy[:, 0])),
+    )
+    footprints = np.array([_footprint(shape, tags) for shape, (_, tags) in zip(shapes, features, strict=True)], object)
+    heights_m = np.array([_stated_m(tags) for _, tags in features]).reshape(-1, 2)
+    stated = np.isfinite(heights_m[:, 0])
+    usual_m = np.array([_USUAL_M.get(_kind(tags), (np.nan, np.nan)) for _, tags in features]).reshape(-1, 2)
+    heights_m = np.where(stated[:, None], heights_m, usual_m)
+    unknown = np.isnan(heights_m[:, 0])
+    heights_m[unknown] = _like_neighbours(footprints[unknown], footprints[stated], heights_m[stated, 0])
+    return Buildings(footprints, heights_m[:, 0], heights_m[:, 1], stated)
+
+
+def _structure(tags: dict[str, Any]) -> str | None:
+    return next((tags[key] for key in _STRUCTURE_KEYS if tags.get(key) in _USUAL_M), None)
+
+
+def _kind(tags: dict[str, Any]) -> str:
+    return _structure(tags) or str(tags.get("building"))
+
+
+def _stands(shape: shapely.Geometry, tags: dict[str, Any], street_map: bool) -> bool:
+    """Whether it rises from the ground. In a file of footprints alone, every polygon does."""
+    if tags.get("location") == "underground":
+        return False
+    built = any(tags.get(key, "no") != "no" for key in ("building", "building:part"))
+    stated = math.isfinite(_stated_m(tags)[0])
+    return built or bool(_structure(tags)) or (not street_map and (stated or shape.area > 0))
+
+
+def _footprint(shape: shapely.Geometry, tags: dict[str, Any]) -> shapely.Geometry:
+    """A point gets a width, and an outline that the extract's edge has cut open is closed."""
+    if shape.geom_type in ("Polygon", "MultiPolygon"):
+        shape = shapely.make_valid(shape, method="structure")
+    elif shape.geom_type == "LineString" and shape.is_ring:
+        shape = shapely.Polygon(shape)
+    else:
+        shape = shape.convex_hull
+    if _kind(tags) == "wind":
+        return shape.buffer(_ROTOR_RADIUS_M, 4)
+    return shape if shape.area else shape.buffer(_STRUCTURE_RADIUS_M, 2)
+
+
+def _stated_m(tags: dict[str, Any]) -> tuple[float, float]:
+    """The likely and the cautious height by the tags; NaN if they give none."""
+    height_m, levels = (max(_number(tags.get(key)) for key in keys) for keys in (_HEIGHT_KEYS, _LEVEL_KEYS))
+    if 0 < height_m < _TALLEST_M:
+        return height_m, height_m
+    if 0 < levels * STOREY_M < _TALLEST_M:
+        levels += _number(tags.get("roof:levels"))
+        # Offices and old town houses have storeys of 4 m, and a pitched roof or a lift's head stands on top.
+        return levels * STOREY_M + _ROOF_M, levels * 4 + 4
+    return math.nan, math.nan
+
+
+def _number(value: Any) -> float:
+    """From `12.13 m`, `12,5`, `40 ft` or a list such as `3;5`, the greatest; 0 if there is none."""
+    found = [] if str(value).startswith("-") else _LENGTH.findall(str(value))
+    return max((float(digits.replace(",", ".")) * (0.3048 if feet else 1) for digits, feet in found), default=0.0)
+
+
+def _like_neighbours(unknown: np.ndarray, known: np.ndarray, known_m: np.ndarray) -> np.ndarray:
+    """(n, 2) likely and cautious heights for the footprints `unknown`, from the nearest that state theirs."""
+    if len(known) < _NEIGHBOURS or not len(unknown):
+        return np.tile(_ANY_BUILDING_M, (len(unknown), 1))
+    centres = [shapely.get_coordinates(shapely.centroid(footprints)) for footprints in (known, unknown)]
+    near_m = known_m[KDTree(centres[0]).query(centres[1], _NEIGHBOURS)[1]]
+    likely_m, cautious_m = np.quantile(near_m, [0.5, _CAUTIOUS_QUANTILE], axis=1)
+    return np.column_stack([likely_m, np.maximum(cautious_m + STOREY_M, _ANY_BUILDING_M[1])])

@@ -1,0 +1,56 @@
+"""Shapes and their properties from any GIS file that GDAL reads: GeoJSON, KML, shapefile, GeoPackage, OpenStreetMap."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj import Transformer
+
+from airswarm.errors import InputError
+
+Feature = tuple[shapely.Geometry, dict[str, Any]]
+_OSM_TAG = re.compile(r'"((?:[^"\\]|\\.)*)"=>"((?:[^"\\]|\\.)*)"')
+
+
+def read_features(path: str | Path, within: tuple[float, float, float, float] | None = None) -> Iterator[Feature]:
+    """Each shape of each layer, in longitude and latitude, with the properties or OpenStreetMap tags that it has.
+
+    `within` is west, south, east and north; shapes outside it are left out.
+    """
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"there is no file {path}.")
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty. Export or download it again.")
+    try:
+        for layer, kind in pyogrio.list_layers(path):
+            if kind is not None:
+                yield from _layer(path, layer, within)
+    except (DataSourceError, DataLayerError) as error:
+        cause = str(error).split(";")[0].rstrip(".")
+        raise InputError(f"{path} cannot be read as a map ({cause}). Export or download it again.") from error
+
+
+def _layer(path: Path, layer: str, within: tuple[float, float, float, float] | None) -> Iterator[Feature]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # GDAL's remarks on open rings, which are closed below
+        crs = pyogrio.read_info(path, layer)["crs"] or "EPSG:4326"
+        to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+        box = within and to_degrees.transform_bounds(*within, direction="INVERSE")
+        meta, _, shapes, columns = pyogrio.raw.read(path, layer, bbox=box)
+    shapes = shapely.from_wkb(shapes, on_invalid="fix")
+    shapes = shapely.transform(shapes, to_degrees.transform, include_z=None, interleaved=False)
+    for shape, *values in zip(shapes, *columns, strict=True):
+        properties = {name: value for name, value in zip(meta["fields"], values, strict=True) if _given(value)}
+        if shape is not None and not shape.is_empty:
+            yield shape, dict(_OSM_TAG.findall(properties.pop("other_tags", ""))) | properties
+
+
+def _given(value: Any) -> bool:
+    return value is not None and not (isinstance(value, float | np.floating) and np.isnan(value))
