@@ -9,6 +9,7 @@ import pandas as pd
 from airswarm.environment.readers.files import Paths, find_files
 from airswarm.environment.readers.options import ReadOptions, read_options
 from airswarm.environment.readers.readings import read_readings
+from airswarm.environment.species import BUILT_IN, species_in
 from airswarm.errors import InputError
 from airswarm.progress import Progress, silent
 from airswarm.results.folders import result_file
@@ -39,9 +40,18 @@ def read(
             raise InputError(f"--out {out} is one of the files being read. Choose another name or folder.")
     with result_file(out, overwrite) if out else nullcontext() as draft:
         result = read_readings(paths, options, progress)
-        if draft and draft.suffix.lower() == ".parquet":
-            result.table.to_parquet(draft, index=False)
-        elif draft:
-            write_csv(result.table, draft)
+        if draft:
+            _write(result.table, draft)
     result.table.attrs["notes"] = result.notes
     return result.table
+
+
+def _write(table: pd.DataFrame, path: Path) -> None:
+    """A species that is not built in has its unit beside its name, so that it reads back."""
+    own = {name: f"{name} ({species.unit})" for name, species in species_in(table).items() if name not in BUILT_IN}
+    table = table.rename(columns=own)
+    table.attrs = {}
+    if path.suffix.lower() == ".parquet":
+        table.to_parquet(path, index=False)
+    else:
+        write_csv(table, path)

@@ -26,6 +26,7 @@ def read(
     from airswarm.api.read import read
     from airswarm.environment.readers.units import tidy_unit
     from airswarm.environment.readers.vocabulary import QUANTITIES
+    from airswarm.environment.species import species_in
 
     with progress_bar() as progress:
         table = read(files, out, options=options, overwrite=overwrite, progress=progress)
@@ -33,8 +34,13 @@ def read(
     print(*table.attrs["notes"], sep="\n")
     print(f"\n{counted(len(table), 'row')} from {counted(table['device'].nunique(), 'device')}, {first} to {last}")
     print(f"{'':<14}{'values':>12}{'lowest':>12}{'mean':>12}{'highest':>12}")
-    for quantity in (quantity for quantity in QUANTITIES if quantity in table):
+    units = {name: species.unit for name, species in species_in(table).items()}
+    units |= {name: tidy_unit(name) for name in QUANTITIES if name in table and name not in units}
+    for quantity, unit in units.items():
         values = table[quantity]
-        figures = "".join(f"{figure:>12,.1f}" for figure in (values.min(), values.mean(), values.max()))
-        print(f"{quantity:<14}{values.count():>12,}{figures}  {tidy_unit(quantity)}".rstrip())
+        figures = "".join(
+            f"{figure:>12,.{1 if values.abs().max() >= 10 else 3}f}"
+            for figure in (values.min(), values.mean(), values.max())
+        )
+        print(f"{quantity:<14}{values.count():>12,}{figures}  {unit}".rstrip())
     print(f"\nWrote {out}" if out else "\nNothing was written; add --out TIDY.csv to keep the table.")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
 import numpy as np
@@ -10,7 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from airswarm.environment.readers.log import Log, listing, quote
+from airswarm.environment.readers.units import scales
 from airswarm.environment.readers.vocabulary import QUANTITIES
+from airswarm.environment.species import BUILT_IN, Species, SpeciesSet
 from airswarm.errors import InputError
 from airswarm.wording import counted
 
@@ -31,6 +33,13 @@ class Part:
     aliases: list[list[str]]
     """For each name, what the sheet's other columns call that device."""
     values: dict[str, np.ndarray]
+    own: dict[str, Species] = field(default_factory=dict)
+    """The species in `values` that are not built in."""
+
+    @property
+    def species(self) -> list[str]:
+        """The names in `values` that tell of pollution."""
+        return [name for name in (*BUILT_IN, *self.own, "aqi") if name in self.values]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +70,8 @@ def merge_parts(parts: list[Part], log: Log) -> tuple[pd.DataFrame, Origins]:
     times = np.concatenate([part.times for part in parts])
     order = np.lexsort((devices, times))
     present = dict.fromkeys(name for part in parts for name in part.values)
-    measured = [quantity for quantity in QUANTITIES if quantity in present]
+    own = _in_one_unit(parts)
+    measured = [quantity for quantity in dict.fromkeys([*BUILT_IN, *own, *QUANTITIES]) if quantity in present]
     table = {"time": times[order], "device": devices[order]}
     scratch = np.empty(len(order))
     for name in dict.fromkeys([*_PLACE, *measured, *present]):
@@ -86,7 +96,24 @@ def merge_parts(parts: list[Part], log: Log) -> tuple[pd.DataFrame, Origins]:
     if zone is not None:
         frame["time"] = frame["time"].dt.tz_localize(UTC).dt.tz_convert(zone)
     lines = np.concatenate([part.lines for part in parts], dtype=np.int32)
-    return frame, Origins([part.file for part in parts], starts[:-1], lines, order.astype(np.int32))
+    return SpeciesSet(own.values()).describe(frame), Origins(
+        [part.file for part in parts], starts[:-1], lines, order.astype(np.int32)
+    )
+
+
+def _in_one_unit(parts: list[Part]) -> dict[str, Species]:
+    """The species that are not built in, each brought to the unit of the first file that has it."""
+    first: dict[str, tuple[Species, str]] = {}
+    for part in parts:
+        for name, species in part.own.items():
+            usual, file = first.setdefault(name, (species, part.file))
+            if species.unit not in scales(usual):
+                raise InputError(
+                    f"{file} has {name} in {usual.unit} and {part.file} in {species.unit}, which cannot be converted. "
+                    f"Read them apart, or leave it out with --columns {name}="
+                )
+            part.values[name] = part.values[name] * scales(usual)[species.unit]
+    return {name: species for name, (species, _) in first.items()}
 
 
 def _shared_zone(parts: list[Part]) -> tzinfo | None:

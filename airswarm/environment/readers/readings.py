@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.readers.columns import Columns, assign_columns, in_tidy_names, position_of
 from airswarm.environment.readers.days import DayOrMonthError
 from airswarm.environment.readers.devices import read_devices
@@ -22,7 +21,7 @@ from airswarm.environment.readers.sheet import clean, labels
 from airswarm.environment.readers.stations import Stations, is_station_list, place_part
 from airswarm.environment.readers.times import read_times
 from airswarm.environment.readers.values import read_values
-from airswarm.environment.readers.vocabulary import QUANTITIES, TABLE, TIME_ROLES, key
+from airswarm.environment.readers.vocabulary import TABLE, TIME_ROLES, key
 from airswarm.errors import InputError, suggest
 from airswarm.progress import Progress, silent
 from airswarm.wording import counted
@@ -109,7 +108,9 @@ class _Batch:
         if all(column.null_count == len(column) for column in sheet.columns):
             empty = InputError(f"{sheet.file} has no rows under its header. Export it again.")
             self.skip(sheet.file, "it has no rows", empty)
-        elif not required and not columns.all(*(QUANTITIES if columns.all(*TIME_ROLES) else POLLUTANTS), "value"):
+        elif not required and not columns.all(
+            *(columns.quantities if columns.all(*TIME_ROLES) else columns.species), "value"
+        ):
             self.skip(sheet.file, f"no pollutant among {columns.names()}", _no_pollutant(columns))
         else:
             try:
@@ -122,7 +123,7 @@ class _Batch:
             orders = self._orders.get(tuple(columns.sheet.names), set())
             self._read(columns, min(orders) if len(orders) == 1 else None)
         self._check_matched()
-        if not any(quantity in part.values for part in self._parts for quantity in (*POLLUTANTS, "aqi")):
+        if not any(part.species for part in self._parts):
             aside = [note for note in self.log.notes() if note.startswith("Set aside") or "no values" in note]
             raise self._refusal or InputError(f"{files}: no readings are left. {'. '.join(aside[:3])}")
         unplaced = sorted({name for part in self._parts for name in place_part(part, self.stations, self.options)})
@@ -161,7 +162,7 @@ class _Batch:
             raise
         if day_first is not None:
             self._orders.setdefault(tuple(columns.sheet.names), set()).add(day_first)
-        if not columns.all(*POLLUTANTS, "aqi") and not any(name in part.values for name in (*POLLUTANTS, "aqi")):
+        if not columns.all(*columns.species, "aqi") and not part.species:
             self._refusal = self._refusal or _no_pollutant(columns)
         if len(part.lines):
             self._parts.append(part)
@@ -169,8 +170,8 @@ class _Batch:
 
 def _no_pollutant(columns: Columns) -> InputError:
     return InputError(
-        f"{columns.sheet.file} has no pollutant among {columns.names()}. Name its column, as --columns pm25=NAME, "
-        "or pass --columns 'pm25=*' if each column is a station."
+        f"{columns.sheet.file} has no pollutant among {columns.names()}. Name its column, as --columns pm25=NAME "
+        "or --columns benzene=NAME, or pass --columns 'pm25=*' if each column is a station."
     )
 
 
@@ -180,16 +181,21 @@ def _read_part(columns: Columns, usual_order: bool | None) -> tuple[Part, bool |
     if len(timed) < len(times.values):
         columns = replace(columns, sheet=columns.sheet.take(timed))
     sheet, stamps = columns.sheet, times.values[timed]
-    measures, measured = find_measures(columns)
-    if not measures:
+    doubts: dict[str, str] = {}
+    measures, measured = find_measures(columns, stamps, doubts)
+    if not measures and not doubts:
         raise _no_pollutant(columns)
     places = read_position(columns)
     devices, names, naming = read_devices(columns, places, stamps)
     read_height(columns, places, devices)
-    values = read_values(columns, measures)
+    values, own = read_values(columns, measures, doubts)
+    for name, doubt in doubts.items():
+        if values.keys().isdisjoint(columns.species):
+            raise InputError(f"{sheet.file}: {doubt}.")
+        columns.say(f"Left out {name}: {doubt}")
     keep = np.zeros(len(stamps), bool)
-    for quantity in (quantity for quantity in QUANTITIES if quantity in values):
-        keep |= ~np.isnan(values[quantity])
+    for found in values.values():
+        keep |= ~np.isnan(found)
     if all(measure.rows is None for measure in measures):
         blank = np.all([sheet.columns[m.column].is_null().to_numpy(zero_copy_only=False) for m in measures], axis=0)
         columns.log.set_aside(sheet.file, sheet.lines[blank], "no values")
@@ -199,8 +205,9 @@ def _read_part(columns: Columns, usual_order: bool | None) -> tuple[Part, bool |
     keeps = [*TABLE["kept"].split(), *(f"{name}_error" for name in values if name in sheet.names)]
     kept = {index: name.lower() for index, name in enumerate(sheet.names) if name.lower() in keeps}
     for index, name in kept.items():
-        column = sheet.columns[index]
-        values[name] = column.to_numpy(zero_copy_only=False) if name == "kind" else columns.numbers(index).values
+        values[name] = (
+            sheet.columns[index].to_numpy(zero_copy_only=False) if name == "kind" else columns.numbers(index).values
+        )
     used = {*times.used, *measured, *places.used, *naming, *kept}
     filled = [i for i, column in enumerate(sheet.columns) if column.null_count < len(column)]
     if unused := [sheet.names[index] for index in filled if sheet.names[index] and index not in used]:
@@ -211,5 +218,5 @@ def _read_part(columns: Columns, usual_order: bool | None) -> tuple[Part, bool |
     aliases = [[clean(str(column[row].as_py() or "")) for column in others] for row in first_rows]
     good = slice(None) if keep.all() else keep
     values = {name: column[good] for name, column in (places.values | values).items()}
-    part = Part(sheet.file, sheet.lines[good], stamps[good], times.zone, devices[good], names, aliases, values)
+    part = Part(sheet.file, sheet.lines[good], stamps[good], times.zone, devices[good], names, aliases, values, own)
     return part, times.day_first

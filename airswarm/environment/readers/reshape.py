@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airswarm.environment.pollutants import POLLUTANTS
-from airswarm.environment.readers.columns import Columns
+from airswarm.environment.readers.columns import Columns, named_species
 from airswarm.environment.readers.log import listing, quote
 from airswarm.environment.readers.sheet import DATED, Sheet, clean
 from airswarm.environment.readers.vocabulary import (
     QUANTITIES,
+    SPECIES,
     TABLE,
     TIME_ROLES,
     Meaning,
@@ -21,8 +21,6 @@ from airswarm.environment.readers.vocabulary import (
     key,
     split_unit,
     understand,
-    unit_in,
-    words,
 )
 from airswarm.wording import counted
 
@@ -62,7 +60,7 @@ def _stacked(sheet: Sheet) -> Iterator[Sheet]:
 
 
 def _side_by_side(sheet: Sheet) -> Iterator[Sheet]:
-    measured = [name for name in sheet.names if understand(name).role in POLLUTANTS]
+    measured = [name for name in sheet.names if understand(name).role in SPECIES]
     filled = [row for row in sheet.above if any(cell.strip() for cell in row[1:])]
     labelled = [row for row in filled if understand(row[0]).role == "device"]
     sites = next(iter(labelled or filled[-1:] * (len(set(measured)) < len(measured))), [])
@@ -82,7 +80,7 @@ def lengthen(columns: Columns, stations: Collection[str]) -> Columns:
     if (stacked := _by_step(columns) or _by_pattern(columns, stations) or _by_station(columns)) is not None:
         columns = stacked
     value = columns.first("value")
-    if value is None or columns.all(*POLLUTANTS) or _has_parameter(columns):
+    if value is None or columns.all(*columns.species) or _has_parameter(columns):
         return columns
     starred = [quantity for quantity, wanted in columns.options.columns.items() if wanted == "*"]
     stated = Meaning(starred[0]) if starred else _stated_quantity(columns)
@@ -101,17 +99,10 @@ def _has_parameter(columns: Columns) -> bool:
 
 
 def _stated_quantity(columns: Columns) -> Meaning | None:
-    """The one pollutant that the title rows name, or else the file's name."""
-    sheet = columns.sheet
-    title = " ".join(cell for row in (*sheet.above, *sheet.below) for cell in row)
-    for where, text in (("title", title), ("file's name", sheet.stem)):
-        parts = words(text)
-        runs = ("".join(parts[i : i + length]) for i in range(len(parts)) for length in (1, 2, 3))
-        named = {meaning.role for run in runs if run != "pm" and (meaning := understand(run)).role in POLLUTANTS}
-        if len(named) == 1:
-            columns.say(f"The values are taken as {min(map(str, named))}, from the {where}")
-            return Meaning(named.pop(), unit=unit_in(f"{text} .."))
-    return None
+    if not (named := named_species(columns.sheet)):
+        return None
+    columns.say(f"The values are taken as {named[0].role}, from the {named[1]}")
+    return named[0]
 
 
 def _by_step(columns: Columns) -> Columns | None:
@@ -129,21 +120,23 @@ def _by_step(columns: Columns) -> Columns | None:
 
 def _by_pattern(columns: Columns, stations: Collection[str]) -> Columns | None:
     """Columns such as Dongsi_PM2.5, which --columns describes with a star or which plainly name stations."""
+    if columns.layout.channels:
+        return None
     found: dict[int, tuple[str, str]] = {}
     # Two columns for one pollutant are as likely two channels of one sensor; three with names of their own are sites.
     sites: set[tuple[str, ...]] = set()
-    for pollutant in (pollutant for pollutant in POLLUTANTS if pollutant not in columns.options.columns):
+    for pollutant in (pollutant for pollutant in SPECIES if pollutant not in columns.options.columns):
         rests = {meaning.rest for meaning in columns.meanings if meaning.role == pollutant}
         if len(rests) > 2 and all(rests) and _CHANNELS.isdisjoint(word for rest in rests for word in rest):
             sites |= rests
-    stations_over_quantities = columns.sheet.below and any(len(columns.all(name)) > 1 for name in POLLUTANTS)
+    stations_over_quantities = columns.sheet.below and any(len(columns.all(name)) > 1 for name in SPECIES)
     for index, (name, meaning) in enumerate(zip(columns.sheet.names, columns.meanings, strict=True)):
         quantity = meaning.about if meaning.role is None else meaning.role
         site = meaning.rest and ("".join(meaning.rest) in stations or meaning.rest in sites)
         if quantity in QUANTITIES and site and not columns.all("device", "lat"):
             spelled = re.findall(rf"(?<![^\W_])(?<!\d\.)(?:{'|'.join(meaning.rest)})(?![^\W_])", name, re.IGNORECASE)
             found[index] = str(quantity), " ".join(spelled[: len(meaning.rest)] or meaning.rest)
-        elif quantity in POLLUTANTS and stations_over_quantities and name and understand(name).role is None:
+        elif quantity in SPECIES and stations_over_quantities and name and understand(name).role is None:
             found[index] = str(quantity), name
         for quantity, wanted in columns.options.columns.items():
             pattern = re.escape(wanted).replace(r"\*", "(.+)", 1)
@@ -161,7 +154,7 @@ def _by_station(columns: Columns) -> Columns | None:
     starred = "*" in columns.options.columns.values()
     # A column of means beside the stations is theirs, and not a reading.
     values = [i for i in columns.all("value") if key(columns.sheet.names[i]) not in ("mean", "average", "avg")]
-    if values or (not starred and columns.all("device", "lat", "x_m", *POLLUTANTS)):
+    if values or (not starred and columns.all("device", "lat", "x_m", *columns.species)):
         return None
     sheet = columns.sheet
     spread = [

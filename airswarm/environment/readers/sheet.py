@@ -12,9 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.readers.formulas import unguard
-from airswarm.environment.readers.vocabulary import TIME_ROLES, key, split_unit, understand
+from airswarm.environment.readers.vocabulary import SPECIES, TIME_ROLES, key, split_unit, understand
 
 HEAD_ROWS = 200
 """The header is looked for in this many rows."""
@@ -116,7 +115,7 @@ def find_header(head: Rows, named: Collection[str]) -> tuple[int, int]:
         # Data under a time and a pollutant: a fuller header further down belongs to another table.
         if scores[-1][1] < 0 and max(scores)[0]:
             best = head[scores.index(max(scores))]
-            if any(understand(cell).role in (*POLLUTANTS, "value") for cell in best[:200]):
+            if any(understand(cell).role in (*SPECIES, "value") for cell in best[:200]):
                 break
     header = scores.index(max(scores))
     if not scores[header][0]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.readers.columns import Columns
 from airswarm.environment.readers.log import quote
 from airswarm.environment.readers.merge import Part
@@ -20,7 +19,7 @@ _FIELDS = ("lat", "lon", "height_m", "x_m", "y_m")
 
 def is_station_list(columns: Columns) -> bool:
     naming = columns.all("device") + _ids(columns)
-    if not (naming and columns.all("lat") and columns.all("lon")) or columns.all("value", "aqi", *POLLUTANTS):
+    if not (naming and columns.all("lat") and columns.all("lon")) or columns.all("value", "aqi", *columns.species):
         return False
     # A list may give opening dates, but a track names its few devices again and again.
     names = columns.sheet.columns[naming[0]]

@@ -136,7 +136,8 @@ def _stated_offset(columns: Columns, index: int) -> float | None:
     for text in texts:
         if found := re.search(r"(?i)(?<![a-z])(?:utc|gmt)(?:\s*[+-]\d\d?(?::?\d\d)?)?(?![a-z])", text):
             return float(parse_offsets(pa.array([found[0]]))[0])
-    return 0.0 if "utc" in (columns.meanings[index].zone, columns.layout.zone) else None
+    zone = "utc" if columns.meanings[index].zone == "utc" else columns.layout.zone
+    return float(parse_offsets(pa.array([zone]))[0]) if zone else None
 
 
 def _no_time(columns: Columns) -> InputError:

@@ -1,12 +1,12 @@
 """From a file's units to the tidy table's."""
 
 import math
+import re
 
-from airswarm.environment.pollutants import MOLAR_MASS_G, POLLUTANTS, ug_m3_per_ppb
-from airswarm.environment.readers.vocabulary import TABLE
+from airswarm.environment.readers.vocabulary import CONCENTRATION_UNITS, TABLE, unit_in
+from airswarm.environment.species import BUILT_IN, Species
 
-_MASS = {"µg/m³": 1.0, "mg/m³": 1e3, "ng/m³": 1e-3}
-_PPB = {"ppb": 1.0, "pphm": 10.0, "ppm": 1e3}
+_COUNTS = {"1/cm³": r"cm\W{0,2}[3³]|cc|ml", "1/dL": r"dl|0\.1 ?l", "1/L": r"/ ?l\b", "1/m³": r"m\W?[3³]"}
 _SCALES = {
     "m/s": {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600},
     "deg": {"deg": 1.0, "rad": 180 / math.pi},
@@ -21,16 +21,27 @@ LENGTHS = ("height_m", "altitude", "x_m", "y_m", "end_x_m", "end_y_m", "end_heig
 
 
 def tidy_unit(quantity: str) -> str:
-    if quantity in POLLUTANTS:
-        return "µg/m³"
-    return "m" if quantity in LENGTHS else TABLE["quantities"][quantity].get("unit", "")
+    if quantity in BUILT_IN:
+        return BUILT_IN[quantity].unit
+    return "m" if quantity in LENGTHS else TABLE["quantities"].get(quantity, {}).get("unit", "")
 
 
-def scales(quantity: str) -> dict[str, float]:
+def scales(quantity: str | Species) -> dict[str, float]:
     """The units that `quantity` may come in, each with its size in the tidy unit. Gases are taken at 25 °C."""
-    if quantity in MOLAR_MASS_G:
-        return _MASS | {unit: ppb * ug_m3_per_ppb(quantity) for unit, ppb in _PPB.items()}
-    return _MASS if quantity in POLLUTANTS else _SCALES.get(tidy_unit(quantity), {"": 1.0})
+    if isinstance(quantity, str) and quantity not in BUILT_IN:
+        return _SCALES.get(tidy_unit(quantity), {"": 1.0})
+    sizes = (BUILT_IN[quantity] if isinstance(quantity, str) else quantity).scales
+    if "ppt" in sizes:
+        return sizes | {"ppb": 1e3, "ppm": 1e6}
+    return sizes | ({"ppt": sizes["ppb"] / 1e3} if "ppb" in sizes else {})
+
+
+def own_unit(text: str) -> str:
+    """The unit of a species that is not built in: a usual one in its usual spelling, any other as it is written."""
+    unit = unit_in(text)
+    if unit == "count" and not re.search("[²2] ?/", text):
+        return next((name for name, pattern in _COUNTS.items() if re.search(pattern, text.lower())), "count")
+    return str(unit) if unit in CONCENTRATION_UNITS[:-1] else text.strip()
 
 
 def zero(unit: str) -> float:

@@ -2,21 +2,26 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from airswarm.environment.pollutants import MOLAR_MASS_G, POLLUTANTS
+from airswarm.environment.readers.channels import join_channels
 from airswarm.environment.readers.codes import concentration_codes, listed_codes
-from airswarm.environment.readers.columns import Columns
+from airswarm.environment.readers.columns import Columns, misspelling_hint
 from airswarm.environment.readers.log import listing, quote
-from airswarm.environment.readers.measures import Measure
+from airswarm.environment.readers.measures import Measure, is_essential
 from airswarm.environment.readers.numbers import to_numbers
 from airswarm.environment.readers.sheet import labels
-from airswarm.environment.readers.units import scales, tidy_unit, zero
-from airswarm.environment.readers.vocabulary import TABLE, key, unit_in, words
+from airswarm.environment.readers.units import own_unit, scales, tidy_unit, zero
+from airswarm.environment.readers.vocabulary import CONCENTRATION_UNITS, GASES, TABLE, key, unit_in, words
+from airswarm.environment.species import BUILT_IN, Species
 from airswarm.errors import InputError
 
+# The cleanest readings of a long-lived gas lie within these multiples of its background, in ppm and in ppb.
+_NEAR_BACKGROUND = {"ppm": (0.7, 2.5), "ppb": (0.85, 1.3)}
 _INVALID, _VALID = (set(TABLE["flags"][kind].split()) for kind in ("invalid", "valid"))
 _FLAG_CODES = {name: set(codes.split()) for names, codes in TABLE["flags"]["codes"].items() for name in names.split()}
 
@@ -25,30 +30,98 @@ class _NoUnitError(Exception):
     pass
 
 
-def read_values(columns: Columns, measures: list[Measure]) -> dict[str, np.ndarray]:
-    """(rows,) values by quantity, NaN where there is none."""
+def read_values(
+    columns: Columns, measures: list[Measure], doubts: dict[str, str]
+) -> tuple[dict[str, np.ndarray], dict[str, Species]]:
+    """(rows,) values by quantity, NaN where there is none, and those of their species that are not built in.
+
+    `doubts` gains the reason for each species that is left out.
+    """
     found: dict[str, np.ndarray] = {}
+    own: dict[str, Species] = {}
     unitless = []
     for measure in measures:
+        quantity = measure.quantity
         try:
-            values = _read(columns, measure)
+            if quantity in columns.species and quantity not in BUILT_IN:
+                species = _own_species(columns, measure)
+                measure = replace(measure, unit=species.unit if measure.unit or not measure.unit_columns else None)
+                own.setdefault(quantity, species)
+            values = _read(columns, measure, own.get(quantity))
+            if measure.twin is not None:
+                values = _with_twin(columns, measure, values)
         except _NoUnitError:
-            unitless.append(measure.quantity)
+            if is_essential(columns, quantity):
+                unitless.append(quantity)
+            else:
+                doubts[quantity] = f"{measure.source} has no unit. Give it with --units {quantity}=UNIT"
+            continue
+        except InputError as error:
+            if is_essential(columns, quantity) or quantity not in columns.species:
+                raise
+            doubts[quantity] = str(error).removeprefix(columns.sheet.file).lstrip(": ").rstrip(".")
             continue
         if values is not None and measure.rows is not None:
-            found.setdefault(measure.quantity, np.full(len(measure.rows), np.nan))[measure.rows] = values
+            found.setdefault(quantity, np.full(len(measure.rows), np.nan))[measure.rows] = values
         elif values is not None:
-            found[measure.quantity] = values
+            found[quantity] = values
     if gases := list(dict.fromkeys(unitless)):
-        example = ",".join(f"{gas}={'ppm' if gas == 'co' else 'ppb'}" for gas in gases)
+        example = ",".join(f"{gas}={'ppm' if gas == 'co' else 'ng/m3' if gas == 'bc' else 'ppb'}" for gas in gases)
+        hint = misspelling_hint(gases[0])
         raise InputError(
             f"{columns.sheet.file} gives no unit for {', '.join(gases)}: it may be ug/m3, mg/m3, ppb or ppm. "
-            f"Say which, as --units {example}, or leave a gas out with --columns {gases[0]}="
+            f"Say which, as --units {example}, or leave it out with --columns {gases[0]}= {hint}".strip()
         )
-    return found
+    east, north = found.pop("wind_u", None), found.pop("wind_v", None)
+    if east is not None and north is not None:
+        columns.say("wind_speed, wind_dir: from wind_u and wind_v, taken as blowing towards east and north")
+        found["wind_speed"], found["wind_dir"] = speed_and_direction(east, north)
+    return found, {name: species for name, species in own.items() if name in found}
 
 
-def _read(columns: Columns, measure: Measure) -> np.ndarray | None:
+def speed_and_direction(east: np.ndarray, north: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A wind's speed, and the bearing from which it blows, from its components."""
+    return np.hypot(east, north).round(6), np.degrees(np.arctan2(-east, -north)).round(6) % 360
+
+
+def _own_species(columns: Columns, measure: Measure) -> Species:
+    """A species that is not built in, in the first unit that the file or the user gives it."""
+    sheet, name = columns.sheet, measure.quantity
+    header = sheet.names[measure.column] if measure.rows is None else measure.source.rpartition(" is ")[2].strip("'")
+    bracketed = re.findall(r"[(\[](.+)[)\]]\s*$", header)
+    beside = [
+        (sheet.columns[i] if measure.rows is None else sheet.columns[i].filter(measure.rows))
+        .drop_null()[:1]
+        .to_pylist()
+        for i in measure.unit_columns
+        if i not in measure.flag_columns
+    ]
+    under = sheet.around(measure.column)[: len(sheet.below)]
+    usual = [t for t in (*bracketed, header, *under, sheet.names[measure.column]) if unit_in(t) in CONCENTRATION_UNITS]
+    given = columns.options.units.get(name)
+    texts = (*usual, *(str(cell) for cells in beside for cell in cells), given, *bracketed, *under)
+    if not (text := next(filter(None, texts), None)):
+        raise _NoUnitError
+    return Species(name, TABLE["labels"].get(name, name), own_unit(text))
+
+
+def _with_twin(columns: Columns, measure: Measure, first: np.ndarray | None) -> np.ndarray | None:
+    assert measure.twin is not None
+    twin = replace(measure, column=measure.twin, source=f"{columns.name(measure.twin)} too, as channel B")
+    second = _read(columns, twin, None)
+    if first is None or second is None:
+        return second if first is None else first
+    values, bad_a, bad_b = join_channels(first, second)
+    for rows, reason in (
+        (bad_a & ~bad_b, f"channel A, {measure.source}, is broken, so B is used alone"),
+        (bad_b & ~bad_a, f"channel B, {columns.name(measure.twin)}, is broken, so A is used alone"),
+        (bad_a & bad_b, "channels A and B disagree"),
+    ):
+        columns.log.set_aside(columns.sheet.file, columns.sheet.lines[rows], reason, measure.quantity)
+    return values
+
+
+def _read(columns: Columns, measure: Measure, own: Species | None) -> np.ndarray | None:
     sheet, quantity = columns.sheet, measure.quantity
     lines = sheet.lines if measure.rows is None else sheet.lines[measure.rows]
 
@@ -59,14 +132,17 @@ def _read(columns: Columns, measure: Measure) -> np.ndarray | None:
         columns.log.set_aside(sheet.file, lines[rows], reason, quantity)
         values[rows] = np.nan
 
-    numbers = to_numbers(sheet, cells(measure.column), quantity, columns.options.decimal, lines)
+    column, is_species = cells(measure.column), quantity in columns.species
+    if quantity == "rain_mm" and columns.layout.no_rain and pa.types.is_string(column.type):
+        column = pc.if_else(pc.equal(pc.utf8_trim_whitespace(column), columns.layout.no_rain), "0", column)
+    numbers = to_numbers(sheet, column, quantity, columns.options.decimal, lines)
     values = numbers.values
     present = ~np.isnan(values)
     if numbers.unreadable.any():
         row = np.argmax(numbers.unreadable)
-        example = quote(cells(measure.column)[row])
+        example = quote(column[row])
         if numbers.unreadable.sum() > present.sum():
-            if quantity not in POLLUTANTS:
+            if not is_species:
                 columns.say(f"Left out {quantity}: {measure.source} holds text such as {example}")
                 return None
             raise InputError(
@@ -74,8 +150,9 @@ def _read(columns: Columns, measure: Measure) -> np.ndarray | None:
                 f"Name the right column with --columns {quantity}=NAME, or leave it out with --columns {quantity}="
             )
         set_aside(numbers.unreadable, f"not a number, such as {example}")
-    fine = "ng/m³" in (numbers.unit, measure.unit, columns.options.units.get(quantity))
-    coded = concentration_codes(values, fine) if quantity in POLLUTANTS else listed_codes(values)
+    given = (numbers.unit, measure.unit, columns.options.units.get(quantity), columns.layout.units.get(quantity))
+    fine = next(filter(None, given), None) == "ng/m³" or (not any(given) and _titled_units(columns) == {"ng/m³"})
+    coded = concentration_codes(values, fine) if is_species else listed_codes(values)
     if columns.layout.codes:
         coded |= np.isin(values, columns.layout.codes)
     set_aside(numbers.missing | coded, "missing-value code")
@@ -84,10 +161,12 @@ def _read(columns: Columns, measure: Measure) -> np.ndarray | None:
     if np.isnan(values).all():
         columns.say(f"{quantity}: {measure.source} holds no values")
         return None
-    values, units, assumed = _convert(columns, measure, values, numbers.unit, cells)
-    low, high = columns.options.valid.get(quantity) or TABLE["quantities"][quantity]["range"]
+    values, units, assumed = _convert(columns, measure, values, numbers.unit, cells, own)
+    low, high = columns.options.valid.get(quantity) or (
+        (-np.inf, np.inf) if own else TABLE["quantities"][quantity]["range"]
+    )
     outside = (values < low) | (values > high)
-    if assumed and quantity not in (*POLLUTANTS, *columns.options.valid) and outside.sum() > 0.2 * present.sum():
+    if assumed and not is_species and quantity not in columns.options.valid and outside.sum() > 0.2 * present.sum():
         columns.say(f"Left out {quantity}: {measure.source} cannot be in {units}. Give its unit with --units")
         return None
     columns.say(f"{quantity}: {measure.source}{f', in {units}' if units else ''}")
@@ -116,20 +195,28 @@ def _flagged(columns: Columns, index: int, cells: pa.Array) -> np.ndarray:
 
 
 def _convert(
-    columns: Columns, measure: Measure, values: np.ndarray, typed: str | None, cells: Callable[[int], pa.Array]
+    columns: Columns,
+    measure: Measure,
+    values: np.ndarray,
+    typed: str | None,
+    cells: Callable[[int], pa.Array],
+    species: Species | None,
 ) -> tuple[np.ndarray, str, bool]:
     """Values in the tidy unit, the units they came in, in words, and whether a unit was assumed."""
     quantity = measure.quantity
-    sizes, given = scales(quantity), columns.options.units.get(quantity)
+    sizes, given = scales(species or quantity), columns.options.units.get(quantity)
     if quantity == "aqi":
         return values, "", False
+    # No air is this dry, whatever the label says.
+    if quantity == "humidity_pct" and np.nanquantile(values, 0.9, method="lower") <= 1.05 and (values % 1 > 0).any():
+        return np.round(100 * values, 6), "fractions of 1", False
     pending = ~np.isnan(values)
     stated: dict[str, np.ndarray] = {}
     own = typed or measure.unit
     for index in measure.unit_columns if own not in sizes else []:
         codes, texts = labels(cells(index))
         for code, text in enumerate(texts):
-            unit = unit_in(text)
+            unit = own_unit(text) if species else unit_in(text)
             if (unit in sizes or (text and index not in measure.flag_columns)) and (
                 rows := pending & (codes == code)
             ).any():
@@ -143,37 +230,54 @@ def _convert(
         remark = f", as the file says, not the {given} of --units"
     if pending.any():
         if own not in sizes:
-            if own and not given and quantity in POLLUTANTS:
+            if own and not given and quantity in columns.species:
                 raise InputError(
                     f"{columns.sheet.file}: {quote(own)} is not a unit of {quantity} ({measure.source}). "
                     f"Give one of {', '.join(sizes)} with --units {quantity}=UNIT."
                 )
-            own, remark, assumed = _unsaid_unit(columns, quantity, list(stated))
+            if species and given not in sizes:
+                raise _NoUnitError
+            own, remark, assumed = _unsaid_unit(columns, quantity, list(stated), values)
             # No air is at tens of thousands of any other unit.
             own = "Pa" if assumed and own == "hPa" and np.nanmedian(values) > 20_000 else own
         stated[str(own)] = stated.get(str(own), False) | pending
     for unit, rows in stated.items():
         if sizes[unit] != 1 or zero(unit):
             # Rounded, so that 1.1 mg/m³ is 1100 and not 1100.0000000000002.
-            values = np.where(rows, np.round((values - zero(unit)) * sizes[unit], 6), values)
+            values = np.where(rows, np.round((values - zero(unit)) * sizes[unit], 12 if species else 6), values)
     return values, " and ".join(stated) + remark, assumed
 
 
-def _unsaid_unit(columns: Columns, quantity: str, elsewhere: list[str]) -> tuple[str, str, bool]:
+def _unsaid_unit(columns: Columns, quantity: str, elsewhere: list[str], values: np.ndarray) -> tuple[str, str, bool]:
     """The unit of values with none beside them, the reason for it, and whether it is only the usual one."""
     layout = columns.layout
     if given := columns.options.units.get(quantity):
         return given, ", from --units", False
-    if layout.doubt and quantity in POLLUTANTS:
+    if layout.doubt and quantity in BUILT_IN:
         raise InputError(f"{columns.sheet.file}: {layout.doubt}. If these are concentrations, give their --units.")
     if len(elsewhere) == 1:
         return elsewhere[0], "", False
-    titled = {unit_in(f"{cell} ..") for row in columns.sheet.above for cell in row} & set(scales(quantity))
-    only_pollutant = quantity in POLLUTANTS and len(columns.all(*POLLUTANTS)) == 1
-    if len(titled) == 1 and (only_pollutant or (quantity in POLLUTANTS and "unit" in columns.sheet.facts)):
+    titled = _titled_units(columns) & set(scales(quantity))
+    if (
+        len(titled) == 1
+        and quantity in BUILT_IN
+        and (len(columns.all(*BUILT_IN)) == 1 or "unit" in columns.sheet.facts)
+    ):
         return str(titled.pop()), ", from the title rows", False
-    if usual := layout.units.get(quantity) or (layout.gases if quantity in MOLAR_MASS_G else None):
+    long_lived = quantity in BUILT_IN and BUILT_IN[quantity].long_lived
+    usual = layout.units.get(quantity) or (layout.gases if quantity in GASES and not long_lived else None)
+    # A table of the user's own may have the tidy names and yet give methane in ppm, as everyone does.
+    if long_lived and (layout.tidy or not usual):
+        for unit in ("ppm",) if usual else ("ppm", "ppb"):
+            low, high = _NEAR_BACKGROUND[unit]
+            if low <= np.nanquantile(values, 0.1) * scales(quantity)[unit] / BUILT_IN[quantity].background <= high:
+                return unit, ", as its background shows", False
+    if usual:
         return usual, f", as in files of {layout.title}", False
-    if quantity in MOLAR_MASS_G:
+    if quantity in (*GASES, "bc"):
         raise _NoUnitError
     return tidy_unit(quantity), " (assumed)", True
+
+
+def _titled_units(columns: Columns) -> set[str | None]:
+    return {unit_in(f"{cell} ..") for row in columns.sheet.above for cell in row} & set(CONCENTRATION_UNITS)

@@ -9,10 +9,14 @@ from enum import IntEnum
 from functools import lru_cache
 from importlib.resources import files
 
-from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.environment.species import BUILT_IN
 
 TABLE = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text(encoding="utf-8"))
-QUANTITIES = tuple(TABLE["quantities"])
+SPECIES = (*BUILT_IN, *TABLE["species"])
+"""Those known by name. A file or the user may bring others."""
+GASES = tuple(name for name, species in BUILT_IN.items() if species.molar_mass_g)
+QUANTITIES = tuple(dict.fromkeys([*SPECIES, *TABLE["quantities"]]))
+CONCENTRATION_UNITS = ("µg/m³", "mg/m³", "ng/m³", "ppt", "ppb", "pphm", "ppm", "count")
 TIME_ROLES = ("stamp", "date", "time", "end", "year", "month", "day", "hour", "minute", "second", "offset")
 
 
@@ -39,6 +43,8 @@ class Meaning:
     """The quantity that a flag or unit column names."""
     rest: tuple[str, ...] = ()
     """The name's words that the vocabulary does not know."""
+    coarse: bool = False
+    """Whether the name tells of a mean over an hour or a day."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,9 @@ class Layout:
     zone: str = ""
     file: str = ""
     doubt: str = ""
+    tidy: bool = False
+    no_rain: str = ""
+    channels: list[str] = field(default_factory=list)
 
 
 def words(text: str) -> list[str]:
@@ -79,6 +88,11 @@ def _keys(names: str) -> list[str]:
 _ROLES = {name: (role, rank) for role, names in TABLE["roles"].items() for rank, name in enumerate(_keys(names))}
 _NAMES = {name: quantity for quantity, entry in TABLE["quantities"].items() for name in _keys(entry["names"])}
 _ALONE = {name: quantity for quantity, entry in TABLE["quantities"].items() for name in _keys(entry["alone"])}
+_ALONE |= {name: species for species, names in TABLE["species"].items() for name in _keys(names)}
+_FIRST = {name for entry in TABLE["quantities"].values() for name in _keys(entry.get("first", ""))}
+_BESIDE = {name: set(_keys(entry["beside"])) for name, entry in TABLE["quantities"].items() if "beside" in entry}
+MAST_HEIGHT = re.compile(r"(?i)(?<![a-z\d.])(\d+(?:\.\d+)?) ?m(?![a-z/\d]|[ _.]s(?![a-z]))")
+"""The 10 m of `wind_speed_10m`."""
 _WORDS = {kind: set(_keys(names)) for kind, names in TABLE["words"].items()}
 _UNITS = {unit: re.compile(pattern) for unit, pattern in TABLE["units"]["anywhere"].items()}
 _LAST_UNITS = {name: unit for unit, names in TABLE["units"]["last"].items() for name in names.split()}
@@ -126,10 +140,10 @@ def understand(name: str) -> Meaning:
     if known:
         return Meaning(*known, unit, zone)
     if quantity := _ALONE.get("".join(parts)):
-        return Meaning(quantity, Rank.PLAIN, unit)
+        return Meaning(quantity, Rank.PREFERRED if "".join(parts) in _FIRST else Rank.PLAIN, unit)
     if measured := _quantity_in(parts, unit):
         # The C of PM2.5 C is a channel or a site.
-        if measured.role in POLLUTANTS and unit and words(name)[-1] in _LAST_UNITS and "/" not in name:
+        if measured.role in SPECIES and unit and _LAST_UNITS.get(words(name)[-1]) == unit and "/" not in name:
             return _quantity_in(words(name), None) or measured
         return measured
     zoneless = "".join(word for word in bare if word not in _WORDS["utc"] | _WORDS["local"])
@@ -143,7 +157,13 @@ def understand(name: str) -> Meaning:
         return Meaning("altitude" if sea else role, rank, unit, zone)
     if _WORDS["device"] & set(parts) and parts[-1] in _WORDS["label"]:
         return Meaning("device", len(_ROLES))
-    return Meaning(_ALONE.get("".join(bare)), Rank.QUALIFIED, unit)
+    core = [word for word in split_unit(MAST_HEIGHT.sub(" ", name))[0] if word not in _WORDS["plain"]]
+    return Meaning(_ALONE.get("".join(bare)) or _ALONE.get("".join(core)), Rank.QUALIFIED, unit)
+
+
+def says_nothing(name: str) -> bool:
+    """Whether a name is only such words as `Mass` or `Aerosol conc.`, beside its unit."""
+    return set(split_unit(name)[0]) <= _WORDS["plain"]
 
 
 def _quantity_in(parts: list[str], unit: str | None) -> Meaning | None:
@@ -174,12 +194,15 @@ def _quantity_in(parts: list[str], unit: str | None) -> Meaning | None:
         return Meaning("other")
     known = set().union(*(_WORDS[kind] for kind in ("preferred", "plain", "lesser", "averaged")))
     unknown = tuple(word for word in rest if word not in known and word not in _ALONE)
+    # A number may be a sensor's or a height, and letters with figures are a chip's, as BME280 is.
+    if found[0] in _BESIDE and any(word not in _BESIDE[found[0]] and word.isalpha() for word in unknown):
+        return Meaning(unit=unit, about=found[0], rest=unknown)
     if others & _WORDS["averaged"]:
         rank = Rank.AVERAGED
     elif others & _WORDS["lesser"]:
         rank = Rank.LESSER
-    elif others & _WORDS["preferred"] and found[0] in POLLUTANTS:
+    elif others & _WORDS["preferred"] and found[0] in SPECIES:
         rank = Rank.PREFERRED
     else:
         rank = Rank.QUALIFIED if unknown else Rank.PLAIN
-    return Meaning(found[0], rank, unit, rest=unknown)
+    return Meaning(found[0], rank, unit, rest=unknown, coarse=bool(others & _WORDS["period"]))

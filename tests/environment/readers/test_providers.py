@@ -58,7 +58,7 @@ LAYOUTS = {
         DE/SPO.1,10,2023-01-01 00:00:00,2023-01-01 01:00:00,0.3,mg.m-3,hour,1,1,2024-01-01 00:00:00
         DE/SPO.1,6001,2023-01-01 01:00:00,2023-01-01 02:00:00,0E-18,ug.m-3,hour,-99,1,2024-01-01 00:00:00
         """,
-        {"time": "2023-01-01T00:00:00", "pm25": 14.25, "co": 300, "rows": 1},
+        {"time": "2023-01-01T00:00:00+01:00", "pm25": 14.25, "co": 300, "rows": 1},
     ),
     "AQS hourly": (
         """
@@ -118,6 +118,21 @@ LAYOUTS = {
         1704067200,40,50,1002.5,6.5,8.5,3,0.4
         """,
         {"time": "2024-01-01T00:00:00+00:00", "pm25": 6.5, "pm10": 8.5, "temperature_c": 10, "pressure_hpa": 1002.5},
+    ),
+    "PurpleAir API": (
+        """
+        time_stamp,sensor_index,temperature,pm2.5_cf_1_a,pm2.5_cf_1_b,pm2.5_atm_a,pm2.5_atm_b
+        1704067200,7,68,30,34,20,24
+        1704067260,7,68,30,90,20,80
+        """,
+        {"device": "7", "pm25": 22, "temperature_c": 20, "rows": 2},
+    ),
+    "Picarro": (
+        """
+        DATE        TIME          EPOCH_TIME      ALARM_STATUS  CavityPressure  CavityTemp  DasTemp  species  CH4    CH4_dry  CO2_dry
+        2024-05-02  10:00:00.250  1714644000.250  0             340.0           45.0        38.2     25       1.97   2.0      420.0
+        """,
+        {"ch4": 2000 * 0.6557, "co2": 420_000 * 1.7988, "temperature_c": None, "pressure_hpa": None},
     ),
     "PurpleAir card": (
         """
@@ -205,6 +220,14 @@ LAYOUTS = {
         f"中山,2022/01/01 00:00:00,PM2.5,12#,{hours('{}', steps=range(11, 34))}\n"
         f"中山,2022/01/01 00:00:00,CO,x,{hours('0.5', steps=range(23))}\n",
         {"time": "2022-01-01T01:00:00", "device": "中山", "pm25": 11, "co": 500 * CO, "rows": 23},
+    ),
+    "Taiwan, with two winds and no rain": (
+        f"測站,日期,測項,{hours('{:02}')}\n"
+        + "".join(
+            f"中山,2022/01/01,{name},{hours(cell)}\n"
+            for name, cell in {"PM2.5": "9", "WIND_SPEED": "3", "WS_HR": "2", "RAINFALL": "NR"}.items()
+        ),
+        {"wind_speed": 2, "rain_mm": 0, "rows": 24},
     ),
     "Japan": (
         """
