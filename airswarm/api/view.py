@@ -56,7 +56,7 @@ def view(
             from airswarm.results.run import load_results
             from airswarm.viz.export import write_vtk
 
-            with result_folder(vtk, overwrite) as draft:
+            with result_folder(vtk, overwrite, kind="vtk", inputs=[folder]) as draft:
                 write_vtk(load_results(folder), draft)
         elif not (png or movie):
             _draw(Job(folder, choices, None), progress)

@@ -1,19 +1,20 @@
 """A folder that takes runs one at a time, survives being killed, and gets its results only when they are whole."""
 
-import fcntl
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
+
+from filelock import FileLock, Timeout
 
 from airswarm import __version__
 from airswarm.errors import InputError
 from airswarm.experiments.trials import Outcome, digest
-from airswarm.results.folders import result_folder
+from airswarm.results.folders import LOCK, check_folder, drafts_in, result_folder
 
 FORMAT = 1
 FINISHED, WORKING, NOTE = "runs.jsonl", "unfinished-runs.jsonl", "UNFINISHED"
@@ -23,19 +24,27 @@ _NOTE_TEXT = (
 )
 
 
+class OtherJob(InputError):
+    """The folder holds a different job of the same kind."""
+
+    folder: Path
+    files_differ: bool
+
+
 class Journal:
     """The outcomes of one `kind` of job. With no `out` they are only held in memory.
 
     `job` names all that decides them, and `files` holds a digest of each input; a folder with others is refused.
-    Runs that failed are forgotten on opening, so they are tried again.
+    Runs that failed are forgotten on opening, so they are tried again. No results replace `files` or further `inputs`.
+    Use it as `with Journal(...).open() as journal`.
     """
 
     def __init__(
-        self, out: str | Path | None, kind: str, job: Mapping[str, Any], files: Mapping[str, str], overwrite: bool
+        self, out: str | Path | None, kind: str, job: Mapping[str, Any], files: Mapping[str, str], overwrite: bool, inputs: Iterable[object] = ()
     ) -> None:
         self.outcomes: dict[str, Outcome] = {}
         self._out = None if out is None else Path(out)
-        self._kind, self._overwrite = kind, overwrite
+        self._kind, self._overwrite, self._inputs = kind, overwrite, [*files, *inputs]
         parts = {"version of airswarm": __version__, **job}
         self._header = {
             "format": FORMAT,
@@ -44,10 +53,11 @@ class Journal:
             "files": dict(files),
         }
         self._cleanup = ExitStack()
-        self._log: int | None = None
+        self._log: BinaryIO | None = None
         self._finished = False
 
-    def __enter__(self) -> Self:
+    def open(self) -> Self:
+        """Lock the folder, and take up the runs that it holds."""
         if self._out is not None:
             with ExitStack() as cleanup:
                 self._claim(self._out, cleanup)
@@ -55,11 +65,13 @@ class Journal:
                 self._cleanup = cleanup.pop_all()
         return self
 
+    def __enter__(self) -> Self:
+        return self
+
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         with self._cleanup:
-            if error is not None and self._out is not None and self._log is not None and not self.outcomes:
-                for name in (WORKING, NOTE):
-                    (self._out / name).unlink(missing_ok=True)
+            if error is not None and not self.outcomes:
+                self._end()
         if isinstance(error, OSError) and self._log is not None:
             raise InputError(
                 f"cannot write to {self._out}: {error.strerror}. Earlier results and finished runs are kept. "
@@ -70,14 +82,14 @@ class Journal:
         """Mark the folder unfinished. A line that a kill or a full disk cut short is dropped."""
         if self._out is None or self._log is not None:
             return
-        self._log = os.open(self._out / WORKING, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o666)
-        self._cleanup.callback(os.close, self._log)
+        check_folder(self._out, True, self._kind, self._inputs)
+        self._log = self._cleanup.enter_context((self._out / WORKING).open("ab", buffering=0))
         (self._out / NOTE).write_text(_NOTE_TEXT.format(kind=self._kind), encoding="utf-8")
         content = (self._out / WORKING).read_bytes()
         if content.startswith(_line(self._header)):
-            os.ftruncate(self._log, content.rfind(b"\n") + 1)
+            self._log.truncate(content.rfind(b"\n") + 1)
         else:
-            os.ftruncate(self._log, 0)
+            self._log.truncate(0)
             self._append(self._lines())
 
     def record(self, key: str, outcome: Outcome) -> None:
@@ -95,13 +107,18 @@ class Journal:
             yield None
             return
         self.begin()
-        for stale in self._out.glob("unfinished-????????-*/"):  # drafts of a report that was cut short
-            shutil.rmtree(stale)
-        with result_folder(self._out, overwrite=True) as draft:
+        for stale in drafts_in(self._out):  # of a report that was cut short
+            shutil.rmtree(stale, ignore_errors=True)
+        with result_folder(self._out, overwrite=True, kind=self._kind, inputs=self._inputs) as draft:
             yield draft
             (draft / FINISHED).write_bytes(content)
-        for name in (NOTE, WORKING):
-            (self._out / name).unlink(missing_ok=True)
+        self._end()
+
+    def _end(self) -> None:
+        if self._out is not None and self._log is not None:
+            self._log.close()  # Windows deletes no open file
+            for name in (NOTE, WORKING):
+                (self._out / name).unlink(missing_ok=True)
 
     def _claim(self, out: Path, cleanup: ExitStack) -> None:
         if out.exists() and not out.is_dir():
@@ -110,16 +127,16 @@ class Journal:
             if not out.exists():
                 out.mkdir(parents=True, exist_ok=True)
                 cleanup.callback(_remove_if_empty, out)
-            folder = os.open(out, os.O_RDONLY)
         except OSError as error:
             raise InputError(f"cannot write to {out}: {error.strerror}. Choose another --out.") from error
-        cleanup.callback(os.close, folder)
+        lock = FileLock(out / LOCK, blocking=False)
         try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            lock.acquire()
+        except Timeout:
             raise InputError(f"another airswarm is working in {out}. Wait for it, or choose another --out.") from None
-        except OSError:  # network file systems may not lock folders
+        except (OSError, NotImplementedError):  # a network file system may have no locks, or be read-only
             pass
+        cleanup.callback(_unlock, lock)
 
     def _load(self, out: Path) -> None:
         # An unfinished job resumes even under --overwrite, which was part of the command that began it.
@@ -129,24 +146,30 @@ class Journal:
                 self.outcomes = {key: outcome for key, outcome in outcomes.items() if "rows" in outcome}
                 self._finished = name == FINISHED and not (out / NOTE).exists()
                 return
-            if header is not None and not self._overwrite:
-                raise InputError(
-                    f"{out} holds {self._other(header)}. Choose another --out, or pass --overwrite to replace it."
-                )
-        if not self._overwrite and {path.name for path in out.iterdir()} - {WORKING, NOTE}:
+            if header is not None:
+                self._refuse_other(out, header)
+        check_folder(out, True, self._kind, self._inputs)
+        if not self._overwrite and {path.name for path in out.iterdir()} - {WORKING, NOTE, LOCK}:
             raise InputError(f"{out} is not empty. Choose another --out, or pass --overwrite to replace its results.")
 
-    def _other(self, header: dict[str, Any]) -> str:
+    def _refuse_other(self, out: Path, header: dict[str, Any]) -> None:
         if header["format"] != FORMAT:
-            return f"results of format {header['format']}, and this airswarm reads {FORMAT}"
+            raise InputError(f"{out} holds results of format {header['format']}. Upgrade airswarm to open them.")
         if header.get("kind") != self._kind:
-            return f"the results of `airswarm {header.get('kind')}`"
+            raise InputError(f"{out} holds the results of `airswarm {header.get('kind')}`. Choose another --out.")
+        if self._overwrite:
+            return
         own: dict[str, Any] = self._header
         job, files = (
             [name for name in {**own[part], **header[part]} if own[part].get(name) != header[part].get(name)]
             for part in ("job", "files")
         )
-        return f"a different {self._kind} (what differs: {', '.join(job or files[:3])})"
+        other = OtherJob(
+            f"{out} holds a different {self._kind} (what differs: {', '.join(job or files[:3])}). "
+            "Choose another --out, or pass --overwrite to replace it."
+        )
+        other.folder, other.files_differ = out, sorted(own["files"].values()) != sorted(header["files"].values())
+        raise other
 
     def _lines(self) -> bytes:
         return b"".join(map(_line, [self._header, *({"key": k, **self.outcomes[k]} for k in sorted(self.outcomes))]))
@@ -154,8 +177,8 @@ class Journal:
     def _append(self, content: bytes) -> None:
         if self._log is not None:
             while content:
-                content = content[os.write(self._log, content) :]
-            os.fsync(self._log)
+                content = content[self._log.write(content) :]
+            os.fsync(self._log.fileno())
 
 
 def _line(record: Mapping[str, Any]) -> bytes:
@@ -175,6 +198,12 @@ def _read(path: Path) -> tuple[dict[str, Any] | None, dict[str, Outcome]]:
 
 def _holds(folder: Path, content: bytes) -> bool:
     return (folder / "report.html").exists() and (folder / FINISHED).read_bytes() == content
+
+
+def _unlock(lock: FileLock) -> None:
+    lock.release()
+    with suppress(OSError):
+        Path(lock.lock_file).unlink()
 
 
 def _remove_if_empty(folder: Path) -> None:

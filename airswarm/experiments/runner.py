@@ -16,18 +16,10 @@ from airswarm.experiments.journal import Journal
 from airswarm.experiments.trials import Outcome, Trial, failure, perform, perform_remotely
 from airswarm.progress import Progress, silent
 from airswarm.simulator.hosts.cluster import ray_session
-from airswarm.simulator.hosts.placement import Actors, parse_actors
 
 WORKER_BYTES = 1e9  # a whole run of `city`
 RETRIES = 2  # a run that ends its process three times is the cause of it
 PRELOAD = ("airswarm.experiments.trials", "airswarm.simulator.run")
-
-
-def count_workers(actors: Actors, address: str | None) -> int | None:
-    """How many runs go on at once: 0 for one in this process, None for one on each CPU."""
-    if actors != "auto" and not str(actors).isdecimal():
-        raise InputError(f"--actors is '{actors}'. Give auto or a whole number, 0 for this process alone.")
-    return None if (count := parse_actors(actors, address)) == "auto" else int(count)
 
 
 class Runner:

@@ -1,4 +1,4 @@
-"""Runs as the rows of a table, and the files that every comparison leaves."""
+"""Runs as the rows of a table."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -10,25 +10,13 @@ from airswarm.environment.truth.world import World
 from airswarm.experiments.trials import Outcome, Row
 from airswarm.results.tables import write_csv
 from airswarm.scenarios.schema import Scenario
-from airswarm.viz.paper import Paper
-
-
-def dotted(summary: Mapping[str, Any], prefix: str = "") -> Row:
-    """A summary's single values by their dotted keys."""
-    row: Row = {}
-    for name, value in summary.items():
-        if isinstance(value, Mapping):
-            row |= dotted(value, f"{prefix}{name}.")
-        elif not isinstance(value, list):
-            row[prefix + name] = value
-    return row
 
 
 def whole_run(scenario: Scenario, world: World) -> list[Row]:
     """The summary of `airswarm run`."""
     from airswarm.simulator.run import simulate
 
-    return [dotted(simulate(scenario, world=world).summary)]
+    return [simulate(scenario, world=world).summary.dotted()]
 
 
 def table_of(runs: Iterable[tuple[Row, Outcome]]) -> pd.DataFrame:
@@ -48,13 +36,3 @@ def table_of(runs: Iterable[tuple[Row, Outcome]]) -> pd.DataFrame:
 def without_timing(table: pd.DataFrame) -> pd.DataFrame:
     """Only the columns that equal runs agree on."""
     return table.loc[:, ~table.columns.str.startswith("timing.")]
-
-
-def write_paper(folder: Path, paper: Paper) -> None:
-    """The report, and each of its figures as SVG and PDF beside its data."""
-    (folder / "report.html").write_text(paper.html, encoding="utf-8")
-    for name, drawing in paper.drawings.items():
-        (figures := folder / "figures").mkdir(exist_ok=True)
-        (figures / f"{name}.svg").write_bytes(drawing.svg)
-        (figures / f"{name}.pdf").write_bytes(drawing.pdf)
-        write_csv(drawing.data, figures / f"{name}.csv")

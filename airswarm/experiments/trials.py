@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,6 +26,7 @@ from airswarm.errors import InputError
 from airswarm.learning.federation.settings import ALGORITHMS
 from airswarm.learning.mapping.settings import METHODS
 from airswarm.plugins import load_plugin
+from airswarm.scenarios.loader import ScenarioSource, scenario_file
 from airswarm.scenarios.schema import Scenario
 
 Row = dict[str, Any]
@@ -117,6 +119,11 @@ def check_scenarios(scenarios: list[Scenario]) -> dict[str, str]:
         except Exception:  # a fault in a plug-in is that setting's failure, and is counted when it runs
             continue
     return file_digests(files)
+
+
+def source_file(source: ScenarioSource) -> Path | None:
+    """The file that a scenario was loaded from, if any."""
+    return scenario_file(source) if isinstance(source, str | PathLike) else None
 
 
 def file_digests(files: set[Path]) -> dict[str, str]:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
 CONFIDENCE = 0.95
+DETECTION = "sources.detection_min"
 
 
 def margin(sd: np.ndarray | float, count: np.ndarray | int, sides: int = 2) -> np.ndarray:
@@ -37,6 +39,13 @@ class Comparison:
     """Values of some factors. A setting is compared with the one that has these, and is otherwise the same."""
 
     @cached_property
+    def undetected(self) -> pd.Series:
+        """For each run, whether its setting ever missed so many sources that its time to detection is "never"."""
+        scores = self.runs.reindex(columns=["sources.true", DETECTION]).astype(float)
+        never = scores["sources.true"].gt(0) & scores[DETECTION].isna()
+        return never.groupby([self.runs[name] for name in self.factors], dropna=False).transform("any")
+
+    @cached_property
     def means(self) -> pd.DataFrame:
         """A row for each metric and setting that has a value: the factors, `metric`, `seeds`, `mean`, `lo`, `hi`.
 
@@ -45,6 +54,8 @@ class Comparison:
         factors = list(self.factors)
         others = [*(name for name in factors if name not in self.baseline), "seed", "metric"]
         wide = self.runs.reindex(columns=[*factors, "seed", *self.metrics])
+        if DETECTION in wide:  # a mean of the other seeds would reward a setting for its misses
+            wide[DETECTION] = wide[DETECTION].mask(self.undetected)
         long = wide.melt([*factors, "seed"], var_name="metric", value_name="_value").astype({"_value": float})
         long = long.dropna(subset="_value")
         is_baseline = (long[list(self.baseline)] == pd.Series(self.baseline, dtype=object)).all(axis=1)
@@ -59,6 +70,17 @@ class Comparison:
     def of(self, metric: str) -> pd.DataFrame:
         """The rows of `means` for one metric."""
         return self.means[self.means["metric"] == metric].reset_index(drop=True)
+
+
+class Chapter(NamedTuple):
+    """One part of a study."""
+
+    title: str
+    claim: str
+    reported: pd.DataFrame
+    """A paper's own figures."""
+    comparison: Comparison | None
+    skipped: str
 
 
 def _interval(groups: "pd.api.typing.SeriesGroupBy", names: list[str]) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from airswarm.errors import InputError
 from airswarm.results.manifest import Manifest, file_digest
 
 PICTURE = "volume.png"
+LOCK = ".airswarm.lock"
 _DRAFT = re.compile(r"unfinished-[0-9a-f]{8}-.+")
 _MAPPED = ("summary.json", "report.html", "field.nc", "readings.parquet", "sources.csv", "sources.parquet")
 _COMPARED = ("summary.json", "report.html", "results.csv", "runs.jsonl")
@@ -123,7 +124,7 @@ def _existing(inputs: Iterable[object]) -> list[Path]:
 
 
 def _taken(folder: Path) -> bool:
-    return folder.exists() and any(not _DRAFT.fullmatch(path.name) for path in folder.iterdir())
+    return folder.exists() and any(path.name != LOCK and not _DRAFT.fullmatch(path.name) for path in folder.iterdir())
 
 
 def _draft_beside(out: Path) -> Path:

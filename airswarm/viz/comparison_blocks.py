@@ -4,27 +4,13 @@ import math
 
 import pandas as pd
 
-from airswarm.results.comparison import Comparison
+from airswarm.results.comparison import DETECTION, Comparison
 from airswarm.viz import page
 from airswarm.viz.comparison_charts import MOST_ROWS, differences_chart, means_chart, running_factor
 from airswarm.viz.paper import Paper
 
-TITLES = {
-    "map.rmse": "Map error, µg/m³",
-    "map.aqi_rmse": "Map error, AQI",
-    "map.category_accuracy": "Share in the right AQI class",
-    "map.interval_90": "Share inside the 90% interval",
-    "coverage.volume": "Share of the volume covered",
-    "coverage.ground": "Share of the ground covered",
-    "coverage.age_min": "Age of the coverage, min",
-    "energy_wh.total": "Energy, Wh",
-    "sources.found": "Sources found",
-    "sources.location_error_m": "Error in a source's place, m",
-    "sources.detection_min": "Time to find a source, min",
-    "learning.pollutants.rmse": "Prediction error, µg/m³",
-    "learning.vision.rmse": "Error from photos, µg/m³",
-}
 INTERVALS = "Means over the seeds, ± the half-width of the 95% t-interval."
+NEVER = "A setting has no time to find a source if, on any seed, it never found half or more of them."
 PAIRED = "Each seed's value less the baseline's on that seed. * marks an interval that leaves out zero."
 
 
@@ -40,9 +26,9 @@ def estimate(mean: float, hi: float, sign: str = "") -> str:
 
 
 def means_table(comparison: Comparison) -> pd.DataFrame:
-    """A row a setting and a column a metric, in words. A mean of fewer seeds than the others says how many."""
+    """A row a setting and a column a metric, in words. A mean of fewer seeds than were run says how many."""
     means = comparison.means
-    most = means["seeds"].max()
+    most = comparison.runs["seed"].nunique()
     cells = [
         estimate(mean, hi) + (f" (n = {seeds})" if seeds < most else "")
         for mean, hi, seeds in zip(means["mean"], means["hi"], means["seeds"], strict=True)
@@ -67,6 +53,7 @@ def tables(comparison: Comparison) -> list[page.Block]:
     alone = next(iter(comparison.metrics.values())) if len(comparison.metrics) == 1 else "Means"
     return [
         page.table(means_table(comparison), alone, INTERVALS if several else "One seed, so no interval."),
+        page.text(NEVER * bool(comparison.undetected.any() and DETECTION in comparison.metrics)),
         page.table(differences_table(comparison), f"Differences from {baseline}", PAIRED if several else ""),
     ]
 

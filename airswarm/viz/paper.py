@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from airswarm.results.tables import write_csv
 from airswarm.viz import page
 from airswarm.viz.charts import to_pdf, to_svg
 
@@ -34,3 +36,12 @@ class Paper:
         drawn.set_layout_engine(None)  # it is laid out by now, which takes most of the time
         self.drawings[stem] = Drawing(to_svg(drawn), to_pdf(drawn), data)
         return block
+
+    def write(self, folder: Path) -> None:
+        """The report, and each of its figures as SVG and PDF beside its data."""
+        (folder / "report.html").write_text(self.html, encoding="utf-8")
+        for name, drawing in self.drawings.items():
+            (figures := folder / "figures").mkdir(exist_ok=True)
+            (figures / f"{name}.svg").write_bytes(drawing.svg)
+            (figures / f"{name}.pdf").write_bytes(drawing.pdf)
+            write_csv(drawing.data, figures / f"{name}.csv")

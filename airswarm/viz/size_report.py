@@ -1,14 +1,16 @@
 """The report of `size`."""
 
-from typing import Any
+from collections.abc import Mapping
+from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from airswarm.results.summaries.experiments import SizeSummary
 from airswarm.viz import page
 from airswarm.viz.charts import BASELINE, INK, SERIES, chart
-from airswarm.viz.comparison_blocks import TITLES, failures
+from airswarm.viz.comparison_blocks import failures
 from airswarm.viz.paper import Paper
 from airswarm.wording import counted
 
@@ -29,48 +31,48 @@ def verdict_table(mixes: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def size_paper(summary: dict[str, Any], mixes: pd.DataFrame, runs: pd.DataFrame) -> Paper:
-    paper, answer, met = Paper(), mixes.iloc[0], summary["met"]
+def write_size_report(folder: Path, summary: SizeSummary, mixes: pd.DataFrame, runs: pd.DataFrame, titles: Mapping[str, str]) -> None:
+    paper, answer, met = Paper(), mixes.iloc[0], summary.met
     searched = runs[runs["eased"] == ""]
-    prices = ", ".join(f"{name} {page.number(price)}" for name, price in summary["prices"].items())
-    most = ", ".join(f"{count} {name}" for name, count in summary["max"].items())
-    budget = f", for {page.number(summary['budget'])} or less" if summary["budget"] else ""
+    prices = ", ".join(f"{name} {page.number(price)}" for name, price in summary.prices.items())
+    most = ", ".join(f"{count} {name}" for name, count in summary.max.items())
+    budget = f", for {page.number(summary.budget)} or less" if summary.budget else ""
     details = mixes[["mix", "weather", "key", "mean", "bound", "sorties", "meets"]].rename(columns=str.capitalize)
     charts = []
-    for target in summary["targets"]:
-        key = target["key"]
-        tried = _tried(searched, key, target["at_least"])
-        drawn = _cost_chart(tried, key, target["value"], answer)
+    for target in summary.targets:
+        key = target.key
+        tried = _tried(searched, key, target.at_least)
+        drawn = _cost_chart(tried, key, titles[key], target.value, answer)
         caption = "Means in the worst weather tried. Most mixes had only the first two seeds."
         charts.append(paper.figure(f"cost {key}", drawn, tried, "Every mix that was tried", caption))
     paper.html = page.render_page(
-        f"Sizing {summary['name']}",
+        f"Sizing {summary.name}",
         page.headlines(
             page.Headline(
-                "Cheapest mix" if met else "Closest mix", page.number(answer["cost"]), note=summary["answer"]
+                "Cheapest mix" if met else "Closest mix", page.number(answer["cost"]), note=summary.answer
             ),
             page.Headline(
-                "Target", "Met" if met else "Not met", note=f"in {counted(len(summary['weathers']), 'weather')}"
+                "Target", "Met" if met else "Not met", note=f"in {counted(len(summary.weathers), 'weather')}"
             ),
-            page.Headline("Runs", f"{summary['runs']:,}", note=f"{summary['failed'] or 'None'} failed"),
+            page.Headline("Runs", f"{summary.runs:,}", note=f"{summary.failed or 'None'} failed"),
         ),
         page.notice("" if met else f"No mix of up to {most}{budget} meets the target."),
-        page.bullets(summary["limits"], "What binds"),
+        page.bullets(summary.limits, "What binds"),
         page.section(
             "The answer and its rivals",
             page.table(verdict_table(mixes), caption=f"In each mix's worst weather. {_BOUND}", strong=[0]),
-            page.bullets(summary["notes"]),
+            page.bullets(summary.notes),
             page.folded("In each weather", page.table(details, caption=_BOUND)),
         ),
         page.section(
             "The search",
-            page.text(f"Prices: {prices}. Up to {most}{budget}. {len(summary['seeds'])} seeds in each weather."),
+            page.text(f"Prices: {prices}. Up to {most}{budget}. {len(summary.seeds)} seeds in each weather."),
             page.columns(*charts),
         ),
         page.section("Failures", failures(runs, [*_COUNTS, "weather"])),
-        subtitle=f"The cheapest mix with {summary['target']}",
+        subtitle=f"The cheapest mix with {summary.target}",
     )
-    return paper
+    paper.write(folder)
 
 
 def _tried(runs: pd.DataFrame, key: str, higher_is_better: bool) -> pd.DataFrame:
@@ -79,7 +81,7 @@ def _tried(runs: pd.DataFrame, key: str, higher_is_better: bool) -> pd.DataFrame
     return by_weather.agg("min" if higher_is_better else "max").dropna().reset_index()
 
 
-def _cost_chart(tried: pd.DataFrame, key: str, target: float, answer: pd.Series) -> Figure | None:
+def _cost_chart(tried: pd.DataFrame, key: str, title: str, target: float, answer: pd.Series) -> Figure | None:
     if tried.empty:
         return None
     flies, fixed = tried["drones"] > 0, tried["sensors"] > 0
@@ -92,6 +94,6 @@ def _cost_chart(tried: pd.DataFrame, key: str, target: float, answer: pd.Series)
         chosen = tried[(tried[_COUNTS] == answer[_COUNTS]).all(axis=1)]
         axes.plot(chosen["cost"], chosen[key], "o", color=INK, markersize=13, fillstyle="none", label="The answer")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.set(xlabel="Cost", ylabel=TITLES.get(key, key))
+        axes.set(xlabel="Cost", ylabel=title)
         figure.legend(loc="outside upper left", ncols=3)
     return figure

@@ -1,41 +1,33 @@
 """The report of a study."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from pathlib import Path
 
-import pandas as pd
-
-from airswarm.results.comparison import Comparison
+from airswarm.results.comparison import Chapter
+from airswarm.results.summaries.experiments import StudySummary
 from airswarm.viz import page
 from airswarm.viz.comparison_blocks import failures, figures, tables
 from airswarm.viz.paper import Paper
 
 
-class Chapter(NamedTuple):
-    title: str
-    claim: str
-    reported: pd.DataFrame
-    """A paper's own figures."""
-    comparison: Comparison | None
-    skipped: str
-
-
-def study_paper(title: str, description: str, summary: Mapping[str, Any], chapters: Mapping[str, Chapter]) -> Paper:
+def write_study_report(
+    folder: Path, title: str, description: str, summary: StudySummary, chapters: Mapping[str, Chapter]
+) -> None:
     paper = Paper()
     warnings = [
         "This is the quick size, with small runs and few seeds. Use --full for figures to cite.",
-        f"{summary['failed']} of {summary['runs']} runs failed. The means leave them out.",
-        f"{len(summary['skipped'])} of {len(chapters)} parts were not run, as they need real readings.",
-        f"Every scenario was changed by: {', '.join(summary['set'])}.",
+        f"{summary.failed} of {summary.runs} runs failed. The means leave them out.",
+        f"{len(summary.skipped)} of {len(chapters)} parts were not run, as they need real readings.",
+        f"Every scenario was changed by: {', '.join(summary.set)}.",
     ]
-    apply = summary["size"] == "quick", summary["failed"], summary["skipped"], summary["set"]
+    apply = summary.size == "quick", summary.failed, summary.skipped, summary.set
     paper.html = page.render_page(
         title,
         page.notice(" ".join(warning for warning, applies in zip(warnings, apply, strict=True) if applies)),
         *(_section(paper, key, chapter) for key, chapter in chapters.items()),
         subtitle=description,
     )
-    return paper
+    paper.write(folder)
 
 
 def _section(paper: Paper, key: str, chapter: Chapter) -> page.Section | None:

@@ -1,10 +1,12 @@
 """The report of a sweep."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from airswarm.results.comparison import Comparison
 from airswarm.viz import page
-from airswarm.viz.comparison_blocks import TITLES, estimate, failures, figures, tables
+from airswarm.viz.comparison_blocks import estimate, failures, figures, tables
 from airswarm.viz.comparison_charts import front_chart, front_points, names_of
 from airswarm.viz.paper import Paper
 from airswarm.wording import counted
@@ -14,7 +16,7 @@ FRONTS = {"map.rmse": False, "coverage.volume": True, "coverage.ground": True}
 """With whether higher is better."""
 
 
-def sweep_paper(name: str, shown: Comparison, whole: Comparison) -> Paper:
+def write_sweep_report(folder: Path, name: str, shown: Comparison, whole: Comparison) -> None:
     """`shown` has the metrics that get tables and figures, and `whole` has all."""
     paper, runs = Paper(), shown.runs
     failed, seeds = int(runs["error"].notna().sum()), runs["seed"].nunique()
@@ -23,8 +25,8 @@ def sweep_paper(name: str, shown: Comparison, whole: Comparison) -> Paper:
     paper.html = page.render_page(
         f"Sweep of {name}",
         page.headlines(
-            _best(whole, "map.rmse", "Least map error", "µg/m³"),
-            _best(whole, "coverage.volume", "Most of the volume covered", ""),
+            _best(whole, "map.rmse", "Least map error"),
+            _best(whole, "coverage.volume", "Most of the volume covered"),
             page.Headline("Runs", f"{len(runs):,}", note=f"{failed or 'None'} failed"),
         ),
         page.notice(warning if failed else ""),
@@ -39,16 +41,17 @@ def sweep_paper(name: str, shown: Comparison, whole: Comparison) -> Paper:
         page.section("Failures", failures(runs, list(shown.factors))),
         subtitle=f"{' × '.join(shown.factors)}: {settings} on the same {counted(seeds, 'seed')}",
     )
-    return paper
+    paper.write(folder)
 
 
-def _best(whole: Comparison, metric: str, label: str, unit: str) -> page.Headline | None:
+def _best(whole: Comparison, metric: str, label: str) -> page.Headline | None:
     rows = whole.of(metric)
     if rows.empty:
         return None
     row = rows["mean"].idxmax() if FRONTS[metric] else rows["mean"].idxmin()
     mean, _, half = estimate(rows["mean"][row], rows["hi"][row]).partition(" ")
     setting = ", ".join(f"{name} = {rows[name][row]}" for name in whole.factors)
+    unit = whole.metrics[metric].partition(", ")[2]
     return page.Headline(label, mean, f"{half} {unit}", setting)
 
 
@@ -58,8 +61,8 @@ def _front(paper: Paper, whole: Comparison, metric: str) -> page.Block:
         return None
     if len(whole.factors) == 1 and pd.to_numeric(points["name"], errors="coerce").notna().any():
         points["name"] = whole.factors[0].rpartition(".")[2] + " " + names_of(points, whole.factors)
-    drawn = front_chart(points, (TITLES[ENERGY], TITLES[metric]))
+    drawn = front_chart(points, (whole.metrics[ENERGY], whole.metrics[metric]))
     names = {axis + end: key + end for axis, key in (("x", ENERGY), ("y", metric)) for end in ("", "_lo", "_hi")}
     data = points.drop(columns="name").rename(columns=names)
     caption = "Filled marks are the front: no other setting's mean is better for no more energy."
-    return paper.figure(f"front {metric}", drawn, data, TITLES[metric].partition(",")[0], caption)
+    return paper.figure(f"front {metric}", drawn, data, whole.metrics[metric].partition(",")[0], caption)

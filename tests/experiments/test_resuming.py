@@ -10,6 +10,7 @@ from airswarm.experiments import runner
 from airswarm.experiments.journal import Journal
 
 pytestmark = pytest.mark.usefixtures("workplace", "no_figures")
+TIMED = ("runs.jsonl", "timing.csv", ".airswarm")
 VARY = ["uavs.planner=random,my_planners:Fused"]
 
 
@@ -19,7 +20,7 @@ def sweep(out="out", vary=VARY, seeds=2, **options):
 
 def contents(folder):
     """All but the files that hold wall-clock times."""
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name not in ("runs.jsonl", "timing.csv")}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name not in TIMED}
 
 
 @pytest.fixture
@@ -54,7 +55,7 @@ def test_a_sweep_killed_outright_and_resumed_equals_one_left_alone(workplace, cl
     killed = cli("sweep", "tiny.yaml", "--vary", *VARY, "--seeds", 2, "--actors", 0, "--out", "out")
     (workplace / "fuse").unlink()
     assert killed.returncode == -signal.SIGKILL
-    assert sorted(path.name for path in (workplace / "out").iterdir()) == ["UNFINISHED", "unfinished-runs.jsonl"]
+    assert sorted(path.name for path in (workplace / "out").glob("[!.]*")) == ["UNFINISHED", "unfinished-runs.jsonl"]
 
     (workplace / "out/unfinished-0123abcd-results").mkdir()
     sweep()
@@ -99,9 +100,22 @@ def test_a_finished_sweep_is_left_as_it_is_unless_its_report_changes(workplace, 
 
     assert sweep(seeds=1).runs.equals(first.runs)
     assert (workplace / "out/results.csv").read_text() == "edited"
+    with pytest.raises(InputError, match=r"results\.csv has changed"):
+        sweep(seeds=1, baseline=["uavs.planner=my_planners:Fused"])
+    (workplace / "out/results.csv").unlink()
     sweep(seeds=1, baseline=["uavs.planner=my_planners:Fused"])
     assert "Differences from uavs.planner = my_planners:Fused" in (workplace / "out/report.html").read_text("utf-8")
     assert len(performed) == 2
+
+
+def test_overwrite_takes_neither_the_scenario_being_read_nor_another_kind_of_result(workplace, performed):
+    sweep(vary=(), seeds=1)
+    before = contents(workplace / "out")
+    with pytest.raises(InputError, match="being read"):
+        airswarm.sweep("out/scenario.yaml", seeds=2, actors=0, out="out", overwrite=True)
+    with pytest.raises(InputError, match="results of `airswarm sweep`"):
+        airswarm.size("tiny.yaml", "coverage.ground>=0.5", actors=0, out="out", overwrite=True)
+    assert (contents(workplace / "out"), len(performed)) == (before, 1)
 
 
 def test_only_failed_runs_are_tried_again(performed):
@@ -133,7 +147,7 @@ def test_a_folder_of_another_sweep_is_refused(workplace, progress):
 
 
 def test_a_newer_format_and_a_folder_in_use_are_refused(workplace):
-    with Journal("out", "sweep", {}, {}, overwrite=False), pytest.raises(InputError, match="another airswarm"):
+    with Journal("out", "sweep", {}, {}, overwrite=False).open(), pytest.raises(InputError, match="another airswarm"):
         sweep(overwrite=True)
     (workplace / "out").mkdir()
     (workplace / "out/runs.jsonl").write_text('{"format": 2}\n')

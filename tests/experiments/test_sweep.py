@@ -9,7 +9,6 @@ from airswarm.environment.truth.air import SimulatedAir
 from airswarm.errors import InputError
 from airswarm.experiments import trials
 from airswarm.experiments.grid import read_grid
-from airswarm.experiments.table import dotted
 
 
 def test_a_row_is_the_summary_of_that_run_alone(tiny):

@@ -61,11 +61,11 @@ def size(
             progress=progress,
         )
     summary = result.summary
-    if summary["met"]:
-        print(f"The cheapest mix with {summary['target']}: {summary['answer']}, for {summary['best']['cost']:,.0f}.")
+    if summary.best:
+        print(f"The cheapest mix with {summary.target}: {summary.answer}, for {summary.best.cost:,.0f}.")
     else:
-        print(f"Nothing within the limits meets {summary['target']}.", *summary["limits"], sep="\n")
+        print(f"Nothing within the limits meets {summary.target}.", *summary.limits, sep="\n")
     print()
     print_table(verdict_table(result.mixes))
-    print("", *summary["notes"], f"{summary['runs']} runs. Report: {out / 'report.html'}", sep="\n")
+    print("", *summary.notes, f"{summary.runs} runs. Report: {out / 'report.html'}", sep="\n")
     report_failures(result.runs["error"])

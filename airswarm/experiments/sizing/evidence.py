@@ -9,7 +9,7 @@ import numpy as np
 from airswarm.experiments.runner import Runner
 from airswarm.experiments.sizing.fitting import Fitting
 from airswarm.experiments.sizing.mixes import Mix
-from airswarm.experiments.sizing.targets import SHARES
+from airswarm.experiments.sizing.targets import OF_SOURCES, SHARES
 from airswarm.experiments.trials import Outcome, Row, scenario_trials
 from airswarm.progress import Progress
 from airswarm.results.comparison import margin
@@ -85,6 +85,10 @@ class Evidence:
     def worst(self, mix: Mix) -> Row:
         return min(self.verdicts[mix], key=lambda row: row["slack"])
 
+    def total(self, mix: Mix, key: str) -> float:
+        """The sum of a score over the runs of `mix` that have it."""
+        return float(np.nansum([_value(run, key) for name, run in self.runs.items() if name[:2] == (mix, "")]))
+
     def _forecast_slack(self, look: np.ndarray, weather: str) -> float:
         values = self._perfect + (look - self._perfect) * self._ratios[weather]
         return min(target.slack(value) for target, value in zip(self.fitting.targets, values.tolist(), strict=True))
@@ -107,5 +111,8 @@ class Evidence:
 
 
 def _value(outcome: Outcome, key: str) -> float:
+    # A median over the few sources that were found would reward a mix for missing the hard ones.
+    if key in OF_SOURCES and 2 * _value(outcome, "sources.found") <= _value(outcome, "sources.true"):
+        return math.nan
     value = outcome["rows"][0].get(key) if "rows" in outcome else None
     return math.nan if value is None else float(value)

@@ -7,13 +7,14 @@ from typing import Any
 import pandas as pd
 
 from airswarm.agents.planners import PLANNERS
-from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.environment.aqi import covers
+from airswarm.results.summaries.section import Section
 from airswarm.environment.truth.world import World
-from airswarm.errors import InputError
+from airswarm.errors import InputError, suggest
 from airswarm.experiments.grid import as_typed
 from airswarm.experiments.sizing.mixes import Mix
-from airswarm.experiments.sizing.targets import Target
-from airswarm.experiments.table import dotted, whole_run
+from airswarm.experiments.sizing.targets import PER_SPECIES, Target
+from airswarm.experiments.table import whole_run
 from airswarm.experiments.trials import Measure, Row
 from airswarm.scenarios.changes import plain
 from airswarm.scenarios.loader import load_scenario
@@ -22,6 +23,7 @@ from airswarm.simulator.coverage import Coverage
 
 OWN_WEATHER = "the scenario's"
 USUAL_WEATHERS = {OWN_WEATHER: [], "6 m/s from any side": ["weather.wind_speed_m_s=6", "weather.wind_dir_deg=[0,360]"]}
+_OF_THE_AQI = {"map.aqi_rmse", "map.category_accuracy"}
 Weathers = Sequence[str | Mapping[str, Any]]
 
 
@@ -62,7 +64,7 @@ def covered(scenario: Scenario, world: World) -> list[Row]:
         "energy_wh": simulation.devices.energy_wh(),
         "fleet": simulation.fleet.summary(),
     }
-    return [dotted(summary)]
+    return [Section.of(summary).dotted()]
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,13 @@ class Fitting:
         if counted or self.base.radio.server != "ground":
             key = f"uavs.swarms.{counted[0]}.count" if counted else "radio.server"
             raise InputError(f"{key} fixes drones that size must be free to choose. Take it out of the scenario.")
+        species = self.base.air_species
+        for name in self._species_named():
+            if name not in species:
+                raise InputError(f"--target {PER_SPECIES}{name}: the air has no such species. {suggest(name, species)}")
+        for key in _OF_THE_AQI & {target.key for target in self.targets}:
+            if not covers(self.base.map.pollutants or species.names, self.base.map.standard):
+                raise InputError(f"--target {key}: nothing that is mapped has an AQI. Use map.rmse.")
         for name, changes in self.weathers.items():
             try:
                 load_scenario(self.base, changes)
@@ -144,8 +153,10 @@ class Fitting:
             return savings
         if "sources.detection_min" not in keys:
             savings["scoring.checkpoints"] = 0
-        named = [name for name in POLLUTANTS if f"map.pollutants.{name}" in keys]
-        mapped = list(base.map.pollutants or POLLUTANTS)
-        if not keys & {"map.aqi_rmse", "map.category_accuracy"}:
-            mapped = [min(mapped, key=POLLUTANTS.index)]
-        return savings | {"map.pollutants": list(dict.fromkeys([*mapped, *named]))}
+        if keys & _OF_THE_AQI and base.map.pollutants is None:
+            return savings
+        mapped = base.map.pollutants if keys & _OF_THE_AQI else [leading_species(base)]
+        return savings | {"map.pollutants": list(dict.fromkeys([*(mapped or ()), *self._species_named()]))}
+
+    def _species_named(self) -> list[str]:
+        return [target.key.removeprefix(PER_SPECIES) for target in self.targets if target.key.startswith(PER_SPECIES)]

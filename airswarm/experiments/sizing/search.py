@@ -19,6 +19,8 @@ class Market:
     prices: Prices
     limits: Mix
     budget: float = math.inf
+    placeholders: tuple[str, ...] = ()
+    """What the user gave no price for."""
 
     def offers(self, mix: Mix) -> bool:
         return mix.within(self.limits) and self.prices.of(mix) <= self.budget

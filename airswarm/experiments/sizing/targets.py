@@ -5,18 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.errors import InputError, suggest
 
 SHARES = ("coverage.ground", "coverage.volume", "map.category_accuracy")
 AT_LEAST = (*SHARES, "sources.found")
-AT_MOST = (
-    "map.rmse",
-    "map.aqi_rmse",
-    *(f"map.pollutants.{name}" for name in POLLUTANTS),
-    "sources.location_error_m",
-    "sources.detection_min",
-)
+OF_SOURCES = ("sources.location_error_m", "sources.detection_min")
+AT_MOST = ("map.rmse", "map.mae", "map.street_rmse", "map.aqi_rmse", *OF_SOURCES)
+PER_SPECIES = "map.pollutants."
 _FORM = re.compile(r"\s*([\w.]+)\s*(>=|<=|≥|≤|>|<)\s*(\d*\.?\d+(?:e[-+]?\d+)?)\s*(%?)\s*", re.IGNORECASE)
 
 
@@ -51,8 +46,9 @@ def _target(text: str) -> Target:
             "shell takes > and < for files."
         )
     key, relation, number, percent = found.groups()
-    if key not in AT_LEAST + AT_MOST:
-        raise InputError(f"--target {key}: not a score that more sensing improves. {suggest(key, AT_LEAST + AT_MOST)}")
+    if key not in AT_LEAST + AT_MOST and not key.startswith(PER_SPECIES):
+        near = suggest(key, (*AT_LEAST, *AT_MOST, f"{PER_SPECIES}pm25"))
+        raise InputError(f"--target {key}: not a score that more sensing improves. {near}")
     target = Target(key, float(number) / (100 if percent else 1))
     if (relation in (">=", "≥", ">")) != (target.sign > 0):
         raise InputError(f"--target {text}: that asks for a worse result. Write '{target}'.")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from airswarm.environment.truth.world import World
-from airswarm.experiments.table import dotted
+from airswarm.results.summaries.section import Section
 from airswarm.experiments.trials import Row
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.run import simulate
@@ -19,14 +19,14 @@ def sharing(scenario: Scenario, world: World) -> list[Row]:
     truth = results.tracks.query("kind == 'phone' and t_s > 0")
     errors_m = np.linalg.norm(guess_places(results.readings, truth[["device", "time"]]) - truth[["x_m", "y_m"]], axis=1)
     still = truth.groupby("device")[["x_m", "y_m"]].transform("std").max(axis=1).to_numpy() < 1
-    sources = results.summary["sources"]
+    sources = results.summary.sources
     placed = {
         "error_m": np.median(errors_m),
         "still_error_m": np.median(errors_m[still]) if still.any() else None,
         "within_100_m": np.mean(errors_m <= NEAR_M),
     }
-    found = sources["found"] / sources["true"] if sources["true"] else None
-    return [dotted({**results.summary, "placed": placed, "share_found": found})]
+    found = sources.found / sources.true if sources.true else None
+    return [Section.of({**results.summary, "placed": placed, "share_found": found}).dotted()]
 
 
 def guess_places(received: pd.DataFrame, asked: pd.DataFrame) -> np.ndarray:

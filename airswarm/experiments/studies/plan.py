@@ -8,10 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from airswarm.environment.readers.options import read_options
+from airswarm.environment.readers.readings import read_readings
 from airswarm.errors import InputError
 from airswarm.experiments.grid import as_typed, seeds_from
 from airswarm.experiments.studies.settings import Part, Size
-from airswarm.experiments.trials import Row, Trial, digest, module_files, scenario_trials
+from airswarm.experiments.trials import Row, Trial, digest, module_files, scenario_trials, source_file
 from airswarm.plugins import load_plugin
 from airswarm.scenarios.loader import load_scenario
 from airswarm.scenarios.schema import Scenario
@@ -39,6 +41,8 @@ class Plan:
     """Each trial, with its case and seed."""
     scenarios: list[Scenario] = field(default_factory=list)
     files: set[Path] = field(default_factory=set)
+    source: Path | None = None
+    """The scenario's file."""
     skipped: str = ""
     """Why it has no runs."""
 
@@ -64,6 +68,7 @@ def plan_part(part: Part, size: Size, seeds: int | None, changes: list[str], fol
                 scenario = load_scenario(source, [*as_typed(part.set), *as_typed(size.set), *changes, *as_typed(own)])
             except InputError as error:
                 raise InputError(f"{error} (In the part “{part.title}”, case “{case}”.)") from None
+            plan.source = source_file(source)
             numbers = seeds_from(scenario.seed, count, len(cases))
             trials = scenario_trials(measure, scenario, numbers)
             plan.scenarios.append(scenario)
@@ -80,9 +85,8 @@ def _data_trials(measure: Callable, options: Mapping[str, Any], files: list[Path
 
 
 def _read(files: list[Path]) -> pd.DataFrame | None:
-    from airswarm.api.read import read
-
     if not files:
         return None
     stations = files[0].with_name("stations.csv")
-    return read([file for file in files if file != stations], stations=stations if stations.is_file() else None)
+    options = read_options(stations=stations if stations.is_file() else None)
+    return read_readings([file for file in files if file != stations], options).table

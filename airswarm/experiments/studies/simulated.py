@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from airswarm.environment.aqi import category_of
-from airswarm.environment.pollutants import LABELS
+from airswarm.environment.species import BUILT_IN
 from airswarm.environment.truth.world import World
-from airswarm.experiments.table import dotted
+from airswarm.results.summaries.section import Section
 from airswarm.experiments.trials import Row
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.model import Simulation
@@ -27,7 +27,7 @@ def learning(scenario: Scenario, world: World) -> list[Row]:
     scores, energy_wh = simulation.learning.get("pollutants", {}), simulation.devices.energy_wh()
     flown_min = simulation.tracks.table(world)["state"].isin(["flying", "returning"]).sum() * scenario.tick_s / 60
     overhead_wh = energy_wh["compute"] + energy_wh["radio"]
-    row = dotted({"learning": simulation.learning, "energy_wh": energy_wh}) | {
+    row = Section.of({"learning": simulation.learning, "energy_wh": energy_wh}).dotted() | {
         "of_persistence": scores["rmse"] / scores["persistence"] if scores.get("persistence") else None,
         "epsilon": max((task["epsilon"] for task in simulation.learning.values() if task["epsilon"]), default=None),
         "megabytes": sum(task["bytes"] for task in simulation.learning.values()) / 1e6,
@@ -42,20 +42,23 @@ def learning(scenario: Scenario, world: World) -> list[Row]:
 def heights(scenario: Scenario, world: World) -> list[Row]:
     """The summary, then the map's `rmse` and `category_accuracy` in each layer, by its `height_m`."""
     results = simulate(scenario, world=world)
-    field, name = results.field, results.summary["map"]["pollutant"]
+    field, name = results.field, results.summary.map.pollutant
     rmse = np.sqrt(np.square(field[name] - field[f"{name}_true"]).mean(["y", "x"])).to_numpy()
-    right = np.equal(*(category_of(field[key].to_numpy(), scenario.map.standard) for key in ("aqi", "aqi_true")))
-    layers = zip(field["height"].to_numpy(), rmse, right.mean(axis=(1, 2)), strict=True)
+    right = np.full(len(rmse), np.nan)
+    if "aqi" in field:
+        classes = (category_of(field[key].to_numpy(), scenario.map.standard) for key in ("aqi", "aqi_true"))
+        right = np.equal(*classes).mean(axis=(1, 2))
+    layers = zip(field["height"].to_numpy(), rmse, right, strict=True)
     return [
-        dotted(results.summary),
+        results.summary.dotted(),
         *({"height_m": f"{z:g}", "rmse": e, "category_accuracy": share} for z, e, share in layers if np.isfinite(e)),
     ]
 
 
 def mappers(scenario: Scenario, world: World) -> list[Row]:
     """The `rmse` of the scenario's `method` and of each of its baselines, on the same readings."""
-    scores = simulate(scenario, world=world).summary["map"]
-    errors = {scores["method"]: scores["rmse"], **scores["baselines"]}
+    scores = simulate(scenario, world=world).summary.map
+    errors = {scores.method: scores.rmse, **scores.baselines}
     return [{"method": method, "rmse": rmse} for method, rmse in errors.items()]
 
 
@@ -69,4 +72,4 @@ def correlations(scenario: Scenario, world: World) -> list[Row]:
 def correlation_rows(readings: pd.DataFrame) -> list[Row]:
     """Pearson's `correlation` for each `pair` of the phone paper's pollutants."""
     matrix = readings[list(JOINT)].corr()
-    return [{"pair": f"{LABELS[a]} and {LABELS[b]}", "correlation": matrix[a][b]} for a, b in combinations(JOINT, 2)]
+    return [{"pair": f"{BUILT_IN[a].label} and {BUILT_IN[b].label}", "correlation": matrix[a][b]} for a, b in combinations(JOINT, 2)]

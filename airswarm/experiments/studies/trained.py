@@ -4,15 +4,17 @@ from typing import Any
 
 import pandas as pd
 
-from airswarm.api.forecast import forecast
-from airswarm.environment.pollutants import LABELS
+from airswarm.environment.species import BUILT_IN
 from airswarm.environment.projection import Projection
 from airswarm.experiments.studies.simulated import JOINT, correlation_rows
 from airswarm.experiments.trials import Row
-from airswarm.learning.forecast.settings import MODEL_LABELS
+from airswarm.learning.forecast.settings import MODEL_LABELS, ForecastJob
+from airswarm.learning.forecast.result import ForecastResult
 from airswarm.learning.threads import one_thread
+from airswarm.progress import silent
 
 CENTRAL_KM = 15
+AGENCIES = 3
 
 
 def vision_models(readings: None, seed: int, size: str | list[int]) -> list[Row]:
@@ -26,20 +28,18 @@ def vision_models(readings: None, seed: int, size: str | list[int]) -> list[Row]
 
 def forecasters(readings: pd.DataFrame, seed: int, **options: Any) -> list[Row]:
     """The `rmse` of each `model` for each of the `hours` ahead. `options` are those of `airswarm.forecast`."""
-    with one_thread():
-        errors = forecast(readings, seed=seed, **options).rmse().stack()
+    errors = _forecast(readings, seed=seed, **options).rmse().stack()
     return [{"model": MODEL_LABELS[model], "hours": f"{h:g}", "rmse": rmse} for (model, h), rmse in errors.items()]
 
 
 def joint_forecast(readings: pd.DataFrame, seed: int, since: str | None = None, **options: Any) -> list[Row]:
     """Four pollutants an hour ahead: scores by `pollutant`; PM2.5's by `subset` of hours or stations; correlations."""
     used = readings if since is None else readings[readings["time"] >= since]
-    with one_thread():
-        scores = forecast(used, pollutants=JOINT, horizons=1, seed=seed, **options).scores
+    scores = _forecast(used, pollutants=JOINT, horizons=1, seed=seed, **options).scores
     keys = ["pollutant", "subset", "device"]
     persistence = scores.query("model == 'persistence'")[[*keys, "rmse"]].rename(columns={"rmse": "persistence"})
     scores = scores.query("model == 'gclstm'").merge(persistence, on=keys)
-    overall = scores.query("subset == 'all'").assign(pollutant=lambda rows: rows["pollutant"].map(LABELS))
+    overall = scores.query("subset == 'all'").assign(pollutant=lambda rows: rows["pollutant"].map(lambda name: BUILT_IN[name].label))
 
     fine = scores.query("pollutant == 'pm25' and subset != 'all'")
     group = fine["subset"].where(fine["subset"] != "station", fine["device"].map(_regions(used))).str.capitalize()
@@ -50,6 +50,15 @@ def joint_forecast(readings: pd.DataFrame, seed: int, since: str | None = None, 
         *pooled.rename_axis("subset").reset_index().to_dict("records"),
         *correlation_rows(readings),
     ]
+
+
+def _forecast(readings: pd.DataFrame, federated: bool = False, **options: Any) -> ForecastResult:
+    """A study must repeat, so even its privacy noise comes from its seed."""
+    from airswarm.learning.forecast.pipeline import run_forecast  # torch is slow to import
+
+    job = ForecastJob.from_options({"agencies": AGENCIES if federated else None, **options, "secret_noise": False})
+    with one_thread():
+        return run_forecast(readings, job, None, silent)[0]
 
 
 def _regions(readings: pd.DataFrame) -> pd.Series:

@@ -1,0 +1,157 @@
+"""A parameter sweep: a grid of settings, each run on the same seeds."""
+
+import json
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from airswarm.environment.readers.formulas import unguard
+from airswarm.errors import suggest
+from airswarm.experiments.execution import Execution
+from airswarm.experiments.grid import Grid, Vary, read_grid, seeds_from
+from airswarm.experiments.journal import FORMAT, Journal, OtherJob
+from airswarm.experiments.runner import Runner
+from airswarm.experiments.table import table_of, whole_run, without_timing
+from airswarm.experiments.trials import check_scenarios, scenario_trials, source_file
+from airswarm.results.comparison import Comparison
+from airswarm.results.folders import write_summary
+from airswarm.results.summaries.experiments import SweepSummary
+from airswarm.results.tables import write_csv
+from airswarm.results.titles import metric_titles
+from airswarm.scenarios.changes import Changes
+from airswarm.scenarios.loader import ScenarioSource, dump_scenario, load_scenario
+from airswarm.scenarios.schema import Scenario
+
+USUAL_METRICS = (
+    "map.rmse",
+    "coverage.volume",
+    "coverage.ground",
+    "energy_wh.total",
+    "sources.found",
+    "learning.pollutants.rmse",
+    "learning.vision.rmse",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class SweepResult:
+    runs: pd.DataFrame
+    """A row a run: the varied keys, `seed`, `error` if it failed, and the summary's dotted keys."""
+    means: pd.DataFrame
+    """A row for each setting and numeric key: its mean and 95% interval, and its paired difference with its own."""
+    comparison: Comparison
+    """The metrics that the report shows."""
+
+
+def run_sweep(
+    source: ScenarioSource,
+    changes: Changes,
+    vary: Vary,
+    seeds: int,
+    baseline: Changes,
+    metrics: Sequence[str],
+    execution: Execution,
+    report: Callable[[Path, str, Comparison, Comparison], None],
+) -> SweepResult:
+    """As `airswarm.sweep`. `report` is given the folder, the name, and the comparisons of some and of all metrics."""
+    grid, workers, progress = read_grid(vary), execution.workers, execution.progress
+    scenarios = grid.scenarios(source, changes)
+    first = scenarios[0]
+    labels = grid if grid.values else Grid({"scenario": [first.name]})
+    reference, numbers = labels.baseline(baseline), seeds_from(first.seed, seeds, len(scenarios))
+    factors = tuple(labels.values)
+    _warn_of_a_shared_budget(scenarios)
+    progress("Checking the settings", 0)
+    files = check_scenarios(scenarios)
+    trials = [trial for setting in scenarios for trial in scenario_trials(whole_run, setting, numbers)]
+    job = {
+        "--vary": list(grid.values.items()),
+        "--seeds": seeds,
+        "the scenario or --set": [t.key for t in trials[::seeds]],
+    }
+    asked = SweepSummary(kind="sweep", name=first.name, vary=grid.values, seeds=list(numbers), baseline=reference)
+
+    try:
+        journal = Journal(execution.out, "sweep", job, files, execution.overwrite, [source_file(source)]).open()
+    except OtherJob as other:
+        if other.files_differ or (timed := _of_an_earlier_release(other.folder, asked, first, factors)) is None:
+            raise
+        return _result(*_compared(timed, factors, metrics, reference, first))
+    with journal:
+        with Runner(journal, workers, execution.address) as runner:
+            outcomes = runner.run(trials, progress)
+        names = ({**setting, "seed": seed} for setting in labels.settings for seed in numbers)
+        timed = table_of(zip(names, outcomes, strict=True))
+        runs, (shown, whole) = without_timing(timed), _compared(timed, factors, metrics, reference, first)
+        with journal.results([reference, shown.metrics]) as folder:
+            if folder is not None:
+                progress("Writing the report", 1)
+                write_csv(runs, folder / "results.csv")
+                write_csv(whole.means, folder / "means.csv")
+                write_csv(timed[[*factors, "seed", *timed.columns.drop(runs.columns)]], folder / "timing.csv")
+                (folder / "scenario.yaml").write_text(dump_scenario(first), encoding="utf-8")
+                write_summary(folder, FORMAT, asked | SweepSummary(runs=len(runs), failed=int(runs["error"].count())))
+                report(folder, first.name, shown, whole)
+    return _result(shown, whole)
+
+
+def _warn_of_a_shared_budget(scenarios: list[Scenario]) -> None:
+    budgets = {setting.uavs.energy_budget_wh for setting in scenarios}
+    if len(budgets) == 1 and None not in budgets and len({setting.uavs.total for setting in scenarios} - {0}) > 1:
+        warnings.warn(
+            f"every fleet here shares the same {budgets.pop():g} Wh. To let larger ones spend more, add "
+            "--set uavs.energy_budget_wh=null.",
+            stacklevel=4,
+        )
+
+
+def _of_an_earlier_release(
+    folder: Path, asked: SweepSummary, first: Scenario, factors: tuple[str, ...]
+) -> pd.DataFrame | None:
+    """The runs of this very sweep, if another release finished it: its journal's keys differ, and its tables do not."""
+    if (folder / "UNFINISHED").exists() or not (folder / "timing.csv").exists():
+        return None
+    stored = SweepSummary.of(json.loads((folder / "summary.json").read_bytes()))
+    if (stored.vary, stored.seeds) != (asked.vary, asked.seeds) or load_scenario(folder) != first:
+        return None
+    warnings.warn(
+        f"{folder} holds this sweep as an earlier airswarm ran it, and is left as it is. Its scores may be defined "
+        "differently from today's. Pass --overwrite to run it again.",
+        stacklevel=4,
+    )
+    texts = dict.fromkeys(factors, unguard)
+    runs, timing = (
+        pd.read_csv(folder / name, converters=texts, dtype={"error": "str"}, float_precision="round_trip")
+        for name in ("results.csv", "timing.csv")
+    )
+    return runs.merge(timing, on=[*factors, "seed"])
+
+
+def _compared(
+    timed: pd.DataFrame, factors: tuple[str, ...], metrics: Sequence[str], reference: dict[str, str], first: Scenario
+) -> tuple[Comparison, Comparison]:
+    """Of the metrics that the report shows, and of all."""
+    numbers = timed.select_dtypes("number").drop(columns=["seed", "format"], errors="ignore")
+    asked = [key.strip() for text in ([metrics] if isinstance(metrics, str) else metrics) for key in text.split(",")]
+    for key in asked:
+        if key not in numbers and numbers.shape[1]:
+            warnings.warn(f"--metric {key}: no run has such a number. {suggest(key, numbers)}", stacklevel=4)
+    usual = [key for key in USUAL_METRICS if key in numbers and numbers[key].any()]
+    keys = [key for key in asked if key in numbers] or usual or list(USUAL_METRICS[:1])
+    titles = metric_titles([*keys, *without_timing(numbers)], timed, first.air_species)
+    shown = Comparison(timed, factors, {key: titles[key] for key in keys}, reference)
+    return shown, replace(shown, metrics=titles)
+
+
+def _result(shown: Comparison, whole: Comparison) -> SweepResult:
+    runs, means = (_with_numbers(table, shown.factors) for table in (without_timing(shown.runs), whole.means))
+    return SweepResult(runs, means, shown)
+
+
+def _with_numbers(table: pd.DataFrame, factors: tuple[str, ...]) -> pd.DataFrame:
+    """A varied key whose values are all numbers gets a column of numbers."""
+    numbers = {name: pd.to_numeric(table[name], errors="coerce") for name in factors}
+    return table.assign(**{name: column for name, column in numbers.items() if column.notna().all()})

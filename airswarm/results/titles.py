@@ -1,0 +1,33 @@
+"""What tables and charts call the keys of a run's summary."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from airswarm.environment.species import UG_M3, SpeciesSet
+
+_TITLES = {
+    "map.rmse": "Map error, {unit}",
+    "map.mae": "Mean absolute error, {unit}",
+    "map.street_rmse": "Street-level error, {unit}",
+    "map.ratio_to_best.rmse": "Map error over the best baseline's",
+    "map.aqi_rmse": "Map error, AQI",
+    "map.category_accuracy": "Share in the right AQI class",
+    "map.interval_90": "Share inside the 90% interval",
+    "coverage.volume": "Share of the volume covered",
+    "coverage.ground": "Share of the ground covered",
+    "coverage.age_min": "Age of the coverage, min",
+    "energy_wh.total": "Energy, Wh",
+    "sources.found": "Sources found",
+    "sources.location_error_m": "Error in a source's place, m",
+    "sources.detection_min": "Time to find a source, min",
+    "learning.pollutants.rmse": "Prediction error, µg/m³",
+    "learning.vision.rmse": "Error from photos, µg/m³",
+}
+
+
+def metric_titles(keys: Iterable[str], runs: pd.DataFrame, species: SpeciesSet) -> dict[str, str]:
+    """A title for each key, with its unit after a comma. A map's error is in the unit of what the `runs` mapped."""
+    mapped = runs["map.pollutant"].dropna() if "map.pollutant" in runs else ()
+    unit = " or ".join(dict.fromkeys(species[name].unit for name in mapped if name in species)) or UG_M3
+    return {key: _TITLES[key].format(unit=unit) if key in _TITLES else key for key in keys}
