@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from airswarm.experiments.execution import Execution
 from airswarm.experiments.sizing.fitting import Weathers, read_weathers
 from airswarm.experiments.sizing.mixes import Figures
 from airswarm.experiments.sizing.size import SizeResult, find_size, read_market
 from airswarm.experiments.sizing.targets import read_targets
-from airswarm.scenarios.loader import ScenarioSource
-from airswarm.viz.size_report import write_size_report
-from airswarm.experiments.execution import Execution
 from airswarm.progress import Progress, silent
 from airswarm.scenarios.changes import Changes
+from airswarm.scenarios.loader import ScenarioSource
 from airswarm.simulator.hosts import Actors
+from airswarm.viz.size_report import write_size_report
 
 
 def size(

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from airswarm.experiments.studies.study import StudyResult, run_study
-from airswarm.viz.study_report import write_study_report
 from airswarm.experiments.execution import Execution
+from airswarm.experiments.studies.study import StudyResult, run_study
 from airswarm.progress import Progress, silent
 from airswarm.scenarios.changes import Changes
 from airswarm.simulator.hosts import Actors
+from airswarm.viz.study_report import write_study_report
 
 
 def study(

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from airswarm.experiments.execution import Execution
 from airswarm.experiments.grid import Vary
 from airswarm.experiments.sweep import SweepResult, run_sweep
-from airswarm.scenarios.loader import ScenarioSource
-from airswarm.viz.sweep_report import write_sweep_report
-from airswarm.experiments.execution import Execution
 from airswarm.progress import Progress, silent
 from airswarm.scenarios.changes import Changes
+from airswarm.scenarios.loader import ScenarioSource
 from airswarm.simulator.hosts import Actors
+from airswarm.viz.sweep_report import write_sweep_report
 
 
 def sweep(

@@ -26,7 +26,7 @@ def view(
     movie: str | Path | None = None,
     vtk: str | Path | None = None,
     show: Show = "estimate",
-    pollutant: str = "aqi",
+    pollutant: str | None = None,
     standard: str | None = None,
     palette: Palette = "official",
     minute: float | None = None,

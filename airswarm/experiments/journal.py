@@ -40,7 +40,13 @@ class Journal:
     """
 
     def __init__(
-        self, out: str | Path | None, kind: str, job: Mapping[str, Any], files: Mapping[str, str], overwrite: bool, inputs: Iterable[object] = ()
+        self,
+        out: str | Path | None,
+        kind: str,
+        job: Mapping[str, Any],
+        files: Mapping[str, str],
+        overwrite: bool,
+        inputs: Iterable[object] = (),
     ) -> None:
         self.outcomes: dict[str, Outcome] = {}
         self._out = None if out is None else Path(out)

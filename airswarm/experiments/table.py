@@ -1,14 +1,11 @@
 """Runs as the rows of a table."""
 
-from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
 
 import pandas as pd
 
 from airswarm.environment.truth.world import World
 from airswarm.experiments.trials import Outcome, Row
-from airswarm.results.tables import write_csv
 from airswarm.scenarios.schema import Scenario
 
 

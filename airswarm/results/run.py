@@ -13,6 +13,7 @@ from PIL import Image
 
 from airswarm.errors import InputError
 from airswarm.results.display import Displayed
+from airswarm.results.fields import load_field, save_field
 from airswarm.results.summaries.map import MapSummary
 from airswarm.results.summaries.run import RunSummary
 
@@ -49,13 +50,14 @@ class Results(Displayed):
 
     def save(self, folder: Path) -> None:
         summary = {"format": FORMAT, **self.summary}
-        (folder / "summary.json").write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
-        (folder / "scene.json").write_text(json.dumps(self.scene))
-        self.field.to_netcdf(folder / "field.nc", engine="h5netcdf")
-        if self.frames is not None:
-            self.frames.to_netcdf(folder / "frames.nc", engine="h5netcdf")
-        if self.outlook is not None:
-            self.outlook.to_netcdf(folder / "outlook.nc", engine="h5netcdf")
+        (folder / "summary.json").write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+        (folder / "scene.json").write_text(json.dumps(self.scene), encoding="utf-8")
+        save_field(self.field, folder / "field.nc")
+        for name, later in {"frames": self.frames, "outlook": self.outlook}.items():
+            if later is not None:
+                # What is unknown now is unknown in its forecast too.
+                known = {"known": self.field["known"].variable} if name == "outlook" and "known" in self.field else {}
+                save_field(later.assign(known), folder / f"{name}.nc")
         for name in _TABLES:
             getattr(self, name).to_parquet(folder / f"{name}.parquet", index=False)
         for name, photo in self.photos.items():
@@ -72,16 +74,16 @@ def load_results(folder: str | Path) -> Results:
     """Open a folder written by `run` or `map`."""
     folder = Path(folder)
     try:
-        summary = json.loads((folder / "summary.json").read_text())
+        summary = json.loads((folder / "summary.json").read_bytes())
         if summary["format"] > FORMAT:
             raise InputError(f"{folder} has result format {summary['format']}; upgrade airswarm to open it.")
         frames, outlook = folder / "frames.nc", folder / "outlook.nc"
         return Results(
             summary=summary,
-            field=xr.load_dataset(folder / "field.nc", engine="h5netcdf"),
-            frames=xr.load_dataset(frames, engine="h5netcdf") if frames.exists() else None,
-            outlook=xr.load_dataset(outlook, engine="h5netcdf") if outlook.exists() else None,
-            scene=json.loads((folder / "scene.json").read_text()),
+            field=load_field(folder / "field.nc"),
+            frames=load_field(frames) if frames.exists() else None,
+            outlook=load_field(outlook) if outlook.exists() else None,
+            scene=json.loads((folder / "scene.json").read_bytes()),
             photos={path.stem: np.asarray(Image.open(path)) for path in sorted(folder.glob("photos/*.png"))},
             **{name: pd.read_parquet(folder / f"{name}.parquet") for name in _TABLES},
         )

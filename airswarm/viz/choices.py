@@ -10,8 +10,8 @@ Palette = Literal["official", "colour-blind"]
 @dataclass(frozen=True)
 class Choices:
     show: Show = "estimate"
-    pollutant: str = "aqi"
-    """A pollutant, or "aqi" for the index over all that were mapped."""
+    pollutant: str | None = None
+    """A species, or "aqi" for the index over all that were mapped. None is the AQI if the strongest plume has one."""
     standard: str | None = None
     """None keeps the standard that the results were made with."""
     palette: Palette = "official"

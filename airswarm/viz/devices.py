@@ -1,15 +1,18 @@
 """Who was where and when, the same for a simulated run and for real readings."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from airswarm.environment.motion import MOVING_M, extent_m
 from airswarm.results.run import Results
 
 XYZ = ["x_m", "y_m", "height_m"]
-_STILL_M = 50  # more than a parked GPS wanders
+_AIRBORNE_M = 15
 _MOST_TRACK_POINTS = 20_000
 
 
@@ -31,13 +34,8 @@ class Devices:
         """The swarm and (n, 3) points of each unbroken stretch that a drone flew."""
         rows = self.table[(self.table["kind"] == "uav") & self.table["t_s"].between(from_s, to_s)]
         stride = 1 + len(rows) // _MOST_TRACK_POINTS
-        paths = []
-        for _, flown in rows.groupby("device", sort=False):
-            steps_s = np.diff(flown["t_s"])
-            gaps = np.flatnonzero(steps_s > max(60, 5 * np.median(steps_s))) + 1 if len(steps_s) else steps_s[:0]
-            stretches = np.split(flown[XYZ].to_numpy(float), gaps.astype(int))
-            paths += [(flown["swarm"].iloc[0], points[::stride]) for points in stretches if len(points) > stride]
-        return paths
+        flown = [leg for leg in legs_of(rows) if len(leg) > stride]
+        return [(leg["swarm"].iloc[0], leg[XYZ].to_numpy(float)[::stride]) for leg in flown]
 
     def swarms(self) -> list[str]:
         return sorted(self.table.loc[self.table["kind"] == "uav", "swarm"].unique())
@@ -59,6 +57,14 @@ class Devices:
         return f"{length} mean, {first.day} {first:%b %Y, %H:%M}{end} {last:%Z}".strip()
 
 
+def legs_of(rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Each device's rows, which are in order of `t_s`, cut wherever its log has a gap."""
+    for _, own in rows.groupby("device", sort=False, observed=True):
+        steps_s = np.diff(own["t_s"])
+        gaps = np.flatnonzero(steps_s > max(60, 5 * np.median(steps_s))) + 1 if len(steps_s) else []
+        yield from (own.iloc[first:end] for first, end in pairwise([0, *gaps, len(own)]))
+
+
 def devices_of(results: Results) -> Devices:
     """A run's tracks, or failing those the places of the readings."""
     window = [pd.Timestamp(results.field.attrs[f"time_coverage_{end}"]) for end in ("start", "end")]
@@ -68,20 +74,24 @@ def devices_of(results: Results) -> Devices:
         table = table.assign(t_s=(table["time"] - start).dt.total_seconds())
     table = table.reindex(columns=["t_s", "device", "kind", "swarm", *XYZ, "charge", "state", "link"])
     table = table.dropna(subset=XYZ[:2]).sort_values("t_s", kind="stable")
+    table["kind"] = table["kind"].astype(object).where(table["kind"].isin(["uav", "station"]), "phone")  # or a bus
     table = table.assign(swarm=table["swarm"].astype(object).fillna(""), height_m=table["height_m"].fillna(0))
     from_s, to_s = ((end - start).total_seconds() for end in window)
     return Devices(table, start, to_s, (from_s, to_s))
 
 
 def _from_readings(readings: pd.DataFrame) -> pd.DataFrame:
-    """Real files do not say what a device is: one that stays put is a station, one that leaves the ground a drone."""
     if readings.empty:
         return readings
-    places = readings.groupby("device", observed=True)[XYZ]
-    highest = places.transform("max")
-    moves = (highest - places.transform("min")).fillna(0)
-    flies = (moves["height_m"] > 15) | ((highest["height_m"] > 15) & (moves.max(axis=1) > _STILL_M))
-    kind = pd.Series(np.select([flies, moves.max(axis=1) > _STILL_M], ["uav", "phone"], "station"), readings.index)
-    if "kind" in readings:
-        kind = readings["kind"].astype(object).fillna(kind)
-    return readings.assign(kind=kind)[kind.isin(["uav", "phone", "station"])]
+    kind = kinds_of(readings)
+    return readings.assign(kind=kind)[~kind.isin(["cell", "camera"])]
+
+
+def kinds_of(readings: pd.DataFrame) -> pd.Series:
+    """Each row's kind. Where a file does not say, a device that stays put is a station, and one that climbs a drone."""
+    extent = extent_m(readings["device"], readings[XYZ].to_numpy(float))
+    moves = extent.max(axis=1) > MOVING_M
+    high = readings.groupby("device", observed=True)["height_m"].transform("max") > _AIRBORNE_M
+    flies = (extent[:, 2] > _AIRBORNE_M) | (high & moves)
+    kind = pd.Series(np.select([flies, moves], ["uav", "phone"], "station"), readings.index)
+    return readings["kind"].astype(object).fillna(kind) if "kind" in readings else kind

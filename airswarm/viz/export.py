@@ -8,6 +8,7 @@ import pandas as pd
 import pyvista as pv
 import xarray as xr
 
+from airswarm.results.fields import masked
 from airswarm.results.run import Results
 from airswarm.viz.devices import XYZ, devices_of
 from airswarm.viz.shapes import building_mesh, polylines
@@ -16,15 +17,15 @@ from airswarm.viz.shapes import building_mesh, polylines
 def write_vtk(results: Results, folder: Path) -> None:
     """One file for each part that the results have, all in metres from the map's centre."""
     devices = devices_of(results)
-    _grid(results.field).save(folder / "field.vtr")
+    _grid(masked(results.field)).save(folder / "field.vtr")
     if results.frames is not None:
         (folder / "frames").mkdir()
         entries = ""
         for number, t_s in enumerate(devices.seconds(results.frames["time"])):
-            _grid(results.frames.isel(time=number)).save(folder / (name := f"frames/{number}.vtr"))
+            _grid(masked(results.frames.isel(time=number))).save(folder / (name := f"frames/{number}.vtr"))
             entries += f'<DataSet timestep="{t_s:g}" file="{name}"/>\n'
         series = f'<?xml version="1.0"?>\n<VTKFile type="Collection"><Collection>\n{entries}</Collection></VTKFile>\n'
-        (folder / "frames.pvd").write_text(series)
+        (folder / "frames.pvd").write_text(series, encoding="utf-8")
 
     scene, last = results.scene, devices.at(np.inf)
     roads = np.pad(np.reshape(scene.get("roads", []), (-1, 2, 2)), ((0, 0), (0, 0), (0, 1)))

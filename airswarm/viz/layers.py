@@ -1,24 +1,26 @@
 """One quantity of the air, ready to draw: its values, colours, and how much each voxel stands out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
 import xarray as xr
 
-from airswarm.environment.aqi import aqi_index
+from airswarm.environment.aqi import aqi_index, covers
 from airswarm.environment.aqi.index import standard_named
 from airswarm.environment.area import Grid
 from airswarm.environment.fieldfile import field_grid
-from airswarm.environment.pollutants import LABELS, POLLUTANTS
+from airswarm.environment.species import Species, plain_name, species_in
 from airswarm.errors import InputError, suggest
 from airswarm.results.run import Results
 from airswarm.viz import scales
 from airswarm.viz.choices import Choices, Palette, Show
 from airswarm.viz.devices import devices_of
 
+_TINY = 1e-9
 _LEAST_PLUME = 0.35  # of the background; haze has patches of its own below that
+_NOTABLE_NOISES = 30  # about where the criteria pollutants become unhealthy, in a field sensor's noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,18 @@ class Layer:
     """No plume stands out, so a picture paints the air on the ground and walls, lest even haze look like clean air."""
 
 
-def pollutants_in(air: xr.Dataset) -> list[str]:
-    return [name for name in POLLUTANTS if name in air]
+def quantities_in(air: xr.Dataset) -> dict[str, str]:
+    """The label of each value that `Choices.pollutant` can take."""
+    labels = {name: species.label for name, species in species_in(air).items()}
+    return {"aqi": "AQI", **labels} if "aqi" in air else labels
+
+
+def quantity_of(field: xr.Dataset, choices: Choices) -> str:
+    """What is drawn: the chosen species or index; by default the AQI, unless that would hide the strongest plumes."""
+    if choices.pollutant is None:
+        lead = lead_pollutant(field)
+        return "aqi" if "aqi" in field and covers([lead], field.attrs["aqi_standard"]) else lead
+    return plain_name(choices.pollutant)
 
 
 def shows_in(air: xr.Dataset) -> list[Show]:
@@ -69,7 +81,7 @@ def check_choices(results: Results, choices: Choices) -> None:
     field = results.field
     offers: dict[str, tuple[str, Sequence[str]]] = {
         "show": (choices.show, shows_in(field)),
-        "pollutant": (choices.pollutant, ["aqi", *pollutants_in(field)]),
+        "pollutant": (quantity_of(field, choices), list(quantities_in(field))),
         "palette": (choices.palette, get_args(Palette)),
     }
     for option, (chosen, valid) in offers.items():
@@ -94,28 +106,35 @@ def make_layer(field: xr.Dataset, choices: Choices, frame: xr.Dataset | None = N
     one result can be compared.
     """
     air = field if frame is None else frame
-    lead = lead_pollutant(field) if choices.pollutant == "aqi" else choices.pollutant
-    return (_pollution if choices.show in ("estimate", "truth") else _doubt)(field, air, lead, choices)
+    choices = replace(choices, pollutant=quantity_of(field, choices))
+    species = species_in(field)[_deciding(field, choices)]
+    return (_pollution if choices.show in ("estimate", "truth") else _deviation)(field, air, species, choices)
 
 
-def _pollution(field: xr.Dataset, air: xr.Dataset, lead: str, choices: Choices) -> Layer:
-    ending = "_true" if choices.show == "truth" else ""
+def _deciding(field: xr.Dataset, choices: Choices) -> str:
+    """The species whose plumes decide which air is drawn."""
+    quantity = quantity_of(field, choices)
+    return lead_pollutant(field, indexed=True) if quantity == "aqi" else quantity
+
+
+def _pollution(field: xr.Dataset, air: xr.Dataset, species: Species, choices: Choices) -> Layer:
+    ending, lead = "_true" if choices.show == "truth" else "", species.name
     standard = choices.standard or field.attrs["aqi_standard"]
     pooled = np.stack([field[key].to_numpy() for key in (lead, f"{lead}_true") if key in field])
     whole, concentration = field[lead + ending].to_numpy(), air[lead + ending].to_numpy()
     if choices.pollutant == "aqi":
         name, values, scale = "AQI", _index(air, ending, standard), scales.index_scale(standard, choices.palette)
     else:
-        name, values = LABELS[lead], concentration
-        scale = scales.concentration_scale(lead, standard, choices.palette, *_span(pooled))
+        name, values = species.label, concentration
+        scale = scales.concentration_scale(species, standard, choices.palette, *_span(pooled))
 
-    floor, peak = _plume_range(pooled)
+    floor, peak = _plume_range(pooled, species)
     prominence = _prominence(_over_background(concentration), floor, peak)
     usual = _quantile(values[0], 0.5)
     category = f", {scale.names[int(scale.band(np.array(usual)))]}" if scale.names else ""
-    margin = f"{LABELS[lead]} up to {floor:.{1 if floor < 3 else 0}f} µg/m³ above it"
-    hidden = f"See-through: the background ({name} {usual:.0f}{category}) and {margin}."
-    if even := bool(_over_background(whole).max() < max(2 * floor, _LEAST_PLUME * _quantile(whole, 0.5))):
+    margin = f"{species.label} up to {_rough(floor)} {species.unit} above it"
+    hidden = f"See-through: the background ({name} {_rough(usual)}{category}) and {margin}."
+    if even := bool(_over_background(whole).max() < max(2 * floor, _LEAST_PLUME * _patchy_level(whole, species))):
         prominence[:], hidden = -1, "No plume stands out. The ground and the walls show the air beside them."
 
     known = np.isfinite(values)
@@ -125,21 +144,27 @@ def _pollution(field: xr.Dataset, air: xr.Dataset, lead: str, choices: Choices) 
     return Layer(field_grid(air)[0], np.nan_to_num(values), prominence, known, scale, title, hidden, even)
 
 
-def _doubt(field: xr.Dataset, air: xr.Dataset, lead: str, choices: Choices) -> Layer:
+def _deviation(field: xr.Dataset, air: xr.Dataset, species: Species, choices: Choices) -> Layer:
+    """The error against the truth, or the standard deviation."""
+    lead = species.name
     if choices.show == "error":
         whole, values = (source[lead].to_numpy() - source[f"{lead}_true"].to_numpy() for source in (field, air))
-        scale = scales.error_scale("Estimate minus truth, µg/m³", _quantile(np.abs(whole), 0.999))
+        scale = scales.error_scale(f"Estimate minus truth, {species.unit}", _quantile(np.abs(whole), 0.999))
         floor = scale.edges[scale.edges > 0][0]
     else:
         whole, values = (source[f"{lead}_sd"].to_numpy() for source in (field, air))
-        scale = scales.amount_scale("Standard deviation, µg/m³", *_span(whole))
-        floor = max(_quantile(whole, 0.75), 1e-6)
+        scale = scales.amount_scale(f"Standard deviation, {species.unit}", *_span(whole))
+        floor = max(_quantile(whole, 0.75), _TINY)
     prominence = _prominence(np.abs(values), floor, _quantile(np.abs(whole), 0.999))
-    title = f"{choices.show.capitalize()} of {LABELS[lead]}"
-    hidden = f"See-through: air whose {choices.show} is under {floor:.1f} µg/m³."
+    title = f"{choices.show.capitalize()} of {species.label}"
+    hidden = f"See-through: air whose {choices.show} is under {_rough(floor)} {species.unit}."
     return Layer(
         field_grid(air)[0], np.nan_to_num(values), prominence, np.isfinite(values), scale, title, hidden, False
     )
+
+
+def _rough(value: float) -> str:
+    return f"{value:.2g}" if abs(value) < 3 else f"{value:,.0f}"
 
 
 def _prominence(amount: np.ndarray, floor: float, peak: float) -> np.ndarray:
@@ -149,22 +174,29 @@ def _prominence(amount: np.ndarray, floor: float, peak: float) -> np.ndarray:
 
 def holds(frames: xr.Dataset, field: xr.Dataset, choices: Choices) -> bool:
     """Whether the frames, which may keep fewer variables than the field, can show this choice."""
-    lead = lead_pollutant(field) if choices.pollutant == "aqi" else choices.pollutant
-    needed = {lead + {"estimate": "", "uncertainty": "_sd"}.get(choices.show, "_true")}
-    if choices.pollutant == "aqi" and choices.show in ("estimate", "truth"):
+    needed = {_deciding(field, choices) + {"estimate": "", "uncertainty": "_sd"}.get(choices.show, "_true")}
+    if quantity_of(field, choices) == "aqi" and choices.show in ("estimate", "truth"):
         ending = "_true" if choices.show == "truth" else ""
         stored = f"aqi{ending}" in frames and choices.standard in (None, frames.attrs["aqi_standard"])
-        needed |= set() if stored else {name + ending for name in pollutants_in(field)}
+        needed |= set() if stored else {name + ending for name in species_in(field)}
     return needed <= set(frames.data_vars)
 
 
-def lead_pollutant(field: xr.Dataset) -> str:
-    """The pollutant whose plumes go furthest towards making the air unhealthy. It decides which air is drawn."""
+def lead_pollutant(field: xr.Dataset, indexed: bool = False) -> str:
+    """The species whose plumes go furthest towards unhealthy air or, where it has no AQI, stand furthest out of noise.
 
-    def rise(name: str) -> float:
-        return _quantile(_over_background(field[name].to_numpy()), 0.999) / scales.category_edges(name, "us")[2]
+    With `indexed`, only those with an AQI count.
+    """
 
-    return max(pollutants_in(field), key=rise)
+    def rise(species: Species) -> float:
+        values, edges = field[species.name].to_numpy(), scales.category_edges(species.name, "us")
+        notable = edges[2] if len(edges) else _NOTABLE_NOISES * species.noise or abs(_quantile(values, 0.5))
+        return _quantile(_over_background(values), 0.999) / max(notable, _TINY)
+
+    present = species_in(field).values()
+    return max(
+        (one for one in present if not indexed or covers([one.name], field.attrs["aqi_standard"])), key=rise
+    ).name
 
 
 def side_on_bearing(layer: Layer) -> float:
@@ -181,7 +213,7 @@ def side_on_bearing(layer: Layer) -> float:
 def _index(air: xr.Dataset, ending: str, standard: str) -> np.ndarray:
     if f"aqi{ending}" in air and standard == air.attrs["aqi_standard"]:
         return air[f"aqi{ending}"].to_numpy()
-    concentrations = {name: air[name + ending].to_numpy() for name in pollutants_in(air) if name + ending in air}
+    concentrations = {name: air[name + ending].to_numpy() for name in species_in(air) if name + ending in air}
     return aqi_index(concentrations, standard)
 
 
@@ -191,12 +223,17 @@ def _over_background(values: np.ndarray) -> np.ndarray:
     return filled - np.median(filled, axis=(-2, -1), keepdims=True)
 
 
-def _plume_range(values: np.ndarray) -> tuple[float, float]:
+def _plume_range(values: np.ndarray, species: Species) -> tuple[float, float]:
     """The excess at which air starts to show, above the background's own unevenness, and that of a plume's core."""
     excess = _over_background(values)
     peak = _quantile(excess, 0.999)
     unevenness = min(4 * _quantile(np.abs(excess), 0.5), _quantile(excess, 0.96))
-    return max(unevenness, 0.04 * peak, 0.03 * _quantile(values, 0.5), 0.1), peak
+    return max(unevenness, 0.04 * peak, 0.03 * _patchy_level(values, species), 0.05 * species.noise, _TINY), peak
+
+
+def _patchy_level(values: np.ndarray, species: Species) -> float:
+    """The level that the background's own patches are a share of. A long-lived gas has a high one, and no patches."""
+    return 10 * species.noise if species.long_lived else _quantile(values, 0.5)
 
 
 def _span(values: np.ndarray) -> tuple[float, float]:

@@ -64,9 +64,11 @@ def unknown_marks(known: np.ndarray) -> list[Mark]:
 def source_rings(sources: pd.DataFrame) -> np.ndarray:
     """(sources, 49, 3) the closed, level outline within which each found source lies with 90% probability."""
     columns = sources.reindex(columns=["x_m", "y_m", "height_m", "x_sd_m", "y_sd_m"]).fillna(0).to_numpy(float)
+    within_m = sources.reindex(columns=["within_m"]).to_numpy(float)
+    radii_m = np.where(np.isnan(within_m), _SD_IN_90 * columns[:, 3:], within_m)
     angle = np.linspace(0, 2 * np.pi, 49)
     rings = np.repeat(columns[:, None, :3], len(angle), axis=1)
-    rings[..., :2] += _SD_IN_90 * columns[:, None, 3:] * np.column_stack([np.cos(angle), np.sin(angle)])
+    rings[..., :2] += radii_m[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
     return rings
 
 

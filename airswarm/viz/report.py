@@ -7,10 +7,13 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
+from airswarm.environment.species import species_in
 from airswarm.results.run import Results, load_results
+from airswarm.results.summaries.map import MapSummary
+from airswarm.results.summaries.run import RunSummary
 from airswarm.viz import page
 from airswarm.viz.choices import Choices
-from airswarm.viz.devices import devices_of
+from airswarm.viz.devices import Devices, devices_of
 from airswarm.viz.picture import Job, drawing
 from airswarm.viz.sections.accuracy import accuracy, sources
 from airswarm.viz.sections.answers import answers, subtitle
@@ -45,18 +48,24 @@ def report_html(results: Results) -> str:
         slices(results, devices),
         accuracy(results),
         sources(results),
-        effort(results, devices),
-        learning(results),
-        photos(results),
-        outlook(summary),
-        privacy(results),
+        *(_of_a_run(results, summary, devices) if isinstance(summary, RunSummary) else ()),
         page.section(
             "About these results",
-            page.bullets(summary.get("notes") or []),
+            page.bullets(summary.notes),
             page.folded("Every value in summary.json", _listing({k: v for k, v in summary.items() if k != "timing"})),
         ),
         subtitle=subtitle(results, devices),
     )
+
+
+def _of_a_run(results: Results, summary: RunSummary, devices: Devices) -> list[page.Section | None]:
+    return [
+        effort(results, summary, devices),
+        learning(results, summary),
+        photos(results),
+        outlook(summary.forecast, species_in(results.field)),
+        privacy(summary.privacy),
+    ]
 
 
 def notebook_html(results: Results) -> str:
@@ -67,10 +76,10 @@ def notebook_html(results: Results) -> str:
     return str(frame.format(report_html(results)))
 
 
-def _title(summary: dict[str, Any]) -> str:
-    if summary.get("kind") != "map":
-        return f"Run of {summary.get('name') or 'a scenario'}"
-    names = [Path(file).name for file in summary.get("files") or []]
+def _title(summary: RunSummary | MapSummary) -> str:
+    if isinstance(summary, RunSummary):
+        return f"Run of {summary.name or 'a scenario'}"
+    names = [Path(file).name for file in summary.files]
     return f"Map of {names[0]}" if len(names) == 1 else f"Map of {len(names)} files" if names else "Air-quality map"
 
 

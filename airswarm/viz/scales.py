@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
+from airswarm.environment.species import Species
 from airswarm.viz.choices import Palette
 
 UNKNOWN_RGB = (176, 182, 190)
@@ -25,6 +26,7 @@ _DIVERGING = (
 _SEQUENTIAL = (224, 236, 244), (191, 211, 230), (158, 188, 218), (140, 150, 198), (136, 86, 167), (110, 1, 107)
 _LEAN = 0.5  # short of the whole way, so that the edge of each category still shows
 _BEYOND_UG_M3 = 1e6
+_LEAST_SPAN = 0.02  # of the level: bands any narrower would paint noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,23 +68,35 @@ def index_scale(standard: str, palette: Palette) -> Scale:
     return _categories(STANDARDS[standard].title, np.array(uppers) + 0.5, ranges, standard, palette)
 
 
-def concentration_scale(pollutant: str, standard: str, palette: Palette, low: float, high: float) -> Scale:
-    """For one pollutant from `low` to `high` µg/m³: AQI categories, or plain bands if those would show nothing."""
-    edges, rules = category_edges(pollutant, standard), STANDARDS[standard]
+def concentration_scale(species: Species, standard: str, palette: Palette, low: float, high: float) -> Scale:
+    """For one species from `low` to `high`: AQI categories, or plain bands if it has none or they would show nothing."""
+    edges, rules, unit = category_edges(species.name, standard), STANDARDS[standard], species.unit
+    if species.long_lived and high - low > 10 * species.noise:
+        return _enhancement_scale(unit, low, high)
     if not len(edges):
-        return amount_scale("µg/m³", low, high)
+        return amount_scale(unit, low, high)
     first, last = np.searchsorted(edges, [low, high], side="right")
     if first == last:
-        return amount_scale(f"µg/m³, all {rules.categories[first].name} by the {rules.title}", low, high)
-    return _categories(f"µg/m³, in bands of the {rules.title}", edges, _ranges(edges), standard, palette)
+        return amount_scale(f"{unit}, all {rules.categories[first].name} by the {rules.title}", low, high)
+    return _categories(f"{unit}, in bands of the {rules.title}", edges, _ranges(edges), standard, palette)
 
 
 def amount_scale(title: str, low: float, high: float) -> Scale:
     """Equal bands, or widening ones where the values span more than a factor of ten."""
-    edges = _round_steps(high, len(_SEQUENTIAL) - 1)
-    if high < 10 * low:
-        ticks = np.asarray(MaxNLocator(len(_SEQUENTIAL), steps=[1, 2, 5, 10]).tick_values(low, max(high, low + 0.5)))
-        edges = ticks[1 : min(len(ticks) - 1, len(_SEQUENTIAL))]
+    if high >= 10 * low:
+        return _sequential(title, _round_steps(high, len(_SEQUENTIAL) - 1))
+    locator = MaxNLocator(len(_SEQUENTIAL), steps=[1, 2, 5, 10])
+    ticks = np.asarray(locator.tick_values(low, max(high, low + _LEAST_SPAN * abs(low))))
+    return _sequential(title, ticks[1 : min(len(ticks) - 1, len(_SEQUENTIAL))])
+
+
+def _enhancement_scale(title: str, background: float, high: float) -> Scale:
+    """Bands that widen from the background up, as equal ones would hide all of a plume but its core."""
+    steps = _round_steps(high - background, len(_SEQUENTIAL) - 1)
+    return _sequential(title, np.ceil(background / steps[0]) * steps[0] + steps)
+
+
+def _sequential(title: str, edges: np.ndarray) -> Scale:
     shades = np.linspace(0, len(_SEQUENTIAL) - 1, len(edges) + 1).round().astype(int)
     ranges = [f"under {_short(edges[0])}", *_ranges(edges)[1:]]
     return Scale(title, edges, np.array(_SEQUENTIAL, np.float32)[shades], ranges, [])
@@ -117,9 +131,10 @@ def category_edges(pollutant: str, standard: str) -> np.ndarray:
 
 def _round_steps(largest: float, count: int) -> np.ndarray:
     """The last `count` numbers of the series 1, 2, 5, 10... that are at most `largest`."""
-    decade = math.floor(math.log10(max(largest, 1.0)))
+    largest = largest if largest > 1e-6 else 1.0
+    decade = math.floor(math.log10(largest))
     series = np.outer(10.0 ** np.arange(decade - 2, decade + 1), [1, 2, 5]).ravel()
-    return series[series <= max(largest, 1.0)][-count:]
+    return series[series <= largest][-count:]
 
 
 def _ranges(edges: np.ndarray) -> list[str]:
@@ -127,4 +142,4 @@ def _ranges(edges: np.ndarray) -> list[str]:
 
 
 def _short(value: float) -> str:
-    return f"{round(value, 2):.4g}" if value < 500 else f"{value:,.0f}"
+    return f"{value if abs(value) < 1 else round(value, 2):.4g}" if value < 500 else f"{value:,.0f}"

@@ -31,7 +31,9 @@ def verdict_table(mixes: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def write_size_report(folder: Path, summary: SizeSummary, mixes: pd.DataFrame, runs: pd.DataFrame, titles: Mapping[str, str]) -> None:
+def write_size_report(
+    folder: Path, summary: SizeSummary, mixes: pd.DataFrame, runs: pd.DataFrame, titles: Mapping[str, str]
+) -> None:
     paper, answer, met = Paper(), mixes.iloc[0], summary.met
     searched = runs[runs["eased"] == ""]
     prices = ", ".join(f"{name} {page.number(price)}" for name, price in summary.prices.items())
@@ -48,9 +50,7 @@ def write_size_report(folder: Path, summary: SizeSummary, mixes: pd.DataFrame, r
     paper.html = page.render_page(
         f"Sizing {summary.name}",
         page.headlines(
-            page.Headline(
-                "Cheapest mix" if met else "Closest mix", page.number(answer["cost"]), note=summary.answer
-            ),
+            page.Headline("Cheapest mix" if met else "Closest mix", page.number(answer["cost"]), note=summary.answer),
             page.Headline(
                 "Target", "Met" if met else "Not met", note=f"in {counted(len(summary.weathers), 'weather')}"
             ),

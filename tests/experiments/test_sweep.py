@@ -15,7 +15,7 @@ def test_a_row_is_the_summary_of_that_run_alone(tiny):
     runs = airswarm.sweep(tiny, {"uavs.count": [1, 2]}, 2, changes={"seed": 7}, actors=0).runs
 
     assert list(runs[["uavs.count", "seed"]].itertuples(index=False)) == [(1, 7), (1, 8), (2, 7), (2, 8)]
-    alone = dotted(airswarm.run(tiny, {"uavs.count": 2}, seed=8, actors=0).summary)
+    alone = airswarm.run(tiny, {"uavs.count": 2}, seed=8, actors=0).summary.dotted()
     expected = {key: value for key, value in alone.items() if value is not None and not key.startswith("timing.")}
     assert runs.iloc[3][list(expected)].to_dict() == expected
 

@@ -35,11 +35,12 @@ def opened(made_up_run, tmp_path_factory, program):
     playwright = pytest.importorskip("playwright.sync_api")
     folder = tmp_path_factory.mktemp("report")
     results = made_up_run(names=NAMES)
-    results.summary["forecast"] = {
+    forecast = {
         **{"pollutant": "pm25", "stations": 4},
         **{"aerial": {"rmse": 9.0, "ground_rmse": 14.0}, "corrected": {"rmse": 8.0, "ground_rmse": 11.0}},
         "plus_12h": {"rmse": 21.0, "persistence": 25.0, "aqi_rmse": 31.0, "aqi_persistence": 35.0},
     }
+    results = dataclasses.replace(results, summary=results.summary | {"forecast": forecast})
     results.photos["first"] = np.full((128, 900, 3), 128, np.uint8)
     results.save(folder)
     write_report(folder)
@@ -144,7 +145,8 @@ def test_a_run_that_learned_nothing_still_has_a_report(run_folder):
     field = full.field.assign({name: full.field[name] * np.nan for name in ("pm25", "pm25_sd", "no2", "no2_sd", "aqi")})
     summary = {"kind": "run", "map": {"rmse": None}, "learning": {}, "privacy": None, "sources": None}
     page = report_html(Results(summary, field))
-    assert headings(page) == ["The air in 3D", "Height slices", "About these results"]
+    assert headings(page) == ["The air in 3D", "Height slices", "Learning", "About these results"]
+    assert "Learning was off" in words(page)
     assert "unknown: 100% of the map" in words(page)
 
 

@@ -21,7 +21,12 @@ def view(
     movie: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a film instead, .mp4 or .gif.")] = None,
     vtk: Annotated[Path | None, typer.Option(metavar="DIR", help="Write files for ParaView instead.")] = None,
     show: Annotated[Show, typer.Option(help="Truth and error exist only for runs.")] = "estimate",
-    pollutant: Annotated[str, typer.Option(help="pm25, pm10, no2, so2, o3, co, or aqi for all.")] = "aqi",
+    pollutant: Annotated[
+        str | None,
+        typer.Option(
+            help="A mapped species, such as pm25 or ch4, or aqi for all.", show_default="aqi, if it shows the plumes"
+        ),
+    ] = None,
     standard: Annotated[
         str | None, typer.Option(help="us, china, china-2012, india or eu.", show_default="that of the results")
     ] = None,

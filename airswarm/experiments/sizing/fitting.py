@@ -8,7 +8,6 @@ import pandas as pd
 
 from airswarm.agents.planners import PLANNERS
 from airswarm.environment.aqi import covers
-from airswarm.results.summaries.section import Section
 from airswarm.environment.truth.world import World
 from airswarm.errors import InputError, suggest
 from airswarm.experiments.grid import as_typed
@@ -16,6 +15,7 @@ from airswarm.experiments.sizing.mixes import Mix
 from airswarm.experiments.sizing.targets import PER_SPECIES, Target
 from airswarm.experiments.table import whole_run
 from airswarm.experiments.trials import Measure, Row
+from airswarm.results.summaries.section import Section
 from airswarm.scenarios.changes import plain
 from airswarm.scenarios.loader import load_scenario
 from airswarm.scenarios.schema import Scenario
@@ -65,6 +65,11 @@ def covered(scenario: Scenario, world: World) -> list[Row]:
         "fleet": simulation.fleet.summary(),
     }
     return [Section.of(summary).dotted()]
+
+
+def leading(scenario: Scenario) -> str:
+    """The species whose error is `map.rmse`."""
+    return next(iter(scenario.air_species.only(scenario.map.pollutants or [scenario.lead_species])))
 
 
 @dataclass(frozen=True)
@@ -155,7 +160,7 @@ class Fitting:
             savings["scoring.checkpoints"] = 0
         if keys & _OF_THE_AQI and base.map.pollutants is None:
             return savings
-        mapped = base.map.pollutants if keys & _OF_THE_AQI else [leading_species(base)]
+        mapped = base.map.pollutants if keys & _OF_THE_AQI else [leading(base)]
         return savings | {"map.pollutants": list(dict.fromkeys([*(mapped or ()), *self._species_named()]))}
 
     def _species_named(self) -> list[str]:

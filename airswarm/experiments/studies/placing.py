@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from airswarm.environment.truth.world import World
-from airswarm.results.summaries.section import Section
 from airswarm.experiments.trials import Row
+from airswarm.results.summaries.section import Section
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.run import simulate
 

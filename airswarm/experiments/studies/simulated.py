@@ -8,8 +8,8 @@ import pandas as pd
 from airswarm.environment.aqi import category_of
 from airswarm.environment.species import BUILT_IN
 from airswarm.environment.truth.world import World
-from airswarm.results.summaries.section import Section
 from airswarm.experiments.trials import Row
+from airswarm.results.summaries.section import Section
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.model import Simulation
 from airswarm.simulator.run import simulate
@@ -72,4 +72,7 @@ def correlations(scenario: Scenario, world: World) -> list[Row]:
 def correlation_rows(readings: pd.DataFrame) -> list[Row]:
     """Pearson's `correlation` for each `pair` of the phone paper's pollutants."""
     matrix = readings[list(JOINT)].corr()
-    return [{"pair": f"{BUILT_IN[a].label} and {BUILT_IN[b].label}", "correlation": matrix[a][b]} for a, b in combinations(JOINT, 2)]
+    return [
+        {"pair": f"{BUILT_IN[a].label} and {BUILT_IN[b].label}", "correlation": matrix[a][b]}
+        for a, b in combinations(JOINT, 2)
+    ]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from airswarm.errors import InputError, suggest
+from airswarm.experiments.execution import Execution
 from airswarm.experiments.grid import as_typed
 from airswarm.experiments.journal import FORMAT, Journal
 from airswarm.experiments.runner import Runner
@@ -14,12 +15,11 @@ from airswarm.experiments.studies.plan import Plan, plan_part
 from airswarm.experiments.studies.settings import Study, load_study
 from airswarm.experiments.table import table_of, without_timing
 from airswarm.experiments.trials import Outcome, check_scenarios, file_digests
-from airswarm.experiments.execution import Execution
 from airswarm.results.comparison import Chapter, Comparison
 from airswarm.results.folders import write_summary
+from airswarm.results.summaries.experiments import StudySummary
 from airswarm.results.tables import write_csv
 from airswarm.scenarios.changes import Changes
-from airswarm.results.summaries.experiments import StudySummary
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,12 @@ from typing import Any
 
 import pandas as pd
 
-from airswarm.environment.species import BUILT_IN
 from airswarm.environment.projection import Projection
+from airswarm.environment.species import BUILT_IN
 from airswarm.experiments.studies.simulated import JOINT, correlation_rows
 from airswarm.experiments.trials import Row
-from airswarm.learning.forecast.settings import MODEL_LABELS, ForecastJob
 from airswarm.learning.forecast.result import ForecastResult
+from airswarm.learning.forecast.settings import MODEL_LABELS, ForecastJob
 from airswarm.learning.threads import one_thread
 from airswarm.progress import silent
 
@@ -39,7 +39,9 @@ def joint_forecast(readings: pd.DataFrame, seed: int, since: str | None = None, 
     keys = ["pollutant", "subset", "device"]
     persistence = scores.query("model == 'persistence'")[[*keys, "rmse"]].rename(columns={"rmse": "persistence"})
     scores = scores.query("model == 'gclstm'").merge(persistence, on=keys)
-    overall = scores.query("subset == 'all'").assign(pollutant=lambda rows: rows["pollutant"].map(lambda name: BUILT_IN[name].label))
+    overall = scores.query("subset == 'all'").assign(
+        pollutant=lambda rows: rows["pollutant"].map(lambda name: BUILT_IN[name].label)
+    )
 
     fine = scores.query("pollutant == 'pm25' and subset != 'all'")
     group = fine["subset"].where(fine["subset"] != "station", fine["device"].map(_regions(used))).str.capitalize()

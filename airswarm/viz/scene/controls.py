@@ -6,9 +6,8 @@ import numpy as np
 import xarray as xr
 
 from airswarm.environment.aqi import STANDARDS
-from airswarm.environment.pollutants import LABELS
 from airswarm.viz.choices import Choices, Palette
-from airswarm.viz.layers import box_of, is_flat, pollutants_in, shows_in
+from airswarm.viz.layers import box_of, is_flat, quantities_in, quantity_of, shows_in
 from airswarm.viz.raster import AXES
 from airswarm.viz.scene.panel import Panel
 
@@ -19,11 +18,11 @@ def draw_controls(panel: Panel, field: xr.Dataset, choices: Choices, minutes: fl
     """Offer what `field` holds. The panel remembers where each control is."""
     panel.open_controls()
     panel.buttons("show", "Show", {show: show for show in shows_in(field)}, choices.show)
-    pollutants = {"aqi": "AQI"} | {name: LABELS[name] for name in pollutants_in(field)}
-    panel.buttons("pollutant", "Pollutant", pollutants, choices.pollutant)
-    standard = choices.standard or field.attrs["aqi_standard"]
-    panel.buttons("standard", "AQI standard", {name: name for name in STANDARDS}, standard)
-    panel.buttons("palette", "AQI colours", {name: name for name in get_args(Palette)}, choices.palette)
+    panel.buttons("pollutant", "Pollutant", quantities_in(field), quantity_of(field, choices))
+    if "aqi" in field:
+        standard = choices.standard or field.attrs["aqi_standard"]
+        panel.buttons("standard", "AQI standard", {name: name for name in STANDARDS}, standard)
+        panel.buttons("palette", "AQI colours", {name: name for name in get_args(Palette)}, choices.palette)
 
     minute = minutes if choices.minute is None else choices.minute
     modes = {"map": "whole map", "play": "pause" if playing else "play"}

@@ -1,17 +1,17 @@
 """The map beside its baselines, and the sources that it found."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from airswarm.environment.pollutants import LABELS
+from airswarm.environment.species import BUILT_IN, Species, SpeciesSet, species_in
 from airswarm.results.run import Results
+from airswarm.results.summaries.map import HeldOutScores, MapSummary
+from airswarm.results.summaries.run import MapScores, RunSummary, SourceScores
 from airswarm.viz import page
 from airswarm.viz.charts import ACCENT, BASELINE, chart
 from airswarm.viz.page import number
-from airswarm.viz.sections.answers import method_name, part
+from airswarm.viz.sections.answers import method_name
 from airswarm.wording import counted
 
 _INTERVAL = "Truth inside the 90% interval"
@@ -32,70 +32,103 @@ def bars(values: dict[str, float], unit: str, strong: str | None = None) -> Figu
 
 
 def accuracy(results: Results) -> page.Section | None:
-    summary = results.summary
-    scores = part(summary, "map")
-    method, name = scores.get("method", "this map"), LABELS.get(scores.get("pollutant", "pm25"))
+    summary, species = results.summary, BUILT_IN | species_in(results.field)
+    method = summary.map.method
     # With no source, as in every long record of stations, the default method has fitted no plumes.
     own = "this map" if method == "plume" and results.sources.empty else method_name(method)
-    blocks = [page.tabs({LABELS[p]: _held_out(summary, p, method, own) for p in part(summary, "validation")})]
-    if "rmse" in scores:
-        errors = {method_name(key): rmse for key, rmse in part(scores, "baselines").items() if key != method}
-        ranked = dict(sorted((errors | {own: scores["rmse"]}).items(), key=lambda item: item[1]))
-        measures = {
-            "Right AQI category": number(scores.get("category_accuracy"), ".1%"),
-            "RMSE of the AQI": number(scores.get("aqi_rmse")),
-            _INTERVAL: number(scores.get("interval_90"), ".1%"),
-        }
-        measures |= {f"RMSE of {LABELS[key]}, µg/m³": number(rmse) for key, rmse in part(scores, "pollutants").items()}
-        caption = "Every method gets the same readings and is scored against the true field. Lower is better."
-        drawn = bars(ranked, "RMSE, µg/m³", own)
-        others = pd.DataFrame(measures.items(), columns=["Measure", "This map"])
-        blocks.append(
-            page.columns(page.figure(drawn, f"{name} error by method", caption), page.table(others, "Other scores"))
+    if isinstance(summary, MapSummary):
+        held = summary.validation.items()
+        return page.section(
+            "Accuracy", page.tabs({species[n].label: _held_out(s, species[n], method, own) for n, s in held})
         )
-    return page.section("Accuracy", *blocks)
+    if summary.map.rmse is None:
+        return None
+    return page.section("Accuracy", *_against_the_truth(summary.map, species, own))
 
 
-def _held_out(summary: dict[str, Any], pollutant: str, method: str, own: str) -> page.Block:
-    """`own` is the label of `method`, which made the map."""
-    scores = part(summary, "validation", pollutant)
+def _against_the_truth(scores: MapScores, species: SpeciesSet, own: str) -> list[page.Block]:
+    lead = species[scores.pollutant]
+    titles = {"rmse": "RMSE", "mae": "MAE", "street_rmse": "Street-level RMSE"}
+    rivals = dict(zip(titles, (scores.baselines, scores.baseline_mae, scores.baseline_street_rmse), strict=True))
+    errors = pd.DataFrame(rivals, dtype=float).drop(index=scores.method, errors="ignore").rename(index=method_name)
+    errors.loc[own] = pd.Series([scores.rmse, scores.mae, scores.street_rmse], list(titles), float)
+    errors = errors.dropna(subset="rmse").dropna(axis="columns", how="all").sort_values("rmse", kind="stable")
+    table = errors.rename(columns=titles).rename_axis("Method").reset_index()
+    caption = (
+        "Scored against the true air's mean in each voxel. Every method gets the same readings, except that “stations "
+        "alone” is this map's method without the drones and phones. Street level is the lowest layer."
+    )
+    measures = {
+        **{
+            f"{titles[key]} over the best baseline's": number(ratio, ".2f")
+            for key, ratio in scores.ratio_to_best.items()
+        },
+        "Right AQI category": number(scores.category_accuracy, ".1%"),
+        "RMSE of the AQI": number(scores.aqi_rmse),
+        _INTERVAL: number(scores.interval_90, ".1%"),
+        **{
+            f"RMSE of {species[key].label}, {species[key].unit}": number(rmse)
+            for key, rmse in scores.pollutants.items()
+        },
+    }
+    others = pd.DataFrame([row for row in measures.items() if row[1] != page.MISSING], columns=["Measure", "This map"])
+    drawn = bars(errors["rmse"].to_dict(), f"RMSE, {lead.unit}", own)
+    return [
+        page.columns(
+            page.figure(drawn, f"{lead.label} error by method", "Lower is better."), page.table(others, "Other scores")
+        ),
+        page.table(table, f"Errors, {lead.unit}", caption, strong=[errors.index.get_loc(own)])
+        if "mae" in errors
+        else None,
+    ]
+
+
+def _held_out(scores: dict[str, HeldOutScores], species: Species, method: str, own: str) -> page.Block:
+    """Cross-validation. `own` is the label of `method`, which made the map."""
     table = pd.DataFrame.from_dict(scores, orient="index").reindex(columns=["rmse", "mae", "interval_90"]).astype(float)
     table = table.dropna(subset="rmse").sort_values("rmse")
     ours = np.flatnonzero(table.index == method).tolist()
     table = table.rename(index={method: own}).rename(index=method_name).rename_axis("Method").reset_index()
     table.columns = pd.Index(["Method", "RMSE", "MAE", _INTERVAL])
-    caption = "Whole flights or stations were left out in turn and predicted from the rest. Errors are in µg/m³."
-    drawn = bars(dict(zip(table["Method"], table["RMSE"], strict=True)), "RMSE, µg/m³", own)
+    caption = (
+        f"Whole flights or stations were left out in turn and predicted from the rest. Errors are in {species.unit}."
+    )
+    drawn = bars(dict(zip(table["Method"], table["RMSE"], strict=True)), f"RMSE, {species.unit}", own)
     return page.columns(
-        page.figure(drawn, f"{LABELS[pollutant]} error on held-out readings"),
+        page.figure(drawn, f"{species.label} error on held-out readings"),
         page.table(table, caption=caption, formats={_INTERVAL: ".0%"}, strong=ours),
     )
 
 
 def sources(results: Results) -> page.Section | None:
-    found, scores = results.sources, part(results.summary, "sources")
+    found, summary = results.sources, results.summary
     true = pd.DataFrame(results.scene.get("sources", []), columns=["name", "x_m", "y_m", "height_m", "rate_g_s"])
     true.columns = pd.Index(["Name", "East, m", "North, m", "Height, m", "Rate, g/s"])
-    verdict = ""
-    if scores.get("true"):
-        verdict = f"Found {scores.get('found', 0)} of {scores['true']}, "
-        verdict += f"with {counted(scores.get('false_alarms', 0), 'false alarm')}."
-        if "detection_min" in scores:
-            verdict += f" The median time to detection was {scores['detection_min']:.0f} minutes."
     caption = "± is one standard deviation. East and north are from the centre of the map."
     return page.section(
         "Sources",
-        page.text(verdict),
-        page.table(_with_spread(found), "Found by the map", caption) if len(found) else None,
+        page.text(_verdict(summary.sources) if isinstance(summary, RunSummary) else ""),
+        page.table(_with_spread(found, species_in(results.field)), "Found by the map", caption) if len(found) else None,
         page.table(true, "True sources", formats=dict.fromkeys(true.columns[1:4], ",.0f")),
     )
 
 
-def _with_spread(found: pd.DataFrame) -> pd.DataFrame:
+def _verdict(scores: SourceScores) -> str:
+    if not scores.true:
+        return ""
+    verdict = f"Found {scores.found} of {scores.true}, with {counted(scores.false_alarms, 'false alarm')}."
+    if scores.areas_true:
+        verdict += f" That includes {scores.areas_found} of {counted(scores.areas_true, 'area source')}."
+    if scores.detection_min is not None:
+        verdict += f" The median time to detection was {scores.detection_min:.0f} minutes."
+    return verdict
+
+
+def _with_spread(found: pd.DataFrame, species: SpeciesSet) -> pd.DataFrame:
     found = found.sort_values("rate_g_s", ascending=False)
     shown = pd.DataFrame(index=found.index)
     if "pollutant" in found:
-        shown["Pollutant"] = found["pollutant"].map(lambda name: LABELS.get(name, name))
+        shown["Pollutant"] = found["pollutant"].map(lambda name: species[name].label if name in species else name)
     for title, (value, spread, spec) in {
         "East, m": ("x_m", "x_sd_m", "z,.0f"),
         "North, m": ("y_m", "y_sd_m", "z,.0f"),
@@ -104,6 +137,12 @@ def _with_spread(found: pd.DataFrame) -> pd.DataFrame:
     }.items():
         pairs = found.reindex(columns=[value, spread]).to_numpy(float)
         shown[title] = [f"{number(mean, spec)} ± {number(sd, spec)}" for mean, sd in pairs]
+    if "rate_lo" in found and found["rate_lo"].notna().any():
+        shown["Rate's 90% interval"] = [
+            f"{number(lo)} to {number(hi)}" for lo, hi in found[["rate_lo", "rate_hi"]].to_numpy()
+        ]
+    if "within_m" in found and found["within_m"].notna().any():
+        shown["90% within, m"] = [number(within_m, ",.0f") for within_m in found["within_m"]]
     if "radius_m" in found and found["radius_m"].any():
         shown["Radius, m"] = [number(radius_m, ",.0f") if radius_m else "a point" for radius_m in found["radius_m"]]
     if "lat" in found:

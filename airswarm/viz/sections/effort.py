@@ -4,27 +4,28 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
+from airswarm.environment.species import species_in
 from airswarm.results.run import Results
+from airswarm.results.summaries.run import RunSummary
 from airswarm.viz import page
 from airswarm.viz.charts import ACCENT, chart
 from airswarm.viz.devices import Devices
 from airswarm.viz.marks import swarm_marks
 from airswarm.viz.sections.accuracy import bars
-from airswarm.viz.sections.answers import part
 
 _TIME = "Minutes from the start"
 _MOST_BATTERIES = 40
 
 
-def effort(results: Results, devices: Devices) -> page.Section | None:
+def effort(results: Results, summary: RunSummary, devices: Devices) -> page.Section | None:
     columns = ["t_s", "coverage_volume", "coverage_ground", "age_min", "energy_wh", "rmse"]
     timeline = results.timeline.reindex(columns=columns).astype(float)
-    energy = {use: wh for use, wh in part(results.summary, "energy_wh").items() if use != "total"}
-    readings = part(results.summary, "readings")
+    energy = {use: wh for use, wh in summary.energy_wh.given().items() if use != "total"}
+    readings = summary.readings
     delivered = ""
-    if "delivered" in readings and "shared" in readings:
-        delivered = f"Devices took {readings['taken']:,} readings and sent {readings['shared']:,} rows for the map, "
-        delivered += f"of which {readings['delivered']:,} arrived."
+    if readings.delivered is not None and readings.shared is not None:
+        delivered = f"Devices took {readings.taken:,} readings and sent {readings.shared:,} rows for the map, "
+        delivered += f"of which {readings.delivered:,} arrived."
     return page.section(
         "Coverage and cost",
         page.text(delivered),
@@ -35,7 +36,7 @@ def effort(results: Results, devices: Devices) -> page.Section | None:
             ),
             page.figure(_batteries(devices), "Batteries", "A line a drone. It rises while the drone recharges."),
             page.figure(
-                _error_for_energy(timeline),
+                _error_for_energy(timeline, species_in(results.field)[summary.map.pollutant].unit),
                 "Map error against energy",
                 "A dot is the map at one checkpoint. The air changes too, so a new leak can raise the error.",
             ),
@@ -82,11 +83,11 @@ def _batteries(devices: Devices) -> Figure | None:
     return figure
 
 
-def _error_for_energy(timeline: pd.DataFrame) -> Figure | None:
+def _error_for_energy(timeline: pd.DataFrame, unit: str) -> Figure | None:
     scored = timeline.dropna(subset=["rmse", "energy_wh"])
     if len(scored) < 2 or not scored["energy_wh"].any():
         return None
     with chart() as (figure, axes):
         axes.plot(scored["energy_wh"], scored["rmse"], "o-", color=ACCENT)
-        axes.set(xlabel="Energy spent, Wh", ylabel="RMSE, µg/m³", xlim=0, ylim=(0, 1.1 * scored["rmse"].max()))
+        axes.set(xlabel="Energy spent, Wh", ylabel=f"RMSE, {unit}", xlim=0, ylim=(0, 1.1 * scored["rmse"].max()))
     return figure

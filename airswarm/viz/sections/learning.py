@@ -6,11 +6,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from airswarm.environment.pollutants import LABELS
+from airswarm.environment.species import BUILT_IN
 from airswarm.results.run import Results
+from airswarm.results.summaries.run import PrivacyStatement, RunSummary
 from airswarm.viz import page
 from airswarm.viz.charts import ACCENT, BASELINE, FAINT, SERIES, chart
-from airswarm.viz.sections.answers import part
 
 _COLUMNS = {
     "rmse": "RMSE",
@@ -27,8 +27,11 @@ _COLUMNS = {
 _MOST_PHOTOS = 6
 
 
-def learning(results: Results) -> page.Section | None:
-    tasks = {task: part(results.summary, "learning", task) for task in part(results.summary, "learning")}
+def learning(results: Results, summary: RunSummary) -> page.Section | None:
+    tasks = {task: scores.given() for task, scores in summary.learning.items()}
+    off = (
+        "" if tasks.keys() - {"cells"} else "Learning was off: no model was trained, so it has no part in these scores."
+    )
     table = pd.DataFrame([{"Task": task, **scores} for task, scores in tasks.items()])
     table = table.reindex(columns=["Task", *_COLUMNS]).dropna(axis="columns", how="all")
     if "bytes" in table:
@@ -49,15 +52,18 @@ def learning(results: Results) -> page.Section | None:
     formats = dict.fromkeys(["Rounds", "Updates", "Dropped"], ",.0f")
     return page.section(
         "Learning",
+        page.text(off),
         page.table(table.rename(columns=_COLUMNS), caption=caption * ("persistence" in table), formats=formats),
         page.columns(*charts),
-        *(_targets(task, part(scores, "targets")) for task, scores in tasks.items()),
+        *(_targets(task, scores.targets) for task, scores in summary.learning.items()),
     )
 
 
 def _targets(task: str, targets: dict[str, Any]) -> page.Block:
     names = {"rmse": "RMSE", "mae": "MAE", "persistence": "RMSE of persistence"}
-    table = pd.DataFrame([{"Target": LABELS.get(name, name), **scores} for name, scores in targets.items()])
+    table = pd.DataFrame(
+        [{"Target": BUILT_IN[name].label if name in BUILT_IN else name, **scores} for name, scores in targets.items()]
+    )
     return page.table(table.rename(columns=names), f"Each target of the {task} task")
 
 
@@ -97,25 +103,22 @@ def photos(results: Results) -> page.Section | None:
     return page.section("Photos", lead, *strips) if strips else None
 
 
-def privacy(results: Results) -> page.Section | None:
-    statement = part(results.summary, "privacy")
+def privacy(statement: PrivacyStatement) -> page.Section | None:
     if not statement:
         return None
-    epsilon, encryption = statement.get("epsilon"), statement.get("encryption", "none")
+    epsilon, encryption = statement.epsilon, statement.encryption
     budget = "No noise was added, so there is no differential privacy."
     if epsilon:
         budget = f"Each phone's budget, over all that it released, is ε = {epsilon:.3g}"
-        budget += f" with δ = {statement['delta']:g}." if "delta" in statement else "."
+        budget += f" with δ = {statement.delta:g}." if statement.delta is not None else "."
     sealed = "Nothing was encrypted." if encryption == "none" else f"Encryption: {encryption.capitalize()}"
     if encryption != "none":
-        sealed += (
-            ", simulated: its cost was counted but nothing was encrypted." if statement.get("simulated_crypto") else "."
-        )
+        sealed += ", simulated: its cost was counted but nothing was encrypted." if statement.simulated_crypto else "."
     return page.section(
         "Privacy",
         page.text(f"{budget} {sealed}"),
         page.columns(
-            page.bullets(statement.get("protected", []), "Protected"),
-            page.bullets(statement.get("not_protected", []), "Not protected"),
+            page.bullets(statement.protected, "Protected"),
+            page.bullets(statement.not_protected, "Not protected"),
         ),
     )

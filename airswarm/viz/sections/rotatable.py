@@ -24,7 +24,7 @@ from airswarm.viz.marks import (
     unknown_marks,
 )
 from airswarm.viz.raster import resample
-from airswarm.viz.scales import UNKNOWN_RGB, Scale, index_scale
+from airswarm.viz.scales import UNKNOWN_RGB, Scale
 from airswarm.viz.shapes import building_mesh, isosurface
 
 # Opacity by prominence, innermost first, as plotly blends in this order.
@@ -43,7 +43,8 @@ def rotatable(results: Results, devices: Devices) -> page.Block:
     box, shows = box_of(field), [show for show in shows_in(field) if show in ("estimate", "truth")]
     layers = {show: make_layer(field, Choices(show=show)) for show in shows}
     traces = [*_city(legible_city(box, results.scene), box), *_devices(results, devices)]
-    scales = {palette: index_scale(field.attrs["aqi_standard"], palette) for palette in get_args(Palette)}
+    palettes = get_args(Palette) if layers["estimate"].scale.names else ("official",)
+    scales = {palette: make_layer(field, Choices(palette=palette)).scale for palette in palettes}
     traces += [shell | {"meta": show} for show in shows for shell in _shells(layers[show], box, scales)]
     estimate, stretch = layers["estimate"], stretch_of(box, results.scene)
     return page.template(
@@ -54,7 +55,7 @@ def rotatable(results: Results, devices: Devices) -> page.Block:
         shows=shows,
         scales=scales,
         marks=[*marks_in(results, devices), *unknown_marks(estimate.known)],
-        caption=f"{estimate.hidden} {f'Heights are stretched {stretch} times. ' * (stretch > 1)}Drag to rotate.",
+        caption=f"{estimate.title}. {estimate.hidden} {f'Heights are stretched {stretch} times. ' * (stretch > 1)}Drag to rotate.",
     )
 
 

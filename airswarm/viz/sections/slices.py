@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from airswarm.environment.pollutants import LABELS
+from airswarm.environment.species import species_in
 from airswarm.results.run import Results
 from airswarm.viz import page
 from airswarm.viz.choices import Choices, Palette, Show
 from airswarm.viz.devices import XYZ, Devices
-from airswarm.viz.layers import Layer, box_of, is_flat, lead_pollutant, make_layer, pollutants_in, shows_in
+from airswarm.viz.layers import Layer, box_of, is_flat, lead_pollutant, make_layer, shows_in
 from airswarm.viz.marks import MARKS, round_ticks, source_rings, unknown_marks
 from airswarm.viz.raster import slice_rgb
 
@@ -26,9 +26,11 @@ def slices(results: Results, devices: Devices) -> page.Section | None:
     overlay = _overlay(results, devices, box)
     heights = _telling_heights(make_layer(field, Choices(shows[0], lead)))
     tabs: dict[str, tuple[str, Palette]] = {
-        LABELS[name]: (name, "official") for name in sorted(pollutants_in(field), key=lambda name: name != lead)
+        one.label: (one.name, "official")
+        for one in sorted(species_in(field).values(), key=lambda one: one.name != lead)
     }
-    tabs |= {"AQI": ("aqi", "official"), "AQI, colour-blind": ("aqi", "colour-blind")}
+    if "aqi" in field:
+        tabs |= {"AQI": ("aqi", "official"), "AQI, colour-blind": ("aqi", "colour-blind")}
     panes = {}
     for label, (pollutant, palette) in tabs.items():
         shown = [show for show in shows if pollutant != "aqi" or show in ("truth", "estimate")]
