@@ -61,7 +61,7 @@ def legs_of(rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """Each device's rows, which are in order of `t_s`, cut wherever its log has a gap."""
     for _, own in rows.groupby("device", sort=False, observed=True):
         steps_s = np.diff(own["t_s"])
-        gaps = np.flatnonzero(steps_s > max(60, 5 * np.median(steps_s))) + 1 if len(steps_s) else []
+        gaps = np.flatnonzero(steps_s > max(60, 5 * np.median(steps_s) if len(steps_s) else 0)) + 1
         yield from (own.iloc[first:end] for first, end in pairwise([0, *gaps, len(own)]))
 
 

@@ -10,7 +10,7 @@ import xarray as xr
 from airswarm.environment.aqi import aqi_index, covers
 from airswarm.environment.aqi.index import standard_named
 from airswarm.environment.area import Grid
-from airswarm.environment.fieldfile import field_grid
+from airswarm.environment.fieldfile import grid_of
 from airswarm.environment.species import Species, plain_name, species_in
 from airswarm.errors import InputError, suggest
 from airswarm.results.run import Results
@@ -37,7 +37,7 @@ class Layer:
     hidden: str
     """A sentence saying which air is see-through."""
     even: bool
-    """No plume stands out, so a picture paints the air on the ground and walls, lest even haze look like clean air."""
+    """The air is too even for a see-through view, so the ground and walls are painted, lest haze look clean."""
 
 
 def quantities_in(air: xr.Dataset) -> dict[str, str]:
@@ -135,13 +135,13 @@ def _pollution(field: xr.Dataset, air: xr.Dataset, species: Species, choices: Ch
     margin = f"{species.label} up to {_rough(floor)} {species.unit} above it"
     hidden = f"See-through: the background ({name} {_rough(usual)}{category}) and {margin}."
     if even := bool(_over_background(whole).max() < max(2 * floor, _LEAST_PLUME * _patchy_level(whole, species))):
-        prominence[:], hidden = -1, "No plume stands out. The ground and the walls show the air beside them."
+        prominence[:], hidden = -1, "The ground and the walls show the air beside them."
 
     known = np.isfinite(values)
     if choices.show == "estimate" and "known" in air:
         known &= air["known"].to_numpy() > 0
     title = f"{'True' if ending else 'Estimated'} {name}"
-    return Layer(field_grid(air)[0], np.nan_to_num(values), prominence, known, scale, title, hidden, even)
+    return Layer(grid_of(air), np.nan_to_num(values), prominence, known, scale, title, hidden, even)
 
 
 def _deviation(field: xr.Dataset, air: xr.Dataset, species: Species, choices: Choices) -> Layer:
@@ -158,9 +158,7 @@ def _deviation(field: xr.Dataset, air: xr.Dataset, species: Species, choices: Ch
     prominence = _prominence(np.abs(values), floor, _quantile(np.abs(whole), 0.999))
     title = f"{choices.show.capitalize()} of {species.label}"
     hidden = f"See-through: air whose {choices.show} is under {_rough(floor)} {species.unit}."
-    return Layer(
-        field_grid(air)[0], np.nan_to_num(values), prominence, np.isfinite(values), scale, title, hidden, False
-    )
+    return Layer(grid_of(air), np.nan_to_num(values), prominence, np.isfinite(values), scale, title, hidden, False)
 
 
 def _rough(value: float) -> str:

@@ -69,7 +69,7 @@ def index_scale(standard: str, palette: Palette) -> Scale:
 
 
 def concentration_scale(species: Species, standard: str, palette: Palette, low: float, high: float) -> Scale:
-    """For one species from `low` to `high`: AQI categories, or plain bands if it has none or they would show nothing."""
+    """For one species from `low` to `high`: AQI categories, or plain bands where those would show nothing."""
     edges, rules, unit = category_edges(species.name, standard), STANDARDS[standard], species.unit
     if species.long_lived and high - low > 10 * species.noise:
         return _enhancement_scale(unit, low, high)

@@ -56,7 +56,8 @@ def test_the_plume_shows_and_the_background_does_not_on_clean_and_hazy_days(made
 def test_even_air_is_all_see_through(results):
     field = results.field.drop_vars(["pm25_true", "no2_true"])
     ripple = 0.2 * np.sin(field["x"] / 300)
-    layer = make_layer(field.assign(pm25=field["pm25"] * 0 + 80 + ripple, no2=field["no2"] * 0), Choices())
+    field = field.assign(pm25=(field["pm25"] * 0 + 80 + ripple).drop_attrs(), no2=field["no2"] * 0)
+    layer = make_layer(field, Choices())
     assert (layer.prominence < 0).all()
     assert layer.even
     assert not make_layer(results.field, Choices()).even

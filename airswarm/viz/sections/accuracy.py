@@ -145,6 +145,6 @@ def _with_spread(found: pd.DataFrame, species: SpeciesSet) -> pd.DataFrame:
         shown["90% within, m"] = [number(within_m, ",.0f") for within_m in found["within_m"]]
     if "radius_m" in found and found["radius_m"].any():
         shown["Radius, m"] = [number(radius_m, ",.0f") if radius_m else "a point" for radius_m in found["radius_m"]]
-    if "lat" in found:
+    if "lat" in found and found["lat"].notna().any():
         shown["Latitude, longitude"] = [f"{lat:.5f}, {lon:.5f}" for lat, lon in found[["lat", "lon"]].to_numpy()]
     return shown

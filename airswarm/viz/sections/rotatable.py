@@ -47,6 +47,7 @@ def rotatable(results: Results, devices: Devices) -> page.Block:
     scales = {palette: make_layer(field, Choices(palette=palette)).scale for palette in palettes}
     traces += [shell | {"meta": show} for show in shows for shell in _shells(layers[show], box, scales)]
     estimate, stretch = layers["estimate"], stretch_of(box, results.scene)
+    stretched = f"Heights are stretched {stretch} times. " * (stretch > 1)
     return page.template(
         "rotatable.html",
         library=Markup((files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")),
@@ -55,7 +56,7 @@ def rotatable(results: Results, devices: Devices) -> page.Block:
         shows=shows,
         scales=scales,
         marks=[*marks_in(results, devices), *unknown_marks(estimate.known)],
-        caption=f"{estimate.title}. {estimate.hidden} {f'Heights are stretched {stretch} times. ' * (stretch > 1)}Drag to rotate.",
+        caption=f"{estimate.title}. {estimate.hidden} {stretched}Drag to rotate.",
     )
 
 

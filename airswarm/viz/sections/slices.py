@@ -39,7 +39,7 @@ def slices(results: Results, devices: Devices) -> page.Section | None:
         scales = list({layer.scale.title: layer.scale for layer in layers}.values())
         panes[label] = page.tabs(
             {
-                f"{height:.0f} m": page.template(
+                f"{round(height, 1 if height < 10 else 0):g} m": page.template(
                     "slices.html",
                     maps={
                         show: page.jpeg_url(slice_rgb(layer, box, "height", height, pixels))
@@ -52,7 +52,9 @@ def slices(results: Results, devices: Devices) -> page.Section | None:
                 for height in heights
             }
         )
-    centre = f"{field.attrs['origin_lat']:.4f}, {field.attrs['origin_lon']:.4f}"
+    centre = "the origin of the files' own x and y"
+    if "origin_lat" in field.attrs:
+        centre = f"{field.attrs['origin_lat']:.4f}, {field.attrs['origin_lon']:.4f}"
     note = page.text(f"Seen from above, north up. The axes are metres from {centre}.")
     return page.section("The map" if is_flat(field) else "Height slices", note, page.tabs(panes))
 
@@ -79,8 +81,8 @@ def _overlay(results: Results, devices: Devices, box: np.ndarray) -> dict[str, A
     glyphs = {"true": "+", "found": "▼", "station": "■"}
     return {
         "size": (np.ptp(box[:2], axis=1) * per_m).round(2).tolist(),
-        "x_ticks": {f"{at:,.0f}": drawn([at, 0])[0] for at in ticks[0]},
-        "y_ticks": {f"{at:,.0f}": drawn([0, at])[1] for at in ticks[1]},
+        "x_ticks": {f"{at:,g}": drawn([at, 0])[0] for at in ticks[0]},
+        "y_ticks": {f"{at:,g}": drawn([0, at])[1] for at in ticks[1]},
         "stations": drawn(stations),
         "true_sources": drawn(true),
         "found": drawn(results.sources.reindex(columns=XYZ)),
