@@ -152,10 +152,13 @@ def species_in(data: "pd.DataFrame | xr.Dataset") -> SpeciesSet:
 
 
 def _from_attrs(attrs: Mapping[str, Any]) -> Species:
+    """Arithmetic between variables drops the attributes in which they differ."""
     name, mass = attrs["species"], attrs.get("molar_mass_g")
-    unit = next((ours for ours, theirs in _UDUNITS.items() if theirs == attrs["units"]), attrs["units"])
-    base = BUILT_IN.get(name) or Species(name, name, cf_name=attrs.get("standard_name"))
-    return replace(base, label=attrs["long_name"], unit=unit, molar_mass_g=mass and float(mass))
+    base = BUILT_IN.get(name) or Species(name, name, "", None, cf_name=attrs.get("standard_name"))
+    units = attrs.get("units", base.unit)
+    unit = next((ours for ours, theirs in _UDUNITS.items() if theirs == units), units)
+    mass = float(mass) if mass else base.molar_mass_g
+    return replace(base, label=attrs.get("long_name", base.label), unit=unit, molar_mass_g=mass)
 
 
 def plain_name(word: str) -> str:

@@ -64,5 +64,9 @@ def test_a_file_carries_the_label_and_unit_of_a_declared_species(tmp_path):
     )
     field = xr.load_dataset(tmp_path / "f.nc")
     assert list(species_in(field).values()) == [BUILT_IN["ch4"], *own[::-1]]
+    assert (
+        species_in(field.assign(ch4=field["ch4"] + field["ufp"].drop_attrs().assign_attrs(units="1")))["ch4"]
+        == BUILT_IN["ch4"]
+    )
     assert field["ufp_sd"].attrs["units"] == "cm-3"
     assert field["ch4"].attrs["standard_name"] == "mass_concentration_of_methane_in_air"
