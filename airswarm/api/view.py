@@ -25,6 +25,7 @@ def view(
     png: str | Path | None = None,
     movie: str | Path | None = None,
     vtk: str | Path | None = None,
+    gis: str | Path | None = None,
     show: Show = "estimate",
     pollutant: str | None = None,
     standard: str | None = None,
@@ -35,10 +36,10 @@ def view(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> None:
-    """Open results, or their folder, in a window; or with no screen write a picture, a film or VTK files.
+    """Open results, or their folder, in a window; or with no screen write a picture, a film, or VTK or GIS files.
 
-    `movie` ends in .mp4 or .gif and has `frames` frames; `vtk` is a folder. `minute` counts from the start, and
-    each of `slices` is ("x", "y" or "height", metres).
+    `movie` ends in .mp4 or .gif and has `frames` frames; `vtk` and `gis` are folders. `minute` counts from the
+    start, and each of `slices` is ("x", "y" or "height", metres).
     """
     choices = Choices(show, pollutant, standard, palette, minute, tuple(slices))
     if not 2 <= frames <= MAX_FRAMES:
@@ -58,7 +59,15 @@ def view(
 
             with result_folder(vtk, overwrite, kind="vtk", inputs=[folder]) as draft:
                 write_vtk(load_results(folder), draft)
-        elif not (png or movie):
+        if gis:
+            from airswarm.results.run import load_results
+            from airswarm.viz.gis.folder import write_gis
+
+            with result_folder(gis, overwrite, kind="gis", inputs=[folder]) as draft:
+                if "origin_lat" not in (loaded := load_results(folder)).field.attrs:
+                    raise InputError("--gis: this map is in local metres. Map readings that have lat and lon.")
+                write_gis(loaded, draft)
+        if not (png or movie or vtk or gis):
             _draw(Job(folder, choices, None), progress)
 
 

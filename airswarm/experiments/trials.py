@@ -19,13 +19,13 @@ from threadpoolctl import threadpool_limits
 
 from airswarm import __version__
 from airswarm.agents.planners import PLANNERS
-from airswarm.environment.readers.files import find_files
 from airswarm.environment.truth.settings import WorldSettings
 from airswarm.environment.truth.world import World, build_world
 from airswarm.errors import InputError
 from airswarm.learning.federation.settings import ALGORITHMS
 from airswarm.learning.mapping.settings import METHODS
 from airswarm.plugins import load_plugin
+from airswarm.scenarios.inputs import input_files
 from airswarm.scenarios.loader import ScenarioSource, scenario_file
 from airswarm.scenarios.schema import Scenario
 
@@ -109,7 +109,7 @@ def check_scenarios(scenarios: list[Scenario]) -> dict[str, str]:
     files: set[Path] = set()
     air, world = None, None
     for scenario in scenarios:
-        files |= _plugin_files(scenario) | _input_files(scenario)
+        files |= _plugin_files(scenario) | input_files(scenario)
         if air != (air := scenario.model_dump(include=set(WorldSettings.model_fields))) or world is None:
             world = build_world(scenario, scenario.seed)
         try:
@@ -149,10 +149,3 @@ def _plugin_files(scenario: Scenario) -> set[Path]:
         if name not in built_in:
             load_plugin(name, built_in)
     return {file for name, _ in named for file in module_files(name)}
-
-
-def _input_files(scenario: Scenario) -> set[Path]:
-    files = {scenario.truth, scenario.uavs.no_fly}
-    if scenario.observations and scenario.observations.path:
-        files |= {*find_files(scenario.observations.path), scenario.observations.stations}
-    return {Path(file) for file in files if file}

@@ -135,7 +135,7 @@ def _replaceable(out: Path, kind: str, inputs: list[Path], names: Iterable[str])
     """The earlier results that may go. Raises if writing the files `names` would cost anything else."""
     earlier = Manifest.read(out)
     if kind and earlier.kind not in (None, "", "unknown", kind):
-        command = "view --vtk" if earlier.kind == "vtk" else earlier.kind
+        command = f"view --{earlier.kind}" if earlier.kind in ("vtk", "gis") else earlier.kind
         raise InputError(
             f"{out} holds the results of `airswarm {command}`, which would be lost. Choose another folder."
         )

@@ -84,6 +84,11 @@ def columns(*blocks: Block) -> Block:
     return _block("columns", present) if (present := _present(blocks)) else None
 
 
+def stack(*blocks: Block) -> Block:
+    """Blocks one under another, as one."""
+    return Markup("").join(_present(blocks)) or None
+
+
 def folded(title: str, *blocks: Block) -> Block:
     """Blocks that stay closed until their title is clicked."""
     return _block("folded", title, present) if (present := _present(blocks)) else None

@@ -20,6 +20,7 @@ from airswarm.viz.sections.answers import answers, subtitle
 from airswarm.viz.sections.effort import effort
 from airswarm.viz.sections.learning import learning, photos, privacy
 from airswarm.viz.sections.outlook import outlook
+from airswarm.viz.sections.readings import readings
 from airswarm.viz.sections.rotatable import rotatable
 from airswarm.viz.sections.slices import slices
 
@@ -46,6 +47,7 @@ def report_html(results: Results) -> str:
         answers(results),
         page.section("The air in 3D", rotatable(results, devices)),
         slices(results, devices),
+        readings(results) if isinstance(summary, MapSummary) else None,
         accuracy(results),
         sources(results),
         *(_of_a_run(results, summary, devices) if isinstance(summary, RunSummary) else ()),

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
 from airswarm.environment.species import Species
@@ -85,7 +86,7 @@ def amount_scale(title: str, low: float, high: float) -> Scale:
     """Equal bands, or widening ones where the values span more than a factor of ten."""
     if high >= 10 * low:
         return _sequential(title, _round_steps(high, len(_SEQUENTIAL) - 1))
-    locator = MaxNLocator(len(_SEQUENTIAL), steps=[1, 2, 5, 10])
+    locator = MaxNLocator(len(_SEQUENTIAL), steps=[1, 2, 2.5, 5, 10])
     ticks = np.asarray(locator.tick_values(low, max(high, low + _LEAST_SPAN * abs(low))))
     return _sequential(title, ticks[1 : min(len(ticks) - 1, len(_SEQUENTIAL))])
 
@@ -108,6 +109,11 @@ def error_scale(title: str, largest: float) -> Scale:
     sides = [f"{small}–{middle}", f"{middle}–{large}", f"{large}+"]
     ranges = [*(f"{side} low" for side in sides[::-1]), f"within {small}", *(f"{side} high" for side in sides)]
     return Scale(title, np.concatenate([-steps[::-1], steps]), np.array(_DIVERGING, np.float32), ranges, [])
+
+
+def hex_codes(colours: ArrayLike) -> list[str]:
+    """#rrggbb for each row of (n, 3) colours."""
+    return [f"#{rgb.tobytes().hex()}" for rgb in np.asarray(colours, np.uint8)]
 
 
 def _categories(title: str, edges: np.ndarray, ranges: list[str], standard: str, palette: Palette) -> Scale:

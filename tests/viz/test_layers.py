@@ -1,10 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
+from airswarm.environment.fieldfile import field_dataset, field_grid
 from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.environment.species import BUILT_IN, Species, SpeciesSet
 from airswarm.results.run import load_results
 from airswarm.viz.choices import Choices
 from airswarm.viz.layers import box_of, holds, is_flat, make_layer, side_on_bearing
@@ -111,3 +114,22 @@ def test_the_isosurface_of_a_distance_is_a_sphere():
     points, triangles = isosurface(-np.sqrt((x - 12) ** 2 + (y - 7) ** 2 + (z - 5) ** 2), -4.2)
     assert np.linalg.norm(points - [12, 7, 5], axis=1) == pytest.approx(4.2, abs=0.05)
     assert len(points) - len(triangles) / 2 == 2  # Euler's formula for a closed surface
+
+
+@pytest.mark.parametrize(("name", "background", "size"), [("ch4", 1300, 1), ("benzene", 0.02, 1e-3)])
+@pytest.mark.parametrize("beside_pm25", [False, True])
+def test_a_species_without_an_aqi_is_drawn_by_concentration(results, name, background, size, beside_pm25):
+    grid, projection = field_grid(results.field)
+    plume = (results.field["pm25"] - results.field["pm25"].median(["x", "y"])).to_numpy()
+    variables = {name: background + size * plume, f"{name}_sd": size * plume**0}
+    variables |= {"pm25": 9 * plume**0, "aqi": 50 * plume**0} if beside_pm25 else {}
+    species = BUILT_IN | SpeciesSet([Species("benzene", "Benzene", "ppb")])
+    window = pd.Timestamp("2025-01-01"), pd.Timestamp("2025-01-01 01:00")
+    field = field_dataset(variables, grid, projection, window, species=species)
+
+    layer = make_layer(field, Choices())
+
+    assert (layer.title, layer.scale.title) == (f"Estimated {species[name].label}", species[name].unit)
+    assert 0.005 < (layer.prominence > 0).mean() < 0.2
+    assert len(np.unique(layer.scale.band(layer.values))) >= 4
+    assert len(set(layer.scale.ranges)) == len(layer.scale.ranges)

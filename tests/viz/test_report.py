@@ -135,7 +135,7 @@ def test_a_map_admits_losing_to_a_baseline_and_gives_its_sources_spread(made_up_
 
 def test_a_flat_map_of_one_station_needs_no_3d_view(made_up_map):
     page = report_html(made_up_map(flat=True))
-    assert headings(page) == ["The map", "Accuracy", "About these results"]
+    assert headings(page) == ["The map", "The readings", "Accuracy", "About these results"]
     assert len(page) < 1_000_000
     assert "this map 6.00" in words(page) and "plume model" not in words(page)
 

@@ -20,6 +20,7 @@ def view(
     png: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a picture instead.")] = None,
     movie: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a film instead, .mp4 or .gif.")] = None,
     vtk: Annotated[Path | None, typer.Option(metavar="DIR", help="Write files for ParaView instead.")] = None,
+    gis: Annotated[Path | None, typer.Option(metavar="DIR", help="Write GeoTIFF, GeoJSON and KML instead.")] = None,
     show: Annotated[Show, typer.Option(help="Truth and error exist only for runs.")] = "estimate",
     pollutant: Annotated[
         str | None,
@@ -40,7 +41,7 @@ def view(
     frames: Annotated[int, typer.Option(help="Frames in the film, which plays 12 a second.")] = 72,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")] = False,
 ) -> None:
-    """Open a run or a map in a 3D window, or write a picture, a film or VTK files."""
+    """Open a run or a map in a 3D window, or write a picture, a film, VTK files or GIS layers."""
     from airswarm.api.view import view
 
     with progress_bar() if movie else nullcontext(silent) as progress:
@@ -49,6 +50,7 @@ def view(
             png=png,
             movie=movie,
             vtk=vtk,
+            gis=gis,
             show=show,
             pollutant=pollutant,
             standard=standard,
@@ -59,7 +61,7 @@ def view(
             overwrite=overwrite,
             progress=progress,
         )
-    for written in filter(None, (png, movie, vtk)):
+    for written in filter(None, (png, movie, vtk, gis)):
         print(f"Wrote {written}")
 
 

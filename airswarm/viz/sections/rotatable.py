@@ -24,7 +24,7 @@ from airswarm.viz.marks import (
     unknown_marks,
 )
 from airswarm.viz.raster import resample
-from airswarm.viz.scales import UNKNOWN_RGB, Scale
+from airswarm.viz.scales import UNKNOWN_RGB, Scale, hex_codes
 from airswarm.viz.shapes import building_mesh, isosurface
 
 # Opacity by prominence, innermost first, as plotly blends in this order.
@@ -86,11 +86,7 @@ def _shells(layer: Layer, box: np.ndarray, scales: dict[Palette, Scale]) -> list
 
 def _steps(colours: list[Any]) -> list[tuple[float, str]]:
     """A plotly colour scale of equal, unblended bands."""
-    return [((band + end) / len(colours), code) for band, code in enumerate(_codes(colours)) for end in (0, 1)]
-
-
-def _codes(colours: Any) -> list[str]:
-    return [f"#{rgb.tobytes().hex()}" for rgb in np.asarray(colours, np.uint8)]
+    return [((band + end) / len(colours), code) for band, code in enumerate(hex_codes(colours)) for end in (0, 1)]
 
 
 def _backdrop(layer: Layer, box: np.ndarray, scales: dict[Palette, Scale]) -> list[Trace]:
@@ -102,7 +98,7 @@ def _backdrop(layer: Layer, box: np.ndarray, scales: dict[Palette, Scale]) -> li
         values, known = (resample(array, layer, *along).ravel() for array in (layer.values, layer.known))
         palettes = {
             palette: {
-                "vertexcolor": _codes(np.where(known[:, None] < 0.5, UNKNOWN_RGB, scale.rgb(values, shaded=True)))
+                "vertexcolor": hex_codes(np.where(known[:, None] < 0.5, UNKNOWN_RGB, scale.rgb(values, shaded=True)))
             }
             for palette, scale in scales.items()
         }

@@ -1,0 +1,1 @@
+"""Layers that open in place in QGIS and Google Earth."""
