@@ -7,7 +7,7 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
-from airswarm.viz.charts import ACCENT, BASELINE, FAINT, INK, SERIES, chart
+from airswarm.viz.charts import ACCENT, BASELINE, FAINT, INK, SERIES, chart, log_scale
 from airswarm.viz.devices import legs_of
 from airswarm.viz.marks import MARKS
 
@@ -22,7 +22,7 @@ _LEVELS = LinearSegmentedColormap.from_list("levels", ["#bfd3e6", "#8c96c6", "#8
 def time_series(rows: pd.DataFrame, title: str) -> Figure:
     """A line for each device, broken at gaps. Each pixel keeps its lowest and highest, so no peak is lost."""
     names = rows.groupby("device", observed=True)["value"].max().nlargest(_MOST_LINES).index
-    named = sorted(names if len(names) <= MOST_NAMED else names[:3])
+    named = sorted(names if len(names) <= MOST_NAMED else names[: MOST_NAMED - 1])  # the last colour is a grey
     rows = rows[rows["device"].isin(names)]
     pixel = rows["t_s"] // (np.ptp(rows["t_s"]) / _TIME_BINS or 1)
     extremes = rows.groupby([rows["device"], pixel], observed=True)["value"]
@@ -60,7 +60,11 @@ def vertical_profile(rows: pd.DataFrame, title: str) -> Figure | None:
                     *medians.to_numpy().T, marker=marker, markersize=5, color=colour, label=label, zorder=3, **line
                 )
         axes.set(xlabel=title, ylabel="Height above ground, m", ylim=min(0, rows["height_m"].min()))
-        axes.xaxis.set_major_locator(MaxNLocator(5))
+        if isinstance(_norm(rows["value"]), LogNorm):
+            axes.set_xlim(0.8 * rows["value"].quantile(0.02), 1.2 * rows["value"].max())
+            log_scale(axes.xaxis)
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(5))
         figure.legend(loc="outside upper left", ncols=3)
     return figure
 
@@ -74,7 +78,9 @@ def track(rows: pd.DataFrame, sources: pd.DataFrame, title: str) -> Figure | Non
     shading = {"cmap": _LEVELS, "norm": _norm(pd.concat([dots["value"], fixed["value"]]))}
     with chart(size=(5, 4)) as (figure, axes):
         drawn = axes.scatter(dots["x_m"], dots["y_m"], 12, dots["value"], linewidths=0, rasterized=True, **shading)
-        axes.scatter(fixed["x_m"], fixed["y_m"], 50, fixed["value"], "s", edgecolors=INK, linewidths=0.6, **shading)
+        axes.scatter(
+            fixed["x_m"], fixed["y_m"], 50, fixed["value"], marker="s", edgecolors=INK, linewidths=0.6, **shading
+        )
         if len(sources):
             axes.plot(
                 sources["x_m"], sources["y_m"], "v", color=MARKS["found"].colour, markersize=9, markeredgecolor="w"
@@ -108,7 +114,7 @@ def polar_means(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """(speeds, sectors) mean values, the first sector centred on north, and the speeds' edges. Calms are left out."""
     rows = rows[(rows["wind_speed"] > 0) & rows["wind_dir"].notna()]
     top = rows["wind_speed"].quantile(0.99) if len(rows) else 1
-    speeds = np.asarray(MaxNLocator(_SPEED_BINS).tick_values(0, top))
+    speeds = np.asarray(MaxNLocator(_SPEED_BINS, steps=[1, 2, 5, 10]).tick_values(0, top))
     ring = np.minimum(np.searchsorted(speeds, rows["wind_speed"]) - 1, len(speeds) - 2)
     sector = (rows["wind_dir"].to_numpy() * _SECTORS / 360).round().astype(int) % _SECTORS
     means = np.full((len(speeds) - 1) * _SECTORS, np.nan)

@@ -39,7 +39,7 @@ def made(lat, lon):
     flights = flights.assign(y_m=400.0, height_m=30.0, ch4=1300.0 + t_s)
     mast = pd.DataFrame({"time": [START], "device": "mast", "x_m": 0.0, "y_m": 0.0, "height_m": 2.0, "wind_speed": 3})
     sources = pd.DataFrame({"x_m": [0, 300], "y_m": [0, 400], "height_m": 3.0, "rate_g_s": [1, 5], "within_m": 40.0})
-    sources = sources.assign(rate_lo=[np.nan, 2.5], a_later_column="yes")
+    sources = sources.assign(rate_lo=[np.nan, 2.5], a_later_column="yes", start_s=[np.nan, 600], stop_s=np.nan)
     return Results({"kind": "map"}, field, readings=pd.concat([flights, mast], ignore_index=True), sources=sources)
 
 
@@ -88,6 +88,7 @@ def test_readings_tracks_and_sources_lie_where_they_were(written, ending):
     assert off_m(sources["shape"][0].x, sources["shape"][0].y) < 0.05
     assert sources.loc[0, ["rate_g_s", "rate_lo", "a_later_column"]].tolist() == [5, 2.5, "yes"]
     assert np.isnan(sources["rate_lo"][1])
+    assert pd.Timestamp(sources["start"][0]) == START + pd.Timedelta(minutes=10)
 
 
 def test_google_earth_gets_heights_outlines_and_a_see_through_map(written):

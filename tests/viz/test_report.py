@@ -129,13 +129,14 @@ def test_photos_and_the_forecast_get_sections(opened):
 def test_a_map_admits_losing_to_a_baseline_and_gives_its_sources_spread(made_up_map):
     said = words(report_html(made_up_map(zone="Asia/Kolkata")))
     assert "20% above the best baseline (IDW, 5.00)" in said
-    assert "-870 ± 60 -720 ± 25 65 ± 9 8.50 ± 1.25" in said
+    assert "within 99 m of 30.26000, 120.14000 50 to 80 m up 8.50 g/s (6.4 to 11)" in said and "-870, -720" in said
     assert "83% of the air" in said
+    assert all(title in said for title in ("Time series", "Vertical profile", "Observed against predicted"))
 
 
 def test_a_flat_map_of_one_station_needs_no_3d_view(made_up_map):
     page = report_html(made_up_map(flat=True))
-    assert headings(page) == ["The map", "The readings", "Accuracy", "About these results"]
+    assert headings(page) == ["The map", "Accuracy", "About these results"]
     assert len(page) < 1_000_000
     assert "this map 6.00" in words(page) and "plume model" not in words(page)
 

@@ -46,7 +46,7 @@ class RaySession:
             check_reachable(address)
             return
         self._token = secrets.token_hex(32)
-        self._node_log = self._cleanup.enter_context(TemporaryFile("w+"))  # noqa: SIM115
+        self._node_log = self._cleanup.enter_context(TemporaryFile("w+", errors="replace"))  # noqa: SIM115
         self._node = self._cleanup.enter_context(
             subprocess.Popen(
                 [sys.executable, "-P", "-m", "airswarm.simulator.hosts.node", str(cpus or cpu_count()), *preload],
@@ -56,9 +56,11 @@ class RaySession:
                 text=True,
                 env=node_environment(self._token),
                 start_new_session=True,  # Ctrl-C is for this process, which then ends the node in order
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
             )
         )
-        self._cleanup.callback(self._node.terminate)
+        if sys.platform != "win32":  # there it would kill the node before it clears up; closing its input ends it too
+            self._cleanup.callback(self._node.terminate)
 
     def connect(self) -> None:
         if self._connected:

@@ -2,6 +2,9 @@
 
 It prints its address, and lasts until its standard input closes or it is terminated. Then it ends everything it
 started and removes its files, so nothing is left even if the run was killed outright.
+
+It uses Ray's private `Node`, as `ray.init()` and `ray start` cannot be kept on loopback: both start the dashboard's
+process, which asks cloud metadata addresses what it runs on, even with the dashboard and usage statistics off.
 """
 
 import ctypes
@@ -24,7 +27,7 @@ def serve(cpus: int, preload: list[str], join: str | None = None) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     if sys.platform == "linux":  # orphans become this process's children, so none can slip away
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    with TemporaryDirectory(prefix="airswarm-ray-") as folder:
+    with TemporaryDirectory(prefix="airswarm-ray-", ignore_cleanup_errors=True) as folder:
         try:
             print(_start(Path(folder), cpus, preload, join).gcs_address, flush=True)
             sys.stdin.read()
@@ -43,6 +46,8 @@ def _start(folder: Path, cpus: int, preload: list[str], join: str | None) -> Any
 
     logging.getLogger("ray").setLevel(logging.ERROR)
     tuning = {"enable_worker_prestart": True, "preload_python_modules": preload, "enable_metrics_collection": False}
+    # Ray's own names pass the length limit of socket paths. On Windows it takes loopback ports instead.
+    store, raylet = (None, None) if sys.platform == "win32" else (str(folder / "store"), str(folder / "raylet"))
     parameters = RayParams(
         gcs_address=join,
         node_ip_address="127.0.0.1",
@@ -51,8 +56,8 @@ def _start(folder: Path, cpus: int, preload: list[str], join: str | None) -> Any
         resources={"TPU": 0},  # describing a TPU would ask the cloud's metadata address too
         object_store_memory=OBJECT_STORE_BYTES,
         temp_dir=str(folder),
-        plasma_store_socket_name=str(folder / "store"),  # Ray's own names pass the length limit of socket paths
-        raylet_socket_name=str(folder / "raylet"),
+        plasma_store_socket_name=store,
+        raylet_socket_name=raylet,
         no_monitor=True,
         include_log_monitor=False,  # type: ignore[arg-type]
         _system_config={} if join else tuning,  # type: ignore[arg-type]

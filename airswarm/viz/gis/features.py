@@ -6,6 +6,7 @@ import pandas as pd
 from airswarm.environment.projection import Projection
 from airswarm.environment.species import species_in
 from airswarm.results.run import Results
+from airswarm.results.source_wording import source_file
 from airswarm.results.tables import iso_times
 from airswarm.viz.devices import XYZ, Devices, legs_of
 from airswarm.viz.marks import source_rings
@@ -36,9 +37,11 @@ def source_features(results: Results, projection: Projection) -> pd.DataFrame:
     found = results.sources.dropna(subset=XYZ[:2]).sort_values("rate_g_s", ascending=False)
     outlines = [_on_earth(ring, projection) for ring in source_rings(found)]
     names = pd.Series([f"Source {number + 1}" for number in range(len(found))], found.index, name="name")
-    return _points(found if "name" in found else pd.concat([names, found], axis=1), projection).assign(
-        **{OUTLINE: pd.Series(outlines, found.index, object)}
-    )
+    table = source_file(found, pd.Timestamp(results.field.attrs["time_coverage_start"]))
+    for name, times in table.select_dtypes(["datetime", "datetimetz"]).items():
+        table[name] = pd.Series(iso_times(times.dropna()), times.dropna().index, "str")
+    table = table if "name" in table else pd.concat([names, table], axis=1)
+    return _points(table, projection).assign(**{OUTLINE: pd.Series(outlines, found.index, object)})
 
 
 def track_features(devices: Devices, projection: Projection) -> pd.DataFrame:

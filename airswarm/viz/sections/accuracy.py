@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from airswarm.environment.species import BUILT_IN, Species, SpeciesSet, species_in
 from airswarm.results.run import Results
+from airswarm.results.source_wording import described
 from airswarm.results.summaries.map import HeldOutScores, MapSummary
 from airswarm.results.summaries.run import MapScores, RunSummary, SourceScores
 from airswarm.viz import page
@@ -39,7 +40,7 @@ def accuracy(results: Results) -> page.Section | None:
     if isinstance(summary, MapSummary):
         held = summary.validation.items()
         return page.section(
-            "Accuracy", page.tabs({species[n].label: _held_out(s, species[n], method, own) for n, s in held})
+            "Accuracy", page.tabs({species[n].label: _held_out(s, species[n], summary, own) for n, s in held})
         )
     if summary.map.rmse is None:
         return None
@@ -83,16 +84,15 @@ def _against_the_truth(scores: MapScores, species: SpeciesSet, own: str) -> list
     ]
 
 
-def _held_out(scores: dict[str, HeldOutScores], species: Species, method: str, own: str) -> page.Block:
-    """Cross-validation. `own` is the label of `method`, which made the map."""
+def _held_out(scores: dict[str, HeldOutScores], species: Species, summary: MapSummary, own: str) -> page.Block:
+    """Cross-validation. `own` is the label of the method that made the map."""
+    method = summary.map.method
     table = pd.DataFrame.from_dict(scores, orient="index").reindex(columns=["rmse", "mae", "interval_90"]).astype(float)
     table = table.dropna(subset="rmse").sort_values("rmse")
     ours = np.flatnonzero(table.index == method).tolist()
     table = table.rename(index={method: own}).rename(index=method_name).rename_axis("Method").reset_index()
     table.columns = pd.Index(["Method", "RMSE", "MAE", _INTERVAL])
-    caption = (
-        f"Whole flights or stations were left out in turn and predicted from the rest. Errors are in {species.unit}."
-    )
+    caption = f"Whole {summary.held_out} were left out in turn and predicted. Errors are in {species.unit}."
     drawn = bars(dict(zip(table["Method"], table["RMSE"], strict=True)), f"RMSE, {species.unit}", own)
     return page.columns(
         page.figure(drawn, f"{species.label} error on held-out readings"),
@@ -104,11 +104,11 @@ def sources(results: Results) -> page.Section | None:
     found, summary = results.sources, results.summary
     true = pd.DataFrame(results.scene.get("sources", []), columns=["name", "x_m", "y_m", "height_m", "rate_g_s"])
     true.columns = pd.Index(["Name", "East, m", "North, m", "Height, m", "Rate, g/s"])
-    caption = "± is one standard deviation. East and north are from the centre of the map."
+    caption = "Places, heights and rates have 90% limits. East and north are from the centre of the map."
     return page.section(
         "Sources",
         page.text(_verdict(summary.sources) if isinstance(summary, RunSummary) else ""),
-        page.table(_with_spread(found, species_in(results.field)), "Found by the map", caption) if len(found) else None,
+        page.table(_found(results), "Found by the map", caption) if len(found) else None,
         page.table(true, "True sources", formats=dict.fromkeys(true.columns[1:4], ",.0f")),
     )
 
@@ -124,27 +124,16 @@ def _verdict(scores: SourceScores) -> str:
     return verdict
 
 
-def _with_spread(found: pd.DataFrame, species: SpeciesSet) -> pd.DataFrame:
-    found = found.sort_values("rate_g_s", ascending=False)
-    shown = pd.DataFrame(index=found.index)
+def _found(results: Results) -> pd.DataFrame:
+    found, species = results.sources.sort_values("rate_g_s", ascending=False), species_in(results.field)
+    shown = described(found, pd.Timestamp(results.field.attrs["time_coverage_start"])).rename(columns=str.capitalize)
     if "pollutant" in found:
-        shown["Pollutant"] = found["pollutant"].map(lambda name: species[name].label if name in species else name)
-    for title, (value, spread, spec) in {
-        "East, m": ("x_m", "x_sd_m", "z,.0f"),
-        "North, m": ("y_m", "y_sd_m", "z,.0f"),
-        "Height, m": ("height_m", "height_sd_m", ",.0f"),
-        "Rate, g/s": ("rate_g_s", "rate_sd_g_s", ""),
-    }.items():
-        pairs = found.reindex(columns=[value, spread]).to_numpy(float)
-        shown[title] = [f"{number(mean, spec)} ± {number(sd, spec)}" for mean, sd in pairs]
-    if "rate_lo" in found and found["rate_lo"].notna().any():
-        shown["Rate's 90% interval"] = [
-            f"{number(lo)} to {number(hi)}" for lo, hi in found[["rate_lo", "rate_hi"]].to_numpy()
-        ]
-    if "within_m" in found and found["within_m"].notna().any():
-        shown["90% within, m"] = [number(within_m, ",.0f") for within_m in found["within_m"]]
-    if "radius_m" in found and found["radius_m"].any():
-        shown["Radius, m"] = [number(radius_m, ",.0f") if radius_m else "a point" for radius_m in found["radius_m"]]
-    if "lat" in found and found["lat"].notna().any():
-        shown["Latitude, longitude"] = [f"{lat:.5f}, {lon:.5f}" for lat, lon in found[["lat", "lon"]].to_numpy()]
-    return shown
+        shown.insert(
+            0, "Species", found["pollutant"].map(lambda name: species[name].label if name in species else name)
+        )
+    placed = found["bearing_deg"].isna() if "bearing_deg" in found else found["x_m"].notna()
+    pairs = found[["x_m", "y_m"]].to_numpy()
+    shown["East, north, m"] = pd.Series([f"{x_m:z.0f}, {y_m:z.0f}" for x_m, y_m in pairs], found.index).where(
+        placed, ""
+    )
+    return shown.loc[:, shown.ne("").any()]

@@ -13,7 +13,7 @@ from airswarm.viz.layers import box_of, lead_pollutant
 
 _WIND = ["wind_speed", "wind_dir"]
 _STALE_WIND = pd.Timedelta(hours=1)
-_MOST_ROWS = 1_000_000
+_MOST_ROWS, _ENOUGH_FOR_A_POLAR_PLOT = 1_000_000, 30
 
 
 def readings(results: Results) -> page.Section | None:
@@ -65,9 +65,9 @@ def _charts(rows: pd.DataFrame, species: Species, results: Results) -> page.Bloc
     if rows.empty:
         return None
     title, devices = f"{species.label}, {species.unit}", rows["device"].nunique()
-    many = f"Of {devices:,} devices, the three with the highest readings are named." * (devices > charts.MOST_NAMED)
+    many = f"Of {devices:,} devices, those with the highest readings are named." * (devices > charts.MOST_NAMED)
     fixed = rows[~rows["moving"]]
-    polar = fixed if rows["moving"].mean() < 0.5 else rows
+    polar = fixed if len(fixed) >= min(_ENOUGH_FOR_A_POLAR_PLOT, len(rows) / 2) else rows
     pairs = voxel_pairs(rows, results.field[species.name], box_of(results.field))
     within = (pairs["predicted"] / pairs["observed"]).between(0.5, 2).mean()
     sources = results.sources
@@ -78,7 +78,7 @@ def _charts(rows: pd.DataFrame, species: Species, results: Results) -> page.Bloc
             page.figure(
                 charts.track(rows, sources, title),
                 "Where they were taken",
-                "From above, with the highest on top. A square is a fixed device's mean, and a triangle a found source.",
+                "From above, with the highest on top. Squares are fixed devices' means, triangles found sources.",
             ),
             page.figure(
                 charts.vertical_profile(rows[rows["kind"] == "uav"], title),
