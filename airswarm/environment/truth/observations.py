@@ -10,7 +10,7 @@ import pandas as pd
 
 from airswarm.environment import readers
 from airswarm.environment.area import Area
-from airswarm.environment.species import SpeciesSet, species_in
+from airswarm.environment.species import SpeciesSet, plain_name, species_in
 from airswarm.environment.truth.network import Network
 from airswarm.environment.truth.settings import MEASURED, ObservationSettings
 from airswarm.environment.truth.weather import Records, saturation_hpa
@@ -110,22 +110,30 @@ def _read(settings: ObservationSettings, species: SpeciesSet) -> tuple[pd.DataFr
     except InputError as error:
         hint = "\nIn a scenario, an option such as --units no2=ppb is written `observations: {units: {no2: ppb}}`."
         raise InputError(f"observations: {error}{hint if ' --' in str(error) else ''}") from None
-    held = species_in(table)
-    if not set(species) & set(held):
-        fix = f"List {', '.join(held)} under `species`." if held else "Name one in observations.columns."
-        raise InputError(f"{files}: no concentration of {', '.join(species)}. {fix}")
-    for name in set(species) & set(held):
-        if (size := species[name].scales.get(held[name].unit)) is None:
-            raise InputError(
-                f"{files}: {name} is in {held[name].unit}, but the scenario has it in {species[name].unit}. "
-                f"Set species.{name}.unit, or its molar_mass_g."
-            )
-        table[name] *= size
+    table = _in_terms_of(species, table, files)
     if table["lat"].isna().all():
         raise InputError(
             f"{files}: the stations have no positions. Set observations.stations to a table of station, lat and lon."
         )
     return table.dropna(subset=["lat", "lon"]), files
+
+
+def _in_terms_of(species: SpeciesSet, table: pd.DataFrame, files: str) -> pd.DataFrame:
+    """`table` with the scenario's names and units. Its `benzene` is the column that the reader calls c6h6, Benzene."""
+    held, columns = species_in(table), {}
+    by_name = {plain_name(one.label): one for one in held.values()} | dict(held)
+    for name, wanted in species.items():
+        if found := by_name.get(name) or by_name.get(plain_name(wanted.label)):
+            if (size := wanted.scales.get(found.unit)) is None:
+                raise InputError(
+                    f"{files}: {found.label} is in {found.unit}, but the scenario has it in {wanted.unit}. "
+                    f"Set species.{name}.unit, or its molar_mass_g."
+                )
+            columns[name] = table[found.name] * size
+    if not columns:
+        fix = f"List {', '.join(held)} under `species`." if held else "Name one in observations.columns."
+        raise InputError(f"{files}: no concentration of {', '.join(species)}. {fix}")
+    return table.drop(columns=list(held)).assign(**columns)
 
 
 def _stations_near(readings: pd.DataFrame, area: Area, files: str) -> pd.DataFrame:

@@ -52,13 +52,17 @@ class World:
         """The stacks and leaks, which a mapper might find, with their rate of PM2.5. Times are limited to the run."""
         return self._point_sources(self.emitters)
 
-    def sources_of(self, name: str) -> pd.DataFrame:
-        """As `sources`, but those that emit one species, with its rate. NO, NO₂ and O₃ also answer to NOx."""
+    def emitters_of(self, name: str) -> pd.DataFrame:
+        """The `emitters` of one species, with its rate as `rate_g_s`. NO, NO₂ and O₃ also answer to NOx."""
         emitters = self.emitters
         rate_g_s = emitters.get(rate_column(name), 0.0) + emitters["nox_g_s"] * (name in REACTIVE)
         # With `truth`, listed sources only mark places, whatever their rates.
         emitting = (rate_g_s > 0) | (not isinstance(self.air, SimulatedAir))
-        return self._point_sources(emitters.assign(rate_g_s=rate_g_s)[emitting])
+        return emitters.assign(rate_g_s=rate_g_s)[emitting]
+
+    def sources_of(self, name: str) -> pd.DataFrame:
+        """As `sources`, but of one species."""
+        return self._point_sources(self.emitters_of(name))
 
     def _point_sources(self, emitters: pd.DataFrame) -> pd.DataFrame:
         points = emitters.loc[emitters["kind"] != "area"].reset_index(drop=True)

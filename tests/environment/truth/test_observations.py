@@ -49,6 +49,19 @@ def test_the_weather_can_be_left_to_the_scenario(world, files):
     assert (now.wind_speed, now.wind_dir) == pytest.approx((7, 350))
 
 
+def test_stations_set_further_species_in_the_scenarios_own_names_and_units(world, tmp_path):
+    hours = pd.date_range("2025-04-15", periods=24, freq="h")
+    columns = {"lat": 40.0, "lon": 116.0, "CH4 (ppm)": 2.5, "Benzene (ppb)": 2.0, "NO (ug/m3)": 50.0, "PM2.5": 100.0}
+    pd.DataFrame({"time": hours, "station": "a", **columns}).to_csv(tmp_path / "air.csv", index=False)
+    keys = {"area": AREA, "observations": {"path": tmp_path / "air.csv"}, "city": {"vehicles_h": 0}}
+    built = world(species={"ch4": {}, "no": {}, "pm1": {}, "benzene": {"molar_mass_g": 78.11}}, **keys)
+    air = dict(zip(built.species, at_stations(built, 0)[0], strict=True))
+    assert [air[name] for name in ("ch4", "benzene", "no")] == pytest.approx([2.5 * 655.7, 2 * 3.193, 50], rel=0.01)
+    assert air["pm1"] == pytest.approx(70, rel=0.05)
+    with pytest.raises(InputError, match="Benzene is in ppb, but the scenario has it in µg/m³"):
+        world(species={"benzene": {}}, **keys)
+
+
 def test_history_is_the_record_with_its_gaps_and_nothing_later(world, files):
     built = world(area=AREA, observations=files())
     history = built.history(5).pivot(index="time", columns="device", values="pm25")
