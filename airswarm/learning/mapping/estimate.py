@@ -67,7 +67,7 @@ class Job:
     @cached_property
     def step_s(self) -> float:
         """For a long record, the time from one state of the air to the next; for a survey, 0."""
-        times = np.unique(self.samples.seconds)
+        times = np.sort(pd.unique(self.samples.seconds))
         if len(times) < 2 or times[-1] - times[0] <= LONG_S + 3600:
             return 0
         return max(float(np.median(np.diff(times))), 3600)

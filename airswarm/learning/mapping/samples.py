@@ -6,11 +6,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from airswarm.environment.motion import is_moving
+from airswarm.environment.species import species_in
+
 Window = tuple[pd.Timestamp, pd.Timestamp]
 REFERENCE, CHEAP, CAMERA, CELL = range(4)
 _GRADES = {"station": REFERENCE, "camera": CAMERA, "cell": CELL}
 _INLET_M = 2.0  # where a reading has no height
-_MOVING_M = 50.0  # more than a satellite fix wanders
 _NEW_FLIGHT_S = 300.0
 
 
@@ -59,7 +61,7 @@ class Samples:
     def during(self, start_s: float, end_s: float) -> Self:
         """The samples in a span of time, or all of them when it holds none."""
         inside = (self.seconds >= start_s) & (self.seconds <= end_s)
-        return self[inside] if inside.any() else self
+        return self[inside] if inside.any() and not inside.all() else self
 
     def turned(self, angle: float) -> tuple[np.ndarray, np.ndarray]:
         """`where` (n, 4), and the blur (n, 4) as xx, yy, zz and xy, on axes turned `angle` radians to the left."""
@@ -128,7 +130,7 @@ def turn(points: np.ndarray, angle: float) -> np.ndarray:
     return turned
 
 
-def group_numbers(*keys: np.ndarray) -> np.ndarray:
+def group_numbers(*keys: np.ndarray | pd.Series) -> np.ndarray:
     """Numbers from 0, equal for the rows that agree in every key."""
     group = np.zeros(len(keys[0]), np.int64)
     for key in keys:
@@ -160,67 +162,84 @@ def tracks_of(readings: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     A moving device starts a new flight with each sortie or, where those are not numbered, after a silence. One that
     is in several places at once is a file without device names, and each of its positions is a site.
     """
-    device = group_numbers(readings["device"].to_numpy())
-    x, y, z = positions_of(readings).T
-    seconds = seconds_from(readings["time"].iloc[0], readings["time"])
-    by_device = pd.DataFrame({"x": x, "y": y, "z": z}).groupby(device)
-    moves = ((by_device.max() - by_device.min()).max(axis=1) > _MOVING_M).to_numpy()[device]
-    order = np.lexsort((seconds, device))
-    gap_s = pd.Series(seconds[order]).groupby(device[order]).diff()
-    usual_s = gap_s.groupby(device[order]).transform("median")
-    flight, nameless = np.empty_like(device), np.empty(len(device), bool)
-    flight[order] = np.cumsum(gap_s > np.maximum(_NEW_FLIGHT_S, 5 * usual_s))
-    nameless[order] = usual_s == 0
-    sortie = column(readings, "sortie")
-    flight = np.where(np.isnan(sortie), flight, sortie)
-    site = np.where(nameless & moves, group_numbers(x, y), -1)
-    moves = moves & ~nameless
-    return group_numbers(np.where(site < 0, device, -1), np.where(moves, flight, 0), site), moves
+    device, places = group_numbers(readings["device"]), positions_of(readings)
+    moves = np.any([is_moving(device, axis[:, None]) for axis in places.T], axis=0)
+    if not moves.any():
+        return device, moves
+    rows = np.flatnonzero(moves)
+    seconds = seconds_from(readings["time"].iloc[0], readings["time"].iloc[rows])
+    order = np.lexsort((seconds, device[rows]))
+    rows = rows[order]
+    gap_s = pd.Series(seconds[order]).groupby(device[rows]).diff()
+    usual_s = gap_s.groupby(device[rows]).transform("median")
+    sortie, nameless = _optional(readings, "sortie", np.nan)[rows], (usual_s == 0).to_numpy()
+    flight = np.where(np.isnan(sortie), np.cumsum(gap_s > np.maximum(_NEW_FLIGHT_S, 5 * usual_s)), sortie)
+    track = -1 - device
+    track[rows] = np.where(
+        nameless, 2 * group_numbers(*places[rows, :2].T), 2 * group_numbers(device[rows], flight) + 1
+    )
+    moves[rows[nameless]] = False
+    return group_numbers(track), moves
 
 
 def samples_of(readings: pd.DataFrame, pollutant: str, start: pd.Timestamp) -> Samples:
-    """The rows of a readings table that have a time, a position and a value of `pollutant`; there must be some."""
+    """The rows of a readings table that have a time, a position and a value of `pollutant`; there must be some.
+
+    A field that the table says nothing of is a read-only view of one number, so that a vast record fits in memory.
+    """
     readings = usable(readings, pollutant)
-    value = column(readings, pollutant)
+    count = len(readings)
     track, moves = tracks_of(readings)
-    kind = readings["kind"] if "kind" in readings else pd.Series(None, readings.index, dtype=object)
-    grade = np.where(kind.isna(), np.where(moves, CHEAP, REFERENCE), kind.astype(object).map(_GRADES).fillna(CHEAP))
-    seconds = seconds_from(start, readings["time"]) - column(readings, "span_s", 0) / 2
+    grade = np.where(moves, CHEAP, REFERENCE)
+    if "kind" in readings:
+        kind, kinds = pd.factorize(readings["kind"])
+        grade = np.where(kind < 0, grade, np.array([*(_GRADES.get(name, CHEAP) for name in kinds), CHEAP])[kind])
+    device = group_numbers(readings["device"], np.where(moves, -1, track), grade == CAMERA)
+    seconds = seconds_from(start, readings["time"]) - _optional(readings, "span_s") / 2
     where = np.column_stack([positions_of(readings), seconds])
 
-    fuzz_m = column(readings, "position_sd_m", 0)
-    ends = np.column_stack([column(readings, f"end_{name}_m") for name in ("x", "y", "height")])
-    line = np.nan_to_num(ends - where[:, :3])
-    trail = _trail(where, group_numbers(track, grade), column(readings, "lag_s", 0) * (moves & (fuzz_m == 0)))
-    where[:, :3] += line / 2
-    round_m2 = fuzz_m**2 + column(readings, "cell_m", 0) ** 2 / 12
-
-    stated_var = column(readings, f"{pollutant}_error", 0) ** 2
-    pm25 = column(readings, "pm25")
-    usual_pm25 = np.nanmedian(np.abs(pm25)) if np.isfinite(pm25).any() else 30
-    noise = column(readings, "error_ug_m3", 0) + column(readings, "error_rel", 0) * usual_pm25
-    noisiness = np.where(noise > 0, noise / np.median(noise[noise > 0]), 1) ** 2 if noise.any() else noise + 1
-    humidity = column(readings, "humidity_pct", 0).clip(0, 95)
-    return Samples(
-        where=where - trail,
-        spread=moments(line) / 12 + moments(trail) + round_m2[:, None] * [1, 1, 0, 0],
-        value=value,
-        count=np.ones(len(value)),
-        noisiness=np.where(stated_var > 0, 0, noisiness),
-        stated_var=stated_var,
-        astray=(fuzz_m > 0).astype(float),
-        trail=trail,
-        wetness=humidity / (100 - humidity) * pollutant.startswith("pm"),
-        grade=grade.astype(int),
-        device=group_numbers(readings["device"].to_numpy(), np.where(moves, -1, track), grade == CAMERA),
-        track=track,
-    )
+    trail = spread = np.broadcast_to(0.0, (count, 4))
+    astray = wetness = stated_var = np.broadcast_to(0.0, count)
+    noisiness = ones = np.broadcast_to(1.0, count)
+    if readings.columns.isin(["position_sd_m", "cell_m", "lag_s", "end_x_m", "end_y_m", "end_height_m"]).any():
+        fuzz_m = _optional(readings, "position_sd_m")
+        ends = np.column_stack([_optional(readings, f"end_{name}_m", np.nan) for name in ("x", "y", "height")])
+        line = np.nan_to_num(ends - where[:, :3])
+        trail = _trail(where, group_numbers(track, grade), _optional(readings, "lag_s") * (moves & (fuzz_m == 0)))
+        where[:, :3] += line / 2
+        where -= trail
+        round_m2 = fuzz_m**2 + _optional(readings, "cell_m") ** 2 / 12
+        spread = moments(line) / 12 + moments(trail) + round_m2[:, None] * [1, 1, 0, 0]
+        astray = (fuzz_m > 0).astype(float)
+    if readings.columns.isin(["error_ug_m3", "error_rel"]).any():
+        pm25 = column(readings, "pm25")
+        usual_pm25 = np.nanmedian(np.abs(pm25)) if np.isfinite(pm25).any() else 30
+        noise = _optional(readings, "error_ug_m3") + _optional(readings, "error_rel") * usual_pm25
+        noisiness = np.where(noise > 0, noise / np.median(noise[noise > 0]), 1) ** 2 if noise.any() else ones
+    if f"{pollutant}_error" in readings:
+        stated_var = column(readings, f"{pollutant}_error", 0) ** 2
+        noisiness = np.where(stated_var > 0, 0, noisiness)
+    if "humidity_pct" in readings and (species := species_in(readings).get(pollutant)) and species.particles:
+        humidity = column(readings, "humidity_pct", 0).clip(0, 95)
+        wetness = humidity / (100 - humidity)
+    value = column(readings, pollutant)
+    return Samples(where, spread, value, ones, noisiness, stated_var, astray, trail, wetness, grade, device, track)
 
 
 def usable(readings: pd.DataFrame, pollutant: str) -> pd.DataFrame:
     """The rows with a time, a position and a value of `pollutant`."""
-    whole = np.isfinite(column(readings, pollutant) + column(readings, "x_m") + column(readings, "y_m"))
-    return readings[whole & readings["time"].notna().to_numpy()] if whole.any() else readings.iloc[:0]
+    whole = np.all([np.isfinite(_optional(readings, name, np.nan)) for name in (pollutant, "x_m", "y_m")], axis=0)
+    if not whole.any():
+        return readings.iloc[:0]
+    whole &= readings["time"].notna().to_numpy()
+    return readings if whole.all() else readings[whole]
+
+
+def _optional(readings: pd.DataFrame, name: str, default: float = 0) -> np.ndarray:
+    """As `column`, but not to be written to."""
+    if name not in readings:
+        return np.broadcast_to(float(default), len(readings))
+    return readings[name].to_numpy(float, na_value=default)
 
 
 def _trail(where: np.ndarray, track: np.ndarray, lag_s: np.ndarray) -> np.ndarray:
