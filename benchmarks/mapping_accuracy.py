@@ -1,11 +1,10 @@
-"""Accuracy of the default mapper: `python benchmarks/mapping_accuracy.py plumes|networks|leak|city [KEY=VALUE]...`
+"""Accuracy of the default mapper: `python benchmarks/mapping_accuracy.py plumes|leak|city [KEY=VALUE]...`
 
-`plumes` and `networks` read the folder named by AIRSWARM_DATA. The changes apply to a scenario.
+`plumes` reads the folder named by AIRSWARM_DATA. The changes apply to a scenario.
 """
 
 import os
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +25,6 @@ from airswarm.simulator.model import Simulation
 from airswarm.simulator.run import delivered_readings
 
 SEEDS = {"leak": range(1000, 1020), "city": range(1000, 1020)}
-HOURS_ASKED = 150
 
 
 def rmse(estimate, truth):
@@ -101,55 +99,7 @@ def scenario(name, changes):
     show(rows, errors_m)
 
 
-def hour_by_hour(given, asked):
-    """Inverse distance squared, and PyKrige with a variogram fitted to each hour."""
-    from pykrige import OrdinaryKriging
-
-    answers, hours = pd.DataFrame(index=asked.index, columns=["idw", "PyKrige"], dtype=float), given.groupby("time")
-    for time, rows in asked.groupby("time"):
-        known = hours.get_group(time).groupby(["x_m", "y_m"], as_index=False)["pm25"].mean()
-        weights = 1 / sum((rows[[axis]].to_numpy() - known[axis].to_numpy()) ** 2 for axis in ("x_m", "y_m"))
-        answers.loc[rows.index, ["idw", "PyKrige"]] = (weights @ known["pm25"] / weights.sum(axis=1))[:, None].repeat(
-            2, 1
-        )
-        if len(known) > 3 and known["pm25"].std():
-            with warnings.catch_warnings(action="ignore"):
-                model = OrdinaryKriging(*known.to_numpy().T, variogram_model="exponential")
-                answers.loc[rows.index, "PyKrige"] = model.execute("points", rows["x_m"], rows["y_m"])[0].data
-    return answers
-
-
-def network(table, start, end):
-    """Six folds of whole positions, each asked at some hours in which the others have readings."""
-    table = table[table["time"].between(start, end)].dropna(subset="pm25")
-    table = placed(table, Projection(table["lat"].mean(), table["lon"].mean()))
-    fold, window, parts = table.groupby(["lat", "lon"]).ngroup() % 6, (table["time"].min(), table["time"].max()), []
-    for number in range(6):
-        given, held = table[fold != number], table[fold == number]
-        hours = np.random.default_rng(number).permutation(np.intersect1d(given["time"], held["time"]))
-        asked = held[held["time"].isin(hours[:HOURS_ASKED])]
-        where = positions_of(asked), asked["time"]
-        mean, _, lo, hi = fit_map(given, "pm25", window).predict(*where)
-        kriged = fit_map(given, "pm25", window, MapSettings(method="kriging")).mean(*where)
-        truth, others = asked["pm25"], hour_by_hour(given, asked)
-        parts.append(others.assign(plume=mean, kriging=kriged, truth=truth, inside=truth.between(lo, hi)))
-    all_ = pd.concat(parts)
-    errors = {name: rmse(all_[name], all_["truth"]) for name in ("plume", "idw", "kriging", "PyKrige")}
-    return errors | {"90% interval": all_["inside"].mean()}
-
-
-def networks():
-    data = Path(os.environ["AIRSWARM_DATA"])
-    beijing = airswarm.read(str(data / "beijing/PRSA*.csv"), stations=data / "beijing/stations.csv")
-    rows = {"Beijing": network(beijing, "2016-03-01", "2017-03-01")}
-    for city in ("Guangzhou", "Hangzhou", "Harbin", "Shenzhen"):
-        table = airswarm.read(data / f"china_2019/{city}.csv", stations=data / "china_2019/stations.csv")
-        rows[city] = network(table, "2019-03-01", "2019-07-01")
-    rows["Kolkata"] = network(airswarm.read(data / "kolkata", day_first=False), "2024-01-01", "2024-02-02")
-    show(rows)
-
-
 if __name__ == "__main__":
     threadpool_limits(1)  # as the commands do
     part, *changes = sys.argv[1:] or ["plumes"]
-    scenario(part, changes) if part in SEEDS else {"plumes": plumes, "networks": networks}[part]()
+    scenario(part, changes) if part in SEEDS else plumes()

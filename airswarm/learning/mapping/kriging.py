@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from airswarm.learning.mapping.covariance import ENDLESS, Covariance, unresolved_var
-from airswarm.learning.mapping.estimate import Estimate, Job, Prediction, timed
+from airswarm.learning.mapping.estimate import Z_90, Estimate, Job, Prediction, timed
 from airswarm.learning.mapping.likelihood import Neighbourhoods, fit_covariance
 from airswarm.learning.mapping.process import Process
 from airswarm.learning.mapping.samples import Samples, turn
@@ -15,6 +16,8 @@ from airswarm.learning.mapping.snapshots import Snapshots, some_slots
 _MOST_SAMPLES = 5000
 _MOST_TO_FIT = 2500
 _NEIGHBOURS = 16
+_NOISE_DEPTHS = 5
+_LONE_M = 500.0  # the extent assumed of readings at one place
 
 
 def kriging(job: Job) -> Estimate:
@@ -24,10 +27,11 @@ def kriging(job: Job) -> Estimate:
 
 def log_kriging(job: Job) -> Estimate:
     """The same on the logarithm, so that a few very high readings do not lift the air for far around."""
-    shift = 0.25 * job.samples.typical
+    # Noise about zero stays where the logarithm is nearly straight, so that clean air is not biased.
+    shift = 0.25 * job.samples.typical + _NOISE_DEPTHS * max(-float(np.quantile(job.samples.value, 0.02)), 0)
 
     def logged(samples: Samples) -> Samples:
-        lifted = samples.value.clip(0) + shift
+        lifted = np.maximum(samples.value + shift, shift / 2)
         stated_var = samples.stated_var / np.maximum(lifted, 5 * shift) ** 2
         return replace(samples, value=np.log(lifted / shift), stated_var=stated_var)
 
@@ -36,8 +40,14 @@ def log_kriging(job: Job) -> Estimate:
 
 def _kriging(job: Job, scaled: Callable[[Samples], Samples]) -> Estimate:
     if job.step_s:
-        angle, parameters = _fit(_slot_anomalies(scaled(some_slots(job, _MOST_TO_FIT))), [0], job.step_s / 100)
-        return Snapshots(job, lambda samples: Kriged(job, scaled(samples), angle, parameters))
+        slots = scaled(some_slots(job, _MOST_TO_FIT))
+        angle, parameters = _fit(_slot_anomalies(slots), [0], job.step_s / 100)
+        widening = _widening(job, slots, parameters)
+        return Snapshots(
+            job,
+            lambda samples: Kriged(job, scaled(samples), angle, parameters),
+            lambda estimate, points: widening * np.hypot(estimate.sd_at(points, None), parameters[4]),
+        )
     samples = scaled(job.samples.thinned(_MOST_SAMPLES))
     angle, parameters = _fit(samples, [0, job.wind.angle] if job.wind else [0], ENDLESS)
     return Kriged(job, samples, angle, parameters)
@@ -87,8 +97,21 @@ class Kriged(Estimate):
     def noise_sd(self, mean: np.ndarray) -> np.ndarray:
         return np.full_like(mean, self._parameters[4])
 
+    def left_out_scores(self) -> np.ndarray:
+        """(n,) each sample's error when it is predicted from the others, in standard deviations of a reading."""
+        error, variance = self._process.left_out()
+        return error / np.sqrt(variance + self._process.covariance.noise_var)
+
     def _query(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return turn(timed(points, None), self._angle), _amplitudes(self._parameters[3], len(points))
+
+
+def _widening(job: Job, slots: Samples, parameters: np.ndarray) -> float:
+    """The factor by which intervals come to hold 90% of readings left out. Real errors are far from Gaussian."""
+    starts = np.append(np.unique(slots.seconds, return_index=True)[1], len(slots))
+    parts = [slots[first:end][:_MOST_TO_FIT] for first, end in pairwise(starts) if end - first > 1]
+    scores = np.concatenate([[], *(Kriged(job, part, 0, parameters).left_out_scores() for part in parts)])
+    return max(float(np.quantile(np.abs(scores), 0.9)) / Z_90, 0.2) if len(scores) >= 30 else 1
 
 
 def _amplitudes(sd: float, count: int) -> np.ndarray:
@@ -113,9 +136,10 @@ def _level(samples: Samples) -> float:
 def _fit(samples: Samples, angles: list[float], memory_s: float) -> tuple[float, np.ndarray]:
     """The likeliest of `angles`, and its three ranges, the field's standard deviation and the noise's."""
     values = samples.value - _level(samples)
-    width_m = max(float(np.ptp(samples.where[:, :2], axis=0).max()), 500) / 6
-    height_m = max(float(np.ptp(samples.where[:, 2])) / 3, 60)
-    sd = max(float(values.std()), 0.02 * samples.typical) if len(samples) > 2 else 0.3 * samples.typical
+    across_m, up_m = float(np.ptp(samples.where[:, :2], axis=0).max()), float(np.ptp(samples.where[:, 2]))
+    width_m = (max(across_m, up_m) if across_m > 1 else _LONE_M) / 6
+    height_m = max(up_m / 3, min(width_m, 60))
+    sd = max(float(values.std()), 1e-3 * samples.typical) if len(samples) > 2 else 0.3 * samples.typical
     prior = np.array([[width_m, 1.5], [width_m, 1.5], [height_m, 1.5], [sd, 1], [sd / 4, 1.5]])
 
     def improved(angle: float, parameters: np.ndarray) -> tuple[float, float, np.ndarray]:

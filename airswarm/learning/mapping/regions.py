@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.cluster.hierarchy import fclusterdata
 from scipy.spatial import KDTree
 
@@ -18,7 +19,7 @@ def by_region(job: Job, mapper: Callable[[Job], Estimate]) -> Estimate:
     if np.ptp(job.samples.where[:, :2], axis=0).max() < _APART_M:
         return mapper(job)
     readings = usable(job.readings, job.pollutant)
-    cells, cell = np.unique(np.round((readings["x_m"] + 1j * readings["y_m"]) / _CELL_M), return_inverse=True)
+    cell, cells = pd.factorize(np.round((readings["x_m"] + 1j * readings["y_m"]).to_numpy() / _CELL_M))
     places = np.column_stack([cells.real, cells.imag]) * _CELL_M
     region = fclusterdata(places, _APART_M, "distance") - 1 if len(places) <= _MOST_CELLS else np.zeros(1, int)
     if not 0 < region.max() < _MOST_REGIONS:
@@ -31,6 +32,10 @@ class Regions(Estimate):
     def __init__(self, job: Job, places: KDTree, region: np.ndarray, parts: list[Estimate]) -> None:
         super().__init__(job)
         self._places, self._region, self._parts = places, region, parts
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for part in self._parts for note in part.notes]
 
     def mean_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
         return self.predict_at(points, seconds).mean

@@ -80,7 +80,7 @@ def ppasi(job: Job) -> Estimate:
     if trial is None:
         return _weighted(job, inverse_square)
     *neighbours, truth = trial
-    gap_m2, sd = max(float(np.median(neighbours[0][:, 0])), 1), max(float(truth.std()), 1e-6)
+    gap_m2, sd = max(float(np.median(neighbours[0][:, 0])), 0.01), max(float(truth.std()), 1e-6)
     alphas, betas, noises = 2.0 ** np.arange(-6, 5) / gap_m2, np.array([0.3, 1, 3]) / sd, np.array([0, 0.3, 1]) * sd
     rules = [
         partial(ppasi_rule, alpha=alpha, beta=beta, noise=noise)
@@ -94,7 +94,7 @@ def _weighted(job: Job, rule: Rule) -> Estimate:
     def error() -> float:
         trial = _left_out(job)
         if trial is None:
-            return max(float(job.samples.value.std()), 0.3 * job.samples.typical)
+            return float(job.samples.value.std()) or 0.3 * job.samples.typical
         return root_mean_square(rule(*trial[:3]) - trial[3])
 
     if job.step_s:

@@ -1,0 +1,1 @@
+"""The parts of the map of a long record: its panel, quality control, space-time kriging and boosting."""
