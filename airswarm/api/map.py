@@ -6,18 +6,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from airswarm import __version__
+from airswarm.environment.projection import Projection
 from airswarm.environment.readers.files import Paths, find_files
 from airswarm.environment.readers.options import ReadOptions, read_options
 from airswarm.environment.readers.points import read_points, read_table
 from airswarm.environment.readers.readings import read_readings
 from airswarm.environment.stated_wind import StatedWind
+from airswarm.errors import InputError
 from airswarm.learning.mapping import validation
 from airswarm.learning.mapping.estimate import Estimate
-from airswarm.learning.mapping.framing import Moment, choose_grid
+from airswarm.learning.mapping.framing import SOURCE_REACH, Moment, choose_grid
 from airswarm.learning.mapping.intake import take_in, wind_columns
 from airswarm.learning.mapping.notes import fit_notes
 from airswarm.learning.mapping.points import predict_points
@@ -51,6 +54,7 @@ def map(
     validate: bool = False,
     wind: StatedWind | None = None,
     wind_height_m: float | None = None,
+    osm: str | Path | None = None,
     method: str = "plume",
     pollutants: Sequence[str] | None = None,
     standard: str = "us",
@@ -67,7 +71,8 @@ def map(
 
     `at` is a file or table of `lat`, `lon` and perhaps `height_m` and `time`. `validate` scores the method and the
     baselines on readings left out. `wind` is a speed in m/s and the degrees that it comes from, and replaces the
-    files' own; `wind_height_m` is the height of either. Each field of `ReadOptions` is also a keyword.
+    files' own; `wind_height_m` is the height of either. The buildings of the street map `osm` are drawn, and
+    do not change the estimate. Each field of `ReadOptions` is also a keyword.
     """
     wanted = [pollutants] if isinstance(pollutants, str) else list(pollutants or ())
     settings = MapSettings.from_options(
@@ -77,13 +82,14 @@ def map(
     stated = wind_columns(wind, wind_height_m)
     paths = [files] if isinstance(files, str | Path) else list(files)  # type: ignore[arg-type]
     found = list(find_files(paths))
-    inputs = [*found, options.stations, at]
+    inputs = [*found, options.stations, at, osm]
     with nullcontext() if out is None else result_folder(out, overwrite, kind="map", inputs=inputs) as folder:
         intake = take_in(read_readings(paths, options, progress), settings, start, end, stated)
         if isinstance(at, str | Path):
             at = read_points(at, options) if intake.projection else read_table(at).reset_index(drop=True)
         readings, window, settings = intake.readings, intake.window, intake.settings
         bounds = grid_bounds(choose_grid(intake.places, cell_m))
+        buildings = None if osm is None else _buildings(osm, intake.projection, bounds)
         estimates = fit_maps(readings, window, settings, seed, bounds, progress)
         grid = choose_grid(intake.places, cell_m, next(iter(estimates.values())).sources)
         volume = on_grid(estimates, grid, intake.projection)
@@ -113,7 +119,13 @@ def map(
             usual_height_m = float(grid.z[0]) if len(grid.z) == 1 else 2
             points = predict_points(at, readings, estimates, intake.projection, usual_height_m)
         results = MapResults(
-            summary, volume.field, readings=intake.shown, sources=volume.sources, points=points, estimates=estimates
+            summary,
+            volume.field,
+            scene=_scene(buildings, grid_bounds(grid)),
+            readings=intake.shown,
+            sources=volume.sources,
+            points=points,
+            estimates=estimates,
         )
         if folder is not None:
             progress("Writing the report", 0)
@@ -121,11 +133,31 @@ def map(
     return results
 
 
+def _buildings(osm: str | Path, projection: Projection | None, bounds: np.ndarray) -> np.ndarray:
+    """(n, 5) the boxes of the buildings within `bounds`, and as far out as a source may widen the map."""
+    from airswarm.environment.buildings import read_buildings
+
+    if projection is None:
+        raise InputError("--osm needs the readings' place on Earth. Give that of 0, 0 with --position LAT,LON.")
+    (west, south), (east, north) = bounds + SOURCE_REACH * np.ptp(bounds, axis=0).max() * np.array([[-1], [1]])
+    return read_buildings(osm, projection, (west, south, east, north)).boxes()
+
+
+def _scene(buildings: np.ndarray | None, bounds: np.ndarray) -> dict[str, Any]:
+    if buildings is None:
+        return {}
+    boxes = np.column_stack([buildings[:, :4].clip(np.tile(bounds[0], 2), np.tile(bounds[1], 2)), buildings[:, 4]])
+    return {"buildings": boxes[(boxes[:, :2] < boxes[:, 2:4]).all(axis=1)].round(1).tolist()}
+
+
 def _write(results: MapResults, folder: Path, with_points: bool, render: bool) -> None:
+    from airswarm.viz.gis.folder import write_gis
     from airswarm.viz.report import write_pages
 
     results.save(folder)
-    write_csv(source_file(results.sources, pd.Timestamp(results.summary.window[0])), folder / "sources.csv")
+    start, leading = pd.Timestamp(results.summary.window[0]), results.summary.map.pollutants[0]
+    write_csv(source_file(results.sources, start, leading), folder / "sources.csv")
+    write_gis(results, folder / "gis")
     if with_points:
         write_csv(results.points, folder / "points.csv")
     write_pages(folder, render)

@@ -102,6 +102,8 @@ def test_the_last_outing_is_mapped_even_across_the_date_line(tmp_path):
         ({"standard": "mars"}, "--standard: .*mars"),
         ({"cell_m": 0.5}, "over the limit"),
         ({"cell_m": -1}, "positive"),
+        ({"wind": "3 W"}, "such as 3.5@270"),
+        ({"wind_height_m": 0}, "--wind-height 0"),
         ({"at": pd.DataFrame({"lat": [1.0]})}, "needs a lat and a lon"),
     ],
 )
@@ -134,3 +136,64 @@ def test_a_long_records_map_shows_each_station_as_it_measured(tmp_path):
     pd.concat(tables).to_csv(tmp_path / "network.csv", index=False)
     pm25 = airswarm.map(tmp_path / "network.csv").field["pm25"]
     assert (pm25.min().item(), pm25.max().item()) == pytest.approx((30, 70), rel=0.03)
+
+
+@pytest.fixture
+def site(tmp_path):
+    """Methane on masts of 1 to 12 m over 30 m, in local metres, with one open path that leaves the site."""
+    rows = [
+        (f"2025-03-01 09:{minute:02}", f"m{x}-{y}-{z}", x, y, z, None, None, 2 + z / 10)
+        for minute in range(4)
+        for x in (0, 30)
+        for y in (0, 30)
+        for z in (1, 5, 12)
+    ]
+    rows.append(("2025-03-01 09:02", "laser", 0, 0, 5, -25, 0, 2.5))
+    names = ["time", "device", "x_m", "y_m", "height_m", "end_x_m", "end_y_m", "ch4_ppm"]
+    pd.DataFrame(rows, columns=names).to_csv(tmp_path / "site.csv", index=False)
+    return tmp_path / "site.csv"
+
+
+def test_a_small_site_in_local_metres_is_mapped_with_no_place_on_earth(site, tmp_path):
+    (tmp_path / "at.csv").write_text("x_m,y_m,height_m\n30,30,12\n300,0,2\n")
+    results = airswarm.map(site, tmp_path / "out", at=tmp_path / "at.csv", start="09:01", method="idw", render=False)
+    field = load_results(tmp_path / "out").field
+    assert not {"lat", "lon", "crs", "aqi"} & set(field.variables)
+    assert -45 < field["x"].min() < -25
+    assert 12 < field["height"].max() < 15
+    assert results.summary["window"][0] == "2025-03-01T09:01:00"
+    assert results.points["ch4"][0] == pytest.approx(3.2 * 655.7, rel=0.01)
+    assert results.points["known"].tolist() == [1, 0]
+    with pytest.raises(InputError, match="--position"):
+        airswarm.map(site, osm=site, method="idw")
+
+
+def test_a_stated_wind_and_the_ends_of_paths_reach_the_mapper(site):
+    results = airswarm.map(site, position="60,25", wind="3.5@250", wind_height_m=2.4, method="idw")
+    readings = results.estimates["ch4"].job.readings
+    assert readings[["wind_speed", "wind_dir", "wind_height_m"]].drop_duplicates().values.tolist() == [[3.5, 250, 2.4]]
+    path = readings[readings["device"] == "laser"].iloc[0]
+    assert (path["end_x_m"] - path["x_m"], path["end_y_m"] - path["y_m"]) == pytest.approx((-25, 0), abs=0.01)
+
+
+def test_buildings_on_the_map_are_put_in_its_scene(site, tmp_path):
+    def house(lon):
+        ring = [[lon, 60], [lon + 1e-4, 60], [lon + 1e-4, 60.0001], [lon, 60.0001], [lon, 60]]
+        shape = {"type": "Polygon", "coordinates": [ring]}
+        return {"type": "Feature", "properties": {"height": 7}, "geometry": shape}
+
+    (tmp_path / "b.geojson").write_text(
+        json.dumps({"type": "FeatureCollection", "features": [house(25), house(25.002)]})
+    )
+    [box] = airswarm.map(site, position="60,25", osm=tmp_path / "b.geojson", method="idw").scene["buildings"]
+    assert (box[2] - box[0], box[3] - box[1], box[4]) == pytest.approx((5.6, 11.1, 7), abs=0.15)
+
+
+def test_a_bad_row_is_named_by_its_line_and_changes_nothing_else(tmp_path):
+    rows = [f"2025-03-01 09:{k:02},car,{48 + k / 1000:.3f},2.3,{20 + k % 7}\n" for k in range(40)]
+    (tmp_path / "good.csv").write_text("time,device,lat,lon,pm25\n" + "".join(rows[:9] + rows[10:]))
+    rows[9] = rows[9].replace("48.009", "49.009")
+    (tmp_path / "bad.csv").write_text("time,device,lat,lon,pm25\n" + "".join(rows))
+    good, bad = (airswarm.map(tmp_path / name, method="idw") for name in ("good.csv", "bad.csv"))
+    xr.testing.assert_identical(good.field, bad.field)
+    assert "bad.csv line 11" in bad.summary["notes"][0]

@@ -39,6 +39,9 @@ def map_files(
     wind_height: Annotated[
         float | None, typer.Option(metavar="METRES", help="Height at which the wind was measured.")
     ] = None,
+    osm: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="OpenStreetMap or GeoJSON file whose buildings are drawn.")
+    ] = None,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="plume, kriging, log-kriging, idw, ppasi, mean or module:Class.")
     ] = "plume",
@@ -63,6 +66,7 @@ def map_files(
             end=end,
             at=at,
             validate=validate,
+            osm=osm,
             wind=wind,
             wind_height_m=wind_height,
             method=method,
@@ -96,8 +100,9 @@ def _rows(results: "MapResults") -> list[tuple[str, str]]:
         values = field[name].where(field["known"] > 0) if field["known"].any() else field[name]
         median, highest = figure(float(values.median())), figure(float(values.max()))
         rows.append((species[name].label, f"median {median}, highest {highest} {species[name].unit}"))
+    leading = species[summary.map.pollutants[0]].label
     for source in described(results.sources, pd.Timestamp(first)).itertuples():
-        rows.append(("Source", ", ".join(filter(None, [source.place, source.height]))))
+        rows.append(("Source", ", ".join(filter(None, [leading, source.place, source.height]))))
         rows += [("", text) for text in (source.rate, source.period) if text]
     if len(results.sources):
         rows.append(("", "Distances and ranges are 90% limits."))

@@ -7,11 +7,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from airswarm.environment.species import Species, species_in
 from airswarm.learning.mapping.samples import Samples, Window, samples_of, seconds_from
 from airswarm.learning.mapping.settings import MapSettings
+from airswarm.learning.mapping.support import sampled_places, supported
 from airswarm.learning.mapping.wind import Wind, reported_wind
 
 Z_90 = 1.6449
@@ -22,7 +22,6 @@ SOURCE_COLUMNS += ["start_s", "stop_s", "bearing_deg", "seen_x_m", "seen_y_m"]
 that was on throughout. Where only the direction of a source is known, it lies at `bearing_deg` from `seen_`."""
 LONG_S = 6 * 3600
 """Over a longer time the wind comes and goes, and readings are a record of many states of the air, not a survey."""
-_REACH_M, _LONGEST_REACH_M, _REACH_UP_M = 500.0, 25_000.0, 75.0
 
 
 class Prediction(NamedTuple):
@@ -59,6 +58,16 @@ class Job:
     @cached_property
     def samples(self) -> Samples:
         return samples_of(self.readings, self.pollutant, self.window[0])
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """(n, 3) where the pollutant was measured: in a long record, during the window if it has any readings."""
+        measured = self.readings[self.pollutant].notna().to_numpy()
+        if self.step_s:
+            step = pd.Timedelta(seconds=self.step_s)
+            during = measured & self.readings["time"].between(self.window[0] - step, self.window[1] + step).to_numpy()
+            measured = during if during.any() else measured
+        return sampled_places(self.readings, measured)
 
     @cached_property
     def wind(self) -> Wind | None:
@@ -116,16 +125,8 @@ class Estimate(ABC):
         return []
 
     def known(self, points: np.ndarray) -> np.ndarray:
-        """(n,) whether a reading lies within reach: 75 m vertically, and 500 m or the spacing of fixed sites."""
-        samples = self.job.samples
-        if self.job.step_s:
-            samples = samples.during(-self.job.step_s, self.job.span_s + self.job.step_s)
-        places = samples.merged(*np.floor(samples.where[:, :3] / [25, 25, 10]).T).where[:, :3]
-        sites = np.unique(np.round(places[:, :2] / 100), axis=0) * 100
-        spacing_m = np.quantile(KDTree(sites).query(sites, [2])[0], 0.75) if len(sites) > 1 else 0
-        reach_m = np.clip(spacing_m, _REACH_M, _LONGEST_REACH_M)
-        unit = np.array([reach_m, reach_m, _REACH_UP_M])
-        return np.isfinite(KDTree(places / unit).query(np.asarray(points) / unit, distance_upper_bound=1)[0])
+        """(n,) whether a reading lies within reach."""
+        return supported(self.job.places, np.asarray(points, float), self.job.bounds)
 
     def _seconds(self, times: object) -> np.ndarray | None:
         return None if times is None else seconds_from(self.job.window[0], times)

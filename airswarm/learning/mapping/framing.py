@@ -20,7 +20,7 @@ _DAY = pd.Timedelta(days=1)
 _FLAT_SHARE, _FLAT_M = 0.03, (1.5, 20.0)  # heights that range over less than this share of the width are one layer
 _MARGIN_SHARE, _HEADROOM = 0.12, 1.15
 _ONE_PLACE_M, _LONE_MARGIN_M = 1.0, 1000.0  # a lone site has no scale of its own
-_SOURCE_REACH = 2.0  # how far outside the readings a source still widens the map, in the map's widths
+SOURCE_REACH = 2.0  # how far outside the readings a source still widens the map, in the map's widths
 _CELLS, _LAYERS = 70, 14
 
 
@@ -111,24 +111,6 @@ def projected(table: pd.DataFrame, projection: Projection) -> pd.DataFrame:
     return table.assign(**{name: pd.Series(values, table.index, copy=False) for name, values in metres.items()})
 
 
-def path_ends(readings: pd.DataFrame) -> np.ndarray:
-    """(n, 3) the far end of each open path; NaN for other rows, and for a camera, whose view fades with distance."""
-    ends = np.column_stack([column(readings, f"end_{name}_m") for name in ("x", "y", "height")])
-    ends[:, 2] = np.where(np.isnan(ends[:, 2]), positions_of(readings)[:, 2], ends[:, 2])
-    ends[np.isnan(ends).any(axis=1) | np.asarray(readings.get("kind") == "camera")] = np.nan
-    return ends
-
-
-def sampled_places(readings: pd.DataFrame) -> np.ndarray:
-    """(n, 3) the distinct places of the readings, with the ends and middles of open paths."""
-    placing = readings.filter(regex="^(end_)?(x|y|height)_m$")
-    placing = readings[~placing.duplicated()]
-    places = positions_of(placing)
-    ends = path_ends(placing)
-    places = np.vstack([places, ends, (places + ends) / 2])
-    return places[np.isfinite(places).all(axis=1)]
-
-
 def choose_grid(places: np.ndarray, cell_m: float | None = None, sources: pd.DataFrame | None = None) -> Grid:
     """The extent of `places` (n, 3) with a margin, at their own scale. If all lie near one height it has one layer.
 
@@ -140,7 +122,7 @@ def choose_grid(places: np.ndarray, cell_m: float | None = None, sources: pd.Dat
     margin_m = _LONE_MARGIN_M if flat and width_m <= _ONE_PLACE_M else max(_MARGIN_SHARE * width_m, rise_m)
     if sources is not None:
         found = positions_of(sources)[np.isnan(column(sources, "bearing_deg"))]
-        near = (np.maximum(low - found, found - high)[:, :2] <= _SOURCE_REACH * (width_m + 2 * margin_m)).all(axis=1)
+        near = (np.maximum(low - found, found - high)[:, :2] <= SOURCE_REACH * (width_m + 2 * margin_m)).all(axis=1)
         corners = np.vstack([low, high, found[near]])
         low, high = corners.min(axis=0), corners.max(axis=0)
     if cell_m is None:

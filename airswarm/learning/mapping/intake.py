@@ -15,7 +15,9 @@ from airswarm.errors import InputError
 from airswarm.learning.mapping import framing
 from airswarm.learning.mapping.notes import why_no_wind
 from airswarm.learning.mapping.samples import Window
+from airswarm.learning.mapping.screening.screen import screen
 from airswarm.learning.mapping.settings import MapSettings
+from airswarm.learning.mapping.support import sampled_places
 from airswarm.wording import counted
 
 _HIGHEST_MAST_M = 1000.0
@@ -55,27 +57,17 @@ def take_in(
     read: Reading, settings: MapSettings, start: framing.Moment, end: framing.Moment, wind: dict[str, float]
 ) -> Intake:
     """Frame the readings from `start` to `end`. `wind` is from `wind_columns`."""
-    local = "x_m" in read.table and read.table["lat"].isna().all()
-    species, table = species_in(read.table), read.table.dropna(subset=["x_m", "y_m"]) if local else read.located()
+    species, (table, notes) = species_in(read.table), _placed(read)
     names = _measured(table, settings)
-    notes = [
-        "The map is in the files' own metres. Give --position LAT,LON, the place of 0, 0, to put it on Earth."
-    ] * local
-    if (
-        not local
-        and "x_m" in read.table
-        and (left := int((read.table["x_m"].notna() & read.table["lat"].isna()).sum()))
-    ):
-        notes.append(
-            f"Left out {counted(left, 'row')} in local metres. Give the place of 0, 0 with --position LAT,LON."
-        )
+    screened = screen(table, names, read.source)
+    table = screened.table
     if "wind_speed" in wind and "wind_speed" in table and table["wind_speed"].notna().any():
         notes.append("--wind replaces the wind in the files.")
     measured = table[names].notna().any(axis=1)
     window, window_notes = framing.choose_window(_rows(table["time"], measured), start, end)
     inside = table["time"].between(*window)
     projection = None
-    if not local:
+    if table["lat"].notna().any():
         projection = framing.central_projection(*(_rows(table[axis], inside & measured) for axis in ("lat", "lon")))
         table = framing.projected(table, projection)
     table = species.describe(table.assign(**wind))
@@ -85,14 +77,25 @@ def take_in(
     return Intake(
         readings=table,
         shown=shown,
-        places=framing.sampled_places(_rows(table, inside & measured)),
+        places=sampled_places(table, (inside & measured).to_numpy()),
         window=window,
         projection=projection,
         settings=settings.model_copy(update={"pollutants": tuple(name for name in names if name not in silent)}),
-        notes=notes,
+        notes=screened.notes + notes,
         reader_notes=read.notes,
         without_wind=why_no_wind(read.table),
     )
+
+
+def _placed(read: Reading) -> tuple[pd.DataFrame, list[str]]:
+    """The rows with a latitude and longitude or, if there are none, those in local metres. Also notes."""
+    table = read.table
+    if "x_m" not in table or not (local := table["lat"].isna() & table["x_m"].notna() & table["y_m"].notna()).any():
+        return read.located(), []
+    advice = "Give the place of 0, 0 on Earth with --position LAT,LON."
+    if table["lat"].isna().all():
+        return _rows(table, local), [f"The map is in the files' own metres, so it has no GIS layers. {advice}"]
+    return read.located(), [f"Left out {counted(int(local.sum()), 'row')} in local metres. {advice}"]
 
 
 def _rows(data: _Rows, kept: pd.Series) -> _Rows:

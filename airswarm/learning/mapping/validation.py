@@ -11,9 +11,9 @@ from airswarm.learning.accuracy import root_mean_square
 from airswarm.learning.mapping.estimate import Z_90, Estimate, Job
 from airswarm.learning.mapping.fit import fit_job, narrowed
 from airswarm.learning.mapping.folds import Fold, by_blocks, deal_folds
-from airswarm.learning.mapping.framing import path_ends
 from airswarm.learning.mapping.samples import Window, column, group_numbers, positions_of, seconds_from, tracks_of
 from airswarm.learning.mapping.settings import MapSettings
+from airswarm.learning.mapping.support import path_ends
 from airswarm.progress import Progress, silent
 from airswarm.streams import stream
 

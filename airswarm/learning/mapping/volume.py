@@ -14,7 +14,6 @@ from airswarm.environment.projection import Projection
 from airswarm.environment.species import BUILT_IN, SpeciesSet, species_in
 from airswarm.learning.mapping.estimate import Blank, Estimate
 from airswarm.learning.mapping.fit import fit_map
-from airswarm.learning.mapping.framing import sampled_places
 from airswarm.learning.mapping.samples import Window, column, usable
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.progress import Progress, silent
@@ -108,7 +107,7 @@ def _sampled(points: np.ndarray, grid: Grid, estimate: Estimate) -> np.ndarray:
     """
     if isinstance(estimate, Blank) or not estimate.job.step_s:
         return points
-    sites = sampled_places(usable(estimate.job.readings, estimate.job.pollutant))
+    sites = estimate.job.places
     size_m = np.array(
         [np.ptp(axis) / (len(axis) - 1) if len(axis) > 1 else np.inf for axis in (grid.x, grid.y, grid.z)]
     )

@@ -1,7 +1,5 @@
 """The top of the report: how good the map is, what it covered and what it cost."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -18,13 +16,6 @@ from airswarm.viz.page import Block, Headline, number
 from airswarm.wording import counted
 
 _METHODS = {"plume": "plume model", "idw": "IDW", "mean": "plain mean", "ppasi": "PPASI", "stations": "stations alone"}
-
-
-def part(summary: dict[str, Any], *keys: str) -> dict[str, Any]:
-    """A section of the summary without its null values; empty if it is absent."""
-    for key in keys:
-        summary = summary.get(key) or {}
-    return {key: value for key, value in summary.items() if value is not None}
 
 
 def method_name(method: str) -> str:
@@ -44,8 +35,10 @@ def answers(results: Results) -> Block:
     if isinstance(summary, MapSummary):
         start = pd.Timestamp(summary.window[0]) if summary.window else None
         air = _worst_air(results) if "aqi" in results.field else _highest(results, species)
-        return page.headlines(air, _held_out(summary, species), _supported(results), _found(results.sources, start))
-    found = _matched(summary.sources) if summary.sources.true else _found(results.sources, None)
+        found = _found(results.sources, _named([*summary.map.pollutants, "pm25"][0], species), start)
+        return page.headlines(air, _held_out(summary, species), _supported(results), found)
+    leading = _named(summary.map.pollutant, species)
+    found = _matched(summary.sources) if summary.sources.true else _found(results.sources, leading, None)
     return page.headlines(_quality(summary.map, species), _coverage(summary), _cost(summary), found)
 
 
@@ -111,11 +104,12 @@ def _matched(scores: SourceScores) -> Headline:
     return Headline("Did it find the sources?", str(scores.found), f"of {scores.true}", " ".join(notes))
 
 
-def _found(sources: pd.DataFrame, start: pd.Timestamp | None) -> Headline | None:
+def _found(sources: pd.DataFrame, emitted: Species, start: pd.Timestamp | None) -> Headline | None:
     if not len(sources):
         return None
     first = described(sources.sort_values("rate_g_s", ascending=False), start).iloc[0]
-    note = ("The strongest: " if len(sources) > 1 else "") + "; ".join(filter(None, first)) + "."
+    which = f"{emitted.label}, the strongest" if len(sources) > 1 else emitted.label
+    note = f"{which}: {'; '.join(filter(None, first))}. Limits are 90%."
     return Headline("Where does it come from?", str(len(sources)), "source" + "s" * (len(sources) > 1), note)
 
 
