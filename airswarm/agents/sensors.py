@@ -56,9 +56,12 @@ class Sensors:
 
     def _normal(self, purpose: str, *moment: int) -> np.ndarray:
         """(count, species) draws. Each species past the six has its own stream, so adding one shifts no other."""
-        names = self._seed, purpose, self._group, *moment
-        further = [stream(*names, name).standard_normal(self._count) for name in self._species.names[len(CRITERIA) :]]
-        return np.column_stack([stream(*names).standard_normal((self._count, len(CRITERIA))), *further])
+        seed = self._seed
+        names: tuple[str | int, ...] = purpose, self._group, *moment
+        further = [
+            stream(seed, *names, name).standard_normal(self._count) for name in self._species.names[len(CRITERIA) :]
+        ]
+        return np.column_stack([stream(seed, *names).standard_normal((self._count, len(CRITERIA))), *further])
 
     def _lagged(self, t_s: float, rows: np.ndarray, air: np.ndarray) -> np.ndarray:
         """A first-order response, exact where the air changes linearly between two readings."""

@@ -28,7 +28,7 @@ def rough_voxels(centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     The midpoint rule errs by a 24th of the second differences, which are large near sources. Traffic's fumes fall off
     within the lowest layer, where no difference between centres shows it.
     """
-    curvature = np.zeros(centres.shape)
+    curvature: np.ndarray = np.zeros(centres.shape)
     for axis in (1, 2, 3):
         if centres.shape[axis] > 2:
             rim = [(1, 1) if other == axis else (0, 0) for other in range(4)]

@@ -1,4 +1,4 @@
-"""Phones' readings as sums per map cell, so that no position leaves a phone."""
+"""Phones' readings as differentially private sums per map cell, so that no position leaves a phone."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,14 @@ import numpy as np
 from pydantic import Field
 
 from airswarm.environment.area import Area
-from airswarm.environment.pollutants import Pollutant
+from airswarm.environment.species import BUILT_IN, Species, SpeciesName
 from airswarm.learning.federation.task import Records, Updates
 from airswarm.settings import Settings
 
 MAX_CELLS = 10_000
 CLIP_FACTOR = {"pm25": 1, "pm10": 1.5, "no2": 1, "so2": 1, "o3": 1, "co": 15}
-TYPICAL_UG_M3 = {"pm25": 35, "pm10": 60, "no2": 35, "so2": 10, "o3": 60, "co": 700}
-"""Public stand-ins for the stations' mean, where there is no station."""
+"""In multiples of `clip_ug_m3`. For any other species it is the ratio of its typical level to PM2.5's."""
+_REFERENCE = BUILT_IN["pm25"]
 PRESENCE_SCALE = 0.5  # counts are sent smaller than values: their noise matters less, and the norm is shared
 
 
@@ -24,8 +24,8 @@ class CellSettings(Settings):
     """Side of a cell. Smaller cells show more, and hold fewer phones to outweigh the noise."""
     clip_ug_m3: float = Field(30, gt=0, le=100_000)
     """A phone reports its difference from the stations' mean, cut off at this for PM2.5 (15 times it for CO)."""
-    pollutants: tuple[Pollutant, ...] = Field(("pm25",), min_length=1, max_length=6)
-    """What is summed. Each further pollutant adds noise to all."""
+    pollutants: tuple[SpeciesName, ...] | None = Field(None, min_length=1)
+    """What is summed; by default the map's leading species. Each further pollutant adds noise to all."""
     releases: int = Field(1, ge=1, le=1000)
     """The map's window is split into this many spans, each with its own sums and its part of the budget."""
 
@@ -48,6 +48,8 @@ class CellSums:
     span_s: tuple[float, float] = (0, 0)
     reference: tuple[float, ...] = ()
     """The public level of each pollutant, from which differences are taken."""
+    species: tuple[Species, ...] = (_REFERENCE,)
+    """What the columns of `values` hold."""
 
     @property
     def centres(self) -> np.ndarray:
@@ -57,16 +59,17 @@ class CellSums:
 
     @property
     def size(self) -> int:
-        return len(self.centres) * (1 + len(self.settings.pollutants))
+        return len(self.centres) * (1 + len(self.species))
 
     @property
     def clip(self) -> float:
         """The largest norm that an update can have."""
-        return (PRESENCE_SCALE**self.norm + len(self.settings.pollutants)) ** (1 / self.norm)
+        return (PRESENCE_SCALE**self.norm + len(self.species)) ** (1 / self.norm)
 
     @property
-    def _limit_ug_m3(self) -> np.ndarray:
-        return self.settings.clip_ug_m3 * np.array([CLIP_FACTOR[name] for name in self.settings.pollutants])
+    def _limits(self) -> np.ndarray:
+        factors = [CLIP_FACTOR.get(one.name, one.typical / _REFERENCE.typical) for one in self.species]
+        return self.settings.clip_ug_m3 * np.array(factors)
 
     def initial(self) -> np.ndarray:
         return np.zeros(self.size, np.float32)
@@ -80,7 +83,7 @@ class CellSums:
         slot = (np.searchsorted(devices, records["device"][used]) * across[0] + column) * across[1] + row
         shape = len(devices), across.prod()
         counts = np.bincount(slot, minlength=np.prod(shape)).reshape(shape)
-        differences = (records["values"][used] - self.reference) / self._limit_ug_m3
+        differences = (records["values"][used] - self.reference) / self._limits
         sums = np.stack([np.bincount(slot, part, np.prod(shape)).reshape(shape) for part in differences.T], axis=-1)
         means = np.clip(sums / np.maximum(counts, 1)[..., None], -1, 1)
         samples = counts.sum(axis=1)
@@ -100,6 +103,6 @@ class CellSums:
         variance = (noise_sd**2 + (difference * phones_sd) ** 2) / phones**2 + 1 / (9 * phones)
         return (
             self.centres[seen],
-            self.reference + difference * self._limit_ug_m3,
-            np.sqrt(variance) * self._limit_ug_m3,
+            self.reference + difference * self._limits,
+            np.sqrt(variance) * self._limits,
         )

@@ -1,12 +1,12 @@
 """The `pollutants` task: from a device's own recent readings, predict their change some minutes ahead."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from airswarm.environment.pollutants import Pollutant
+from airswarm.environment.species import BUILT_IN, SpeciesName, SpeciesSet
 from airswarm.learning.federation.mlp import Mlp
 from airswarm.learning.federation.settings import TaskSettings
 from airswarm.learning.federation.supervised import Supervised
@@ -17,14 +17,15 @@ LOOK_BACK_STEPS = (3, 10, 30)
 KEPT_STEPS = 120
 FEATURES = len(LOOK_BACK_STEPS) + 1
 QUIET_UG_M3 = {"pm25": 3, "pm10": 5, "no2": 5, "so2": 3, "o3": 5, "co": 60}
-"""Public constants: the least scale that a change is measured against."""
+"""Public constants: the least scale that a change is measured against. Other species take it from their noise."""
+QUIET_NOISES = 1.5
 LARGEST_TARGET = 3.0  # scales; a jump into a plume cannot be foreseen, and would swamp a clipped update
 
 
 class PollutantSettings(TaskSettings):
     """Every device trains a small network on its own readings."""
 
-    targets: tuple[Pollutant, ...] = Field(("pm25", "no2", "so2", "o3"), min_length=1, max_length=6)
+    targets: tuple[SpeciesName, ...] = Field(("pm25", "no2", "so2", "o3"), min_length=1)
     """One pollutant, or several to predict jointly."""
     horizon_min: float = Field(5, ge=1, le=30)
     """How far ahead."""
@@ -66,6 +67,7 @@ class Nowcast:
     settings: PollutantSettings
     step_s: float
     seed: int
+    species: SpeciesSet = field(default_factory=lambda: BUILT_IN)
 
     @property
     def model(self) -> Mlp:
@@ -109,9 +111,10 @@ class Nowcast:
 
         now = series[row, step]
         means = [recent(sums, back) for back in LOOK_BACK_STEPS]
-        quiet = np.array([QUIET_UG_M3[name] for name in self.settings.targets]) + 0.05 * means[-1]
-        unrest = np.maximum(recent(squares, LOOK_BACK_STEPS[-1]) - means[-1] ** 2, 0) + (now - means[-1]) ** 2
-        scale = np.sqrt(quiet**2 + unrest / 2)
+        floors = [QUIET_UG_M3.get(name, QUIET_NOISES * self.species[name].noise) for name in self.settings.targets]
+        quiet = np.maximum(np.array(floors) + 0.05 * means[-1], 1e-9)
+        variance = np.maximum(recent(squares, LOOK_BACK_STEPS[-1]) - means[-1] ** 2, 0) + (now - means[-1]) ** 2
+        scale = np.sqrt(quiet**2 + variance / 2)
         x = np.concatenate([*((now - mean) / scale for mean in means), 1 - quiet / scale], axis=1)
         return Examples(devices[row], step + first, x.astype(np.float32), series[row, step + ahead] - now, scale)
 

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from airswarm.errors import InputError, suggest
-from airswarm.scenarios.checking import checked, unknown_key
+from airswarm.scenarios.checking import checked, is_known, unknown_key
 from airswarm.scenarios.document import Document, Key, dotted, parse_document
 from airswarm.scenarios.shapes import Shape
 
@@ -78,7 +78,7 @@ def _step(holder: Any, shape: Shape, part: str, option: str, key: Key, root: Sha
             return int(part)
         valid = [*filter(None, names), *map(str, range(len(holder) + 1))]
         raise InputError(f"{option} {dotted(key)} has no item {part!r}. {suggest(part, valid)}")
-    if part in shape.fields or (part and shape.is_open_mapping):
+    if part and is_known(part, holder.get(part), shape):
         return part
     if not shape.fields:
         raise InputError(f"{option} {dotted(key)} has no keys under it. Set {dotted(key)} itself.")

@@ -22,7 +22,7 @@ def checked(document: Document, value: Any, shape: Shape, key: Key, folder: Path
         value = {"path": value}  # a section about files may be given as the files alone
     if isinstance(value, dict) and (shape.fields or shape.is_open_mapping):
         for name in value:
-            if name not in shape.fields and not shape.is_open_mapping:
+            if not is_known(name, value[name], shape):
                 raise document.error((*key, name), unknown_key(str(name), shape, root))
         return {n: checked(document, v, shape.child(n), (*key, n), folder, root) for n, v in value.items()}
     if isinstance(value, list) and shape.is_list:
@@ -36,6 +36,15 @@ def checked(document: Document, value: Any, shape: Shape, key: Key, folder: Path
     if not _fits(value, shape):
         raise document.error(key, _wrong_type(value, shape))
     return value
+
+
+def is_known(name: Any, value: Any, shape: Shape) -> bool:
+    """Whether a section may hold `value` under `name`. An entry of the user's own is known by its required keys."""
+    if name in shape.fields or shape.is_open_mapping:
+        return True
+    required = {key for key, field in shape.child(str(name)).fields.items() if field.is_required()}
+    named = isinstance(value, dict) and required <= value.keys()
+    return bool(shape.extra) and (named or not get_close_matches(str(name).lower(), shape.fields, n=1, cutoff=0.75))
 
 
 def unknown_key(name: str, shape: Shape, root: Shape) -> str:

@@ -1,4 +1,4 @@
-"""The user's own files that a scenario rests on."""
+"""The user's own files and code that a scenario rests on."""
 
 from pathlib import Path
 
@@ -13,3 +13,13 @@ def input_files(scenario: Scenario) -> set[Path]:
 
         files |= {*find_files(scenario.observations.path), scenario.observations.stations}
     return {Path(file) for file in files if file}
+
+
+def own_plugins(scenario: Scenario) -> set[str]:
+    """Every `module:Name` that `scenario` gives."""
+    names = [scenario.map.method, *(swarm.planner for swarm in scenario.uavs.resolved().values())]
+    names += [own.agent for own in scenario.agents.values()]
+    names += [
+        getattr(task, key, None) or "" for _, task in scenario.learning for key in ("algorithm", "task", "scorer")
+    ]
+    return {name for name in names if ":" in name}

@@ -5,14 +5,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from airswarm.environment.truth.settings import MEASURED
 from airswarm.errors import InputError, suggest
 from airswarm.scenarios.changes import Changes, apply_changes, plain
 from airswarm.scenarios.checking import Model, checked, validated
-from airswarm.scenarios.document import Document, read_document, write_yaml
+from airswarm.scenarios.document import Document, Key, read_document, write_yaml
 from airswarm.scenarios.schema import Scenario
 from airswarm.scenarios.shapes import Shape
 
 ScenarioSource = str | PathLike[str] | Mapping[str, Any] | Scenario
+_MEASURED_AS = {"wind_speed_m_s": "wind_speed", "wind_dir_deg": "wind_dir"}
 
 
 def built_in_scenarios() -> dict[str, Path]:
@@ -70,5 +72,19 @@ def _settings(document: Document, model: type[Model], folder: Path, changes: Cha
                 ("format",), f"{stated} is newer than this airswarm reads ({newest}). Upgrade airswarm."
             )
     document.data = checked(document, document.data, root, (), folder, root)
+    before = dict(document.places)
     apply_changes(document, changes, root)
+    if model is Scenario:
+        _outrank_observed_weather(document, {key for key, place in document.places.items() if before.get(key) != place})
     return validated(document, model)
+
+
+def _outrank_observed_weather(document: Document, changed: set[Key]) -> None:
+    """Weather that was asked for by a change is no longer taken from station files, unless another says so."""
+    weather, observations = document.data.get("weather"), document.data.get("observations")
+    if not (isinstance(weather, dict) and isinstance(observations, dict)) or ("observations", "weather") in changed:
+        return
+    asked = {_MEASURED_AS.get(name, name) for name in weather if changed & {("weather",), ("weather", name)}}
+    taken = observations.get("weather", MEASURED)
+    if isinstance(taken, list | tuple) and asked & set(MEASURED):
+        observations["weather"] = [name for name in taken if name not in tuple(asked)]

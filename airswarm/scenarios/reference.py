@@ -134,6 +134,7 @@ def _lines(shape: Shape, given: dict[str, Any], section: BaseModel | None, inden
                 yield from (f"{indent}  {_spelled(key)}: {_spelled(item)}" for key, item in value.items())
         else:
             yield line(f"{name}: {_spelled(given.get(name, default))}", name in given)
+    yield from (f"{indent}{_spelled(name)}: {_spelled(given[name])}" for name in given if name not in shape.fields)
 
 
 def _tables(shape: Shape, section: BaseModel | None, path: str, meaning: str) -> Iterator[str]:
@@ -159,6 +160,9 @@ def _tables(shape: Shape, section: BaseModel | None, path: str, meaning: str) ->
         shown = "required" if field.is_required() else f"`{_spelled(default)}`"
         cells = [f"`{name}`", shown, ", ".join([inner.in_words, *bounds]), meaning]
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+    if shape.extra:
+        own = shape.child("")
+        below.append((own, None, f"{path}.NAME", str(own.options[0].__doc__)))
     yield ""
     for entry in below:
         yield from _tables(*entry)

@@ -6,16 +6,15 @@ from pydantic import Field, model_validator
 
 from airswarm.agents.computer import Computer
 from airswarm.agents.flight.settings import FaultSettings, UavSettings
-from airswarm.agents.ground.settings import PhoneSettings, StationSettings
+from airswarm.agents.ground.settings import AgentKind, AgentSettings, PhoneSettings, StationSettings
 from airswarm.agents.radio import RadioSettings
 from airswarm.agents.sensors import SensorSettings
 from airswarm.environment.truth.settings import WorldSettings
+from airswarm.errors import suggest
 from airswarm.learning.cells import MAX_CELLS
-from airswarm.learning.forecast.settings import OutlookSettings
 from airswarm.learning.mapping.settings import MapSettings
-from airswarm.learning.nowcast import PollutantSettings
 from airswarm.learning.privacy.settings import PrivacySettings
-from airswarm.learning.vision.settings import VisionSettings
+from airswarm.scenarios.learning import LearningSettings
 from airswarm.settings import Settings
 
 MAX_READINGS = 50_000_000
@@ -38,14 +37,6 @@ class EquippedUavs(UavSettings):
 
     instrument: UavSensor = UavSensor()
     computer: Computer = Computer(gmac_s=10, power_w=8)
-
-
-class LearningSettings(Settings):
-    """The federated tasks. One that is left out, or null, does not run."""
-
-    pollutants: PollutantSettings | None = None
-    vision: VisionSettings | None = None
-    forecast: OutlookSettings | None = None
 
 
 class ScoringSettings(Settings):
@@ -77,6 +68,8 @@ class Scenario(WorldSettings):
     uavs: EquippedUavs = EquippedUavs()
     phones: PhoneSettings = PhoneSettings()
     stations: StationSettings = StationSettings()
+    agents: dict[AgentKind, AgentSettings] = Field({}, max_length=20)
+    """Kinds of agent of your own, by name."""
     radio: RadioSettings = RadioSettings()
     faults: tuple[FaultSettings, ...] = ()
     """Things that go wrong."""
@@ -97,14 +90,40 @@ class Scenario(WorldSettings):
         if self.phones.share == "summed" and (cells := self.phones.cells.across(self.area).prod()) > MAX_CELLS:
             raise ValueError(f"{cells:,} cells is over the limit of {MAX_CELLS:,}; raise phones.cells.size_m")
         stations = (self.stations.count or 0) + len(self.stations.sites)
-        groups = (self.phones.count, self.phones), (stations, self.stations), (len(uavs), self.uavs)
-        readings = sum(n * self.duration_min * 60 / self.every_s(part.instrument) for n, part in groups)
+        counts = {"phone": self.phones.count, "station": stations, "uav": len(uavs)}
+        counts |= {kind: own.count for kind, own in self.agents.items()}
+        per_s = sum(counts[kind] / self.every_s(part.instrument) for kind, part in self.equipment.items())
+        readings = per_s * self.duration_min * 60
         if readings > MAX_READINGS:
             raise ValueError(
                 f"{readings:,.0f} readings is over the limit of {MAX_READINGS:,}; "
                 "lower duration_min or the counts, or raise instrument.interval_s"
             )
         return self
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        self.require_species(self.map.pollutants or (), "map.pollutants")
+        self.require_species(self.phones.cells.pollutants or (), "phones.cells.pollutants")
+        if self.learning.pollutants:
+            self.require_species(self.learning.pollutants.targets, "learning.pollutants.targets")
+        labels = [*self.equipment, "sensor", "camera"]
+        for name, task in self.learning.own.items():
+            for label in task.devices:
+                if label not in labels:
+                    raise ValueError(f"learning.{name}.devices: there is no kind '{label}'. {suggest(label, labels)}")
+        return self
+
+    @property
+    def equipment(self) -> dict[str, PhoneSettings | StationSettings | EquippedUavs | AgentSettings]:
+        """By kind of agent, the section that has its `instrument` and `computer`."""
+        return {"phone": self.phones, "station": self.stations, "uav": self.uavs, **self.agents}
+
+    @property
+    def mapped_species(self) -> tuple[str, ...]:
+        """The first leads the map, the planners and the scores: what the sources are known by, if that is mapped."""
+        names = self.air_species.only(self.map.pollutants or self.air_species).names
+        return tuple(sorted(names, key=lambda name: name != self.lead_species))
 
     def every_s(self, instrument: SensorSettings) -> float:
         """An instrument's interval in whole ticks."""

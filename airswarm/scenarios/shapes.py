@@ -4,6 +4,7 @@ import datetime
 import types
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from inspect import get_annotations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -27,6 +28,12 @@ class Shape:
     def fields(self) -> dict[str, FieldInfo]:
         models = [option for option in self.options if isinstance(option, type) and issubclass(option, BaseModel)]
         return {name: field for model in models for name, field in model.model_fields.items()}
+
+    @property
+    def extra(self) -> list[Any]:
+        """What a section allows under names of the user's choice, beside its `fields`."""
+        annotations = [get_annotations(option) for option in self.options if isinstance(option, type)]
+        return [get_args(own["__pydantic_extra__"])[1] for own in annotations if _is_open(own)]
 
     @property
     def choices(self) -> list[Any]:
@@ -66,7 +73,7 @@ class Shape:
     def child(self, key: str | int) -> "Shape":
         if key in self.fields:
             return Shape.of(self.fields[str(key)].annotation)
-        inner: list[Any] = []
+        inner = self.extra if isinstance(key, str) else []
         for option in self.options:
             origin, arguments = get_origin(option) or option, get_args(option) or (Any,)
             if option is Any or (origin in (dict, Mapping) and isinstance(key, str)):
@@ -80,6 +87,10 @@ class Shape:
         for name in self.fields:
             yield (name,)
             yield from ((name, *below) for below in self.child(name).keys())  # noqa: SIM118
+
+
+def _is_open(annotations: dict[str, Any]) -> bool:
+    return get_origin(annotations.get("__pydantic_extra__")) is dict
 
 
 def _alternatives(annotation: Any) -> Iterator[Any]:

@@ -1,11 +1,14 @@
 """How much of the air has a recent reading nearby."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from airswarm.environment.area import Area
+from airswarm.scenarios.schema import Scenario
+from airswarm.simulator.logbook import AXES, SERVER, Logbook
 
 MAX_POINTS_A_SIDE, MAX_LAYERS = 400, 100
 READINGS_AT_ONCE = 100_000
@@ -44,6 +47,19 @@ class Coverage:
         return Covered(
             float(covered[1:].mean()), float(covered[0].mean()), float(ages_s.mean() / 60) if ages_s.size else None
         )
+
+
+def coverage_over_time(book: Logbook, scenario: Scenario, times_s: Sequence[float]) -> list[Covered]:
+    """At each of the rising `times_s`, by the readings of a map's window that had been delivered by then."""
+    coverage = Coverage(scenario.area, scenario.scoring.coverage_radius_m, scenario.scoring.coverage_height_m)
+    rows = np.flatnonzero(book.delivered & (book["_id"] != SERVER))  # sums and forecasts have been nowhere
+    rows = rows[np.argsort(book["delivered_s"][rows], kind="stable")]
+    arrivals = np.split(rows, np.searchsorted(book["delivered_s"][rows], times_s, "right"))
+    covered = []
+    for t_s, new in zip(times_s, arrivals[:-1], strict=True):
+        coverage.add(book["t_s"][new], np.column_stack([book[axis][new] for axis in AXES]))
+        covered.append(coverage.during(t_s - 60 * scenario.map.window_min, t_s))
+    return covered
 
 
 def _centres(extent_m: float, step_m: float, most: int) -> np.ndarray:

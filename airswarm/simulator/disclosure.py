@@ -10,12 +10,6 @@ from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.tracks import TRACKED_PHONES
 
 
-def privacy_summary(simulation: Any) -> dict[str, Any]:
-    releases = [(task.subject, task.rounds.federation.channel) for task in simulation.tasks]
-    reports = int(simulation.logbook.written(simulation.devices.phone_ids).max(initial=0))
-    return privacy_statement(simulation.settings, releases, simulation.privacy_ledger, reports)
-
-
 def privacy_statement(
     scenario: Scenario, releases: Sequence[tuple[str, Channel]], ledger: PrivacyLedger, phone_reports: int
 ) -> dict[str, Any]:

@@ -21,7 +21,16 @@ def idle_notes(scenario: Scenario, results: RunResults) -> list[str]:
         if getattr(scenario.learning, task) is not None and task not in summary.learning
     ]
     notes += [
-        _unopened(name, task, results.rounds[results.rounds["task"] == name], scenario.privacy.min_cohort)
+        f"learning.{name} did not run, as there is no device of the kinds in learning.{name}.devices."
+        for name in scenario.learning.own
+        if name not in summary.learning
+    ]
+    if scenario.learning.forecast and summary.forecast is None:
+        notes.append("learning.forecast gave nothing, as no station's archive reached the server. Check the radio.")
+    notes += [
+        _unopened(
+            name, task, results.rounds[results.rounds["task"].str.split().str[0] == name], scenario.privacy.min_cohort
+        )
         for name, task in summary.learning.items()
         if task.applied <= task.rounds / 2 and task.rounds
     ]

@@ -1,48 +1,58 @@
 """The Mesa model: every agent, the network and the tasks on one SimPy clock."""
 
-from contextlib import nullcontext
-from typing import Any, Protocol
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, Self
 
 import mesa
 import numpy as np
+import pandas as pd
+from mesa.agent import AgentSet
+from threadpoolctl import ThreadpoolController
 
 from airswarm.agents.fleet.fleet import Fleet
+from airswarm.agents.ground.mobile import MobileAgents
 from airswarm.agents.ground.phones import Crowd
 from airswarm.agents.ground.stations import Stations
-from airswarm.environment.haze import visibility_m
 from airswarm.environment.truth.world import World
+from airswarm.errors import InputError, suggest
 from airswarm.learning.privacy.ledger import PrivacyLedger
 from airswarm.learning.vision.settings import VisionSettings
 from airswarm.progress import Progress, silent
+from airswarm.results.run import RunResults
 from airswarm.scenarios.schema import Scenario
-from airswarm.simulator.clock import Clock
+from airswarm.simulator.clock import Clock, Process
+from airswarm.simulator.coverage import Covered, coverage_over_time
 from airswarm.simulator.devices import Devices
+from airswarm.simulator.disclosure import privacy_statement
 from airswarm.simulator.hosts import Hosts
 from airswarm.simulator.hosts.placement import Actors
+from airswarm.simulator.knowledge import Knowledge
 from airswarm.simulator.logbook import Logbook
-from airswarm.simulator.network.knowledge import Knowledge
 from airswarm.simulator.network.routes import Router
 from airswarm.simulator.network.traffic import Network
-from airswarm.simulator.rounds import Process, Rounds
-from airswarm.simulator.sensing import Sensing
-from airswarm.simulator.tasks.cells import CellsTask
-from airswarm.simulator.tasks.pollutants import PollutantsTask
+from airswarm.simulator.outcome import Record, results_of, scene_of
+from airswarm.simulator.roster import roster
+from airswarm.simulator.running import RunningTask
+from airswarm.simulator.scoring.truth import Truth
+from airswarm.simulator.sensing import Sensing, observed_visibility_m
+from airswarm.simulator.tasks.base import FederatedTask
+from airswarm.simulator.tasks.context import Briefing, Infrastructure
 from airswarm.simulator.tracks import Tracks
 from airswarm.streams import stream
 
-
-class RunningTask(Protocol):
-    """Something that devices compute together. It starts its own processes on the clock."""
-
-    subject: str
-    """What the devices send, for the privacy statement."""
-    rounds: Rounds
-
-    def scores(self) -> dict[str, Any]:
-        """Called once after the last tick, while the hosts are still there."""
+if TYPE_CHECKING:
+    from airswarm.simulator.cameras import Cameras
 
 
 class Simulation(mesa.Model):
+    """`step` it while it is `running`, look at its `agents`, and `finish` it.
+
+    With Ray actors, use it in a `with` statement, so that they stop even if it is never finished.
+    """
+
     def __init__(self, scenario: Scenario, world: World, actors: Actors = 0, address: str | None = None) -> None:
         super().__init__(rng=stream(scenario.seed, "model"))
         # Mesa 4 has a `scenario` of its own.
@@ -50,7 +60,133 @@ class Simulation(mesa.Model):
         self.clock = Clock(scenario.tick_s, world.duration_s)
         self.window_s = max(0.0, self.clock.end_s - 60 * scenario.map.window_min), self.clock.end_s
         self.knowledge = Knowledge(world.start)
-        self.fleet = Fleet(
+        self.devices = devices = self._populate()
+        self.fleet = devices.fleet
+        self.network = Network(Router(scenario.radio, devices, world.area, scenario.faults), devices)
+        self.logbook = Logbook(devices.names, world.start, world.species, world.area.projection)
+        self.network.queues.append(self.logbook.queue)
+        self.sensing = Sensing(scenario, world, self.clock, devices, self.logbook)
+        self.knowledge.connect(devices, self.network, self.logbook, self.sensing.weather[:2])
+        self.tracks = Tracks(self.clock, devices, self.network)
+        self.privacy_ledger = PrivacyLedger(scenario.privacy, len(devices))
+        self.hosts = Hosts(devices.blocks(), actors, address, list(devices.names))
+        self.learning: dict[str, dict[str, Any]] = {}
+        """Each task's totals and scores, once the last tick has passed."""
+        self._roster = roster(scenario, devices)
+        self._tasks: list[RunningTask] = []
+        self._cameras: Cameras | None = None
+        self._threads, self._open = ThreadpoolController(), ExitStack()
+        self._tick: int | None = None
+        self._played_s = 0.0
+        self._record: Record | None = None
+        self._results: RunResults | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    @property
+    def t_s(self) -> float:
+        """Seconds since the start."""
+        return float(self.clock.now)
+
+    @property
+    def now(self) -> pd.Timestamp:
+        return pd.Timestamp(self.world.start) + pd.Timedelta(seconds=self.t_s)
+
+    @property
+    def uavs(self) -> AgentSet:
+        return self.of_kind("uav")
+
+    @property
+    def phones(self) -> AgentSet:
+        return self.of_kind("phone")
+
+    @property
+    def stations(self) -> AgentSet:
+        return self.of_kind("station")
+
+    @property
+    def tasks(self) -> dict[str, FederatedTask]:
+        return {running.name: running.task for running in self._tasks}
+
+    @property
+    def photos(self) -> dict[str, np.ndarray]:
+        return self._cameras.samples if self._cameras else {}
+
+    def of_kind(self, kind: str) -> AgentSet:
+        if kind not in self.devices.ids_of:
+            raise InputError(f"there is no kind of agent '{kind}'. {suggest(kind, self.devices.ids_of)}")
+        return self.agents.select(lambda agent: getattr(agent, "kind", None) == kind)
+
+    def readings(self) -> pd.DataFrame:
+        """The mapper's table of all that has reached the server."""
+        return self.logbook.at_server()
+
+    def coverage(self) -> Covered:
+        """Of the map's window that ends now."""
+        return coverage_over_time(self.logbook, self.settings, [self.t_s])[0]
+
+    def begin(self) -> None:
+        """Set up the cameras and the tasks, which is slow, and stop at time zero. The first `step` does so too."""
+        if self._tick is None:
+            with self._working():
+                self._add_tasks()
+                self.clock.process(self._ticks())
+                self.clock.run_through(0)
+                self._tick = 0
+
+    def step(self) -> None:
+        """Advance by one tick."""
+        if not self.running:
+            raise InputError("the run is over. Step only while `running` is true; `finish()` gives the results.")
+        self.begin()
+        with self._working():
+            self._tick = tick = (self._tick or 0) + 1
+            self.clock.run_through(tick * self.clock.tick_s)
+            if tick == self.clock.ticks:
+                self._record = self._conclude()
+                self.close()
+
+    def play(self, progress: Progress = silent) -> None:
+        """Step to the end."""
+        with self:
+            while self.running:
+                self.step()
+                progress("Flying and learning", self.t_s / self.clock.end_s)
+
+    def finish(self, progress: Progress = silent) -> RunResults:
+        """Play what is left, map what was delivered and score it."""
+        self.play(progress)
+        if self._record is None:
+            raise InputError("the run was closed or failed before its end, so it has no results. Start it again.")
+        if self._results is None:
+            with self._threads.limit(limits=1):
+                self._results = results_of(self._record, self.settings, self.world, self._played_s, progress)
+        return self._results
+
+    def close(self) -> None:
+        """End the run where it is, and stop its Ray actors."""
+        self.running = False
+        self._open.close()
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """One thread: the matrices are small, and sums that are split over threads round differently."""
+        started = time.perf_counter()
+        try:
+            with self._threads.limit(limits=1):
+                yield
+        except BaseException:
+            self.close()
+            raise
+        self._played_s += time.perf_counter() - started
+
+    def _populate(self) -> Devices:
+        scenario, world, seed = self.settings, self.world, self.settings.seed
+        fleet = Fleet(
             self,
             self.clock,
             scenario.uavs,
@@ -59,74 +195,98 @@ class Simulation(mesa.Model):
             weather=world.weather,
             window_s=self.window_s,
             tick_s=scenario.tick_s,
-            seed=scenario.seed,
+            seed=seed,
             faults=scenario.faults,
             knowledge=self.knowledge,
-            visibility_m=self._visibility_m,
+            visibility_m=partial(observed_visibility_m, world),
+            species=world.species[scenario.mapped_species[0]],
         )
-        crowd = Crowd(self, scenario.phones, world.city, scenario.seed)
-        stations = Stations(self, scenario.stations, world.area, world.observed_stations, scenario.seed)
-        self.devices = Devices(crowd, stations, self.fleet, scenario.uavs.computer)
-        self.network = Network(Router(scenario.radio, self.devices, world.area, scenario.faults), self.devices)
-        self.logbook = Logbook(self.devices.names, world.start)
-        self.network.queues.append(self.logbook.queue)
-        self.sensing = Sensing(scenario, world, self.clock, self.devices, self.logbook)
-        self.knowledge.connect(self.devices, self.network, self.logbook, self.sensing.wind)
-        self.tracks = Tracks(self.clock, self.devices, self.network)
-        self.privacy_ledger = PrivacyLedger(scenario.privacy, len(self.devices))
-        self.hosts = Hosts(self.devices.blocks(), actors, address, list(self.devices.names))
-        self.tasks: list[RunningTask] = []
-        self.learning: dict[str, dict[str, Any]] = {}
-        """Each task's totals and scores, once `play` has returned."""
-        self.photos: dict[str, np.ndarray] = {}
-
-    def play(self, progress: Progress = silent) -> None:
-        """Run to the end."""
-        self._add_tasks()
-        with self.hosts if self.tasks else nullcontext():
-            self.clock.process(self._ticks(progress))
-            self.clock.run(until=self.clock.end_s + self.clock.tick_s / 2)
-            self.learning = {task.rounds.name: {**task.rounds.summary(), **task.scores()} for task in self.tasks}
+        crowd = Crowd(self, scenario.phones, world.city, seed)
+        stations = Stations(self, scenario.stations, world.area, world.observed_stations, seed)
+        mobile = [
+            MobileAgents(self, kind, settings, world.area, world.city, scenario.tick_s, seed)
+            for kind, settings in scenario.agents.items()
+        ]
+        computers = {kind: part.computer for kind, part in scenario.equipment.items()}
+        return Devices(crowd, stations, mobile, fleet, computers)
 
     def _add_tasks(self) -> None:
-        scenario, devices = self.settings, self.devices
-        sensing = np.concatenate([devices.phone_ids, devices.station_ids, devices.uav_ids[self.sensing.uav_has_sensor]])
-        summed = scenario.phones.share == "summed" and scenario.phones.count > 0
-        trains = scenario.learning.pollutants is not None and sensing.size > 0
-        map_share = 0.0 if not summed else scenario.privacy.map_share if trains else 1.0
-        vision, vision_share = scenario.learning.vision, 0.0
-        if any(uav.settings.camera for uav in self.fleet.uavs):
+        scenario, world, sensing = self.settings, self.world, self.sensing
+        briefing = Briefing(
+            scenario.seed,
+            pd.Timestamp(world.start),
+            scenario.tick_s,
+            self.window_s,
+            world.area,
+            world.species,
+            scenario.mapped_species,
+            {kind: scenario.every_s(part.instrument) for kind, part in scenario.equipment.items()},
+            scenario.privacy,
+        )
+        parts = self.clock, self.devices, self.network, self.logbook, self.hosts, self.privacy_ledger
+        infrastructure = Infrastructure(
+            *parts,
+            weather=lambda: sensing.weather,
+            archive=world.history,
+            onboard={},
+            start_hosts=cache(partial(self._open.enter_context, self.hosts)),
+        )
+        self._tasks = [RunningTask(assignment, briefing, infrastructure) for assignment in self._roster]
+        if self.fleet.has_camera.any():
             from airswarm.simulator.cameras import Cameras  # torch and OpenCV take seconds to load
-            from airswarm.simulator.tasks.vision import VisionTask
 
-            cameras = Cameras(self, vision or VisionSettings())
-            if vision is not None:
-                self.tasks.append(VisionTask(self, vision, cameras))
-                vision_share = vision.budget_share or 0.0
-        if scenario.learning.pollutants is not None and trains:
-            share = 1 - max(map_share, vision_share)  # no device has both a camera and a part in the cell sums
-            self.tasks.append(PollutantsTask(self, scenario.learning.pollutants, sensing, share))
-        if summed:
-            self.tasks.append(CellsTask(self, map_share))
+            interval_s = (scenario.learning.vision or VisionSettings()).photo_interval_s
+            self._cameras = Cameras(world, infrastructure, interval_s, scenario.seed)
+            self._cameras.listeners += [running.see for running in self._tasks]
+            self.clock.process(self._cameras.watch())
+        sensing.listeners += [running.hear for running in self._tasks]
+        for running in self._tasks:
+            running.start(sensing.records(self.devices.ids[:0], np.empty((0, 3)), np.empty((0, len(world.species)))))
 
-    def _ticks(self, progress: Progress) -> Process:
-        clock = self.clock
+    def _ticks(self) -> Process:
+        clock, phone = self.clock, self.settings.phones.instrument
         self.tracks.step()
         for tick in range(1, clock.ticks + 1):
             yield clock.timeout(tick * clock.tick_s - clock.now)
             self.fleet.step()
+            for group in self.devices.mobile:
+                group.step(clock.now)
+            if clock.due(phone.interval_s):
+                self.devices.crowd.step(self.settings.every_s(phone))
             self.sensing.step()
             self.network.reroute(clock.now)
             self.network.carry(clock.tick_s)
             self.logbook.stamp(clock.now)
-            self.knowledge.step(clock.now, self.sensing.wind)
+            self.knowledge.step(clock.now, self.sensing.weather[:2])
             self.tracks.step()
             clock.announce_tick()
-            progress("Flying and learning", tick / clock.ticks)
 
-    def _visibility_m(self, t_s: float) -> float:
-        """As an observer on the ground would report it: over the mean haze along a line through the area."""
-        line = np.linspace([*-self.world.area.half_m, 10], [*self.world.area.half_m, 10], 16)
-        return float(
-            visibility_m(self.world.air.sample(t_s, line)[:, 0].mean(), self.world.weather.at(t_s).humidity_pct)
+    def _conclude(self) -> Record:
+        """Let the tasks end and be scored while their hosts are still there, and write down what happened."""
+        book, devices = self.logbook, self.devices
+        counted = {"taken": self.sensing.taken, "shared": book.count, "delivered": int(book.delivered.sum())}
+        truth = partial(Truth, self.world, haze=self._cameras.true_pm25 if self._cameras else {})
+        for running in self._tasks:
+            running.task.conclude()
+            if running.name != "forecast" or running.context.series:
+                self.learning[running.name] = running.figures(truth)
+        series = [(running.task.subject, rounds) for running in self._tasks for rounds in running.context.series]
+        releases = [(subject, rounds.federation.channel) for subject, rounds in series]
+        phone_reports = int(book.written(devices.phone_ids).max(initial=0))
+        return Record(
+            window_s=self.window_s,
+            logbook=book,
+            tracks=self.tracks,
+            rounds=[row for _, rounds in series for row in rounds.rows],
+            scene=partial(scene_of, self.world, self.settings.mapped_species[0], self.fleet, self.network.router),
+            photos=self.photos,
+            forecast=self.tasks.get("forecast"),
+            counts={"uavs": len(self.fleet), "phones": len(devices.crowd), "stations": len(devices.stations)}
+            | {group.kind: len(group) for group in devices.mobile},
+            energy_wh=devices.energy_wh(),
+            fleet=self.fleet.summary(),
+            readings=counted,
+            learning=self.learning,
+            privacy=privacy_statement(self.settings, releases, self.privacy_ledger, phone_reports),
+            timing={"planning_s": self.fleet.dispatch.planning_s, **self.hosts.usage()},
         )

@@ -1,126 +1,138 @@
-"""Federated rounds on the simulated clock: battery and radio decide who takes part."""
+"""Synchronous federated rounds on the simulated clock: battery and radio decide who takes part."""
 
-from collections.abc import Generator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import simpy
 
+from airswarm.learning.federation.client import Contribution
 from airswarm.learning.federation.rounds import Federation
 from airswarm.learning.federation.settings import TaskSettings
 from airswarm.learning.federation.task import Task
-from airswarm.simulator.network.traffic import Queue
+from airswarm.simulator.clock import Clock, Process
+from airswarm.simulator.devices import Devices
+from airswarm.simulator.hosts.host import Job
+from airswarm.simulator.network.traffic import Network, Queue
 
-if TYPE_CHECKING:
-    from airswarm.simulator.model import Simulation
-
-Process = Generator[simpy.Event, Any, None]
 INVITATION_BYTES = 256
+WEIGHT_BYTES = 4
+ROUND_TOTALS = "applied", "updates", "dropped", "diverged", "bytes"
+
+
+class Opened(NamedTuple):
+    """What the server learns from a round."""
+
+    total: np.ndarray
+    """(size,) the sum of the devices' clipped and noised vectors, each times its weight."""
+    contributors: int
+    noise_sd: float
+    """Of the differential privacy noise in each value of `total`."""
+
+
+@dataclass(frozen=True)
+class Medium:
+    """What rounds run over."""
+
+    clock: Clock
+    devices: Devices
+    network: Network
+    work: Callable[[Job, np.ndarray, str], list[Any]]
+    """Runs a job on the given devices' own records, wherever they are hosted."""
 
 
 class Rounds:
-    """One task's rounds among `members`, whose records are in the hosts under the task's `name`.
+    """A series of rounds of one `federation`. A task gets it from its context."""
 
-    `share` is its part of the privacy budget, or None for no noise.
-    """
-
-    def __init__(
-        self,
-        simulation: "Simulation",
-        name: str,
-        task: Task,
-        settings: TaskSettings,
-        members: np.ndarray,
-        share: float | None,
-        max_weight: int = 1,
-    ) -> None:
-        self.name, self.settings, self._simulation = name, settings, simulation
-        scenario = simulation.settings
-        self.federation = Federation(
-            task,
-            members,
-            settings,
-            scenario.privacy,
-            scenario.seed,
-            name=name,
-            share=share,
-            max_weight=max_weight,
-            ledger=simulation.privacy_ledger,
-        )
+    def __init__(self, name: str, federation: Federation, settings: TaskSettings, medium: Medium) -> None:
+        self.name, self.federation, self.settings, self._medium = name, federation, settings, medium
         self.rows: list[dict[str, Any]] = []
-        """One for each finished round; the task adds its `rmse`."""
+        """One for each finished round; a scorer may add its `rmse`."""
         self.weights: list[np.ndarray] = []
         """The server's after each of them."""
 
     def spread(self, first_s: float, last_s: float) -> Process:
         """Hold the rounds at even times from `first_s`, or sooner if they need it, to end by `last_s`."""
-        clock, count = self._simulation.clock, self.settings.rounds
+        clock, count = self._medium.clock, self.settings.rounds
         first_s = max(0, min(first_s, last_s - count * self.settings.deadline_s))
         deadline_s = min(self.settings.deadline_s, (last_s - first_s) / count)
-        starts = np.linspace(last_s - deadline_s, first_s, count)[::-1]
-        for start_s in starts:
-            while clock.now + clock.tick_s <= start_s + 1e-9:
-                yield clock.ticked
+        for start_s in np.linspace(last_s - deadline_s, first_s, count)[::-1]:
+            yield from clock.until(start_s)
             if clock.now >= last_s:
                 return
-            yield from self.hold(deadline_s, 4 * self.federation.task.size)
+            yield from self.hold(deadline_s=deadline_s)
 
-    def hold(self, deadline_s: float, model_bytes: int) -> Process:
-        """One round: invite who can be reached, send the model, let each train and seal, collect until the deadline."""
-        simulation, federation = self._simulation, self.federation
-        clock, network, devices = simulation.clock, simulation.network, simulation.devices
-        number = len(self.rows) + 1
-        invited = federation.invite(number, network.reachable(federation.devices))
-        work = simulation.hosts.map(self.name, federation.job(number), invited, f"round {number} of {self.name}")
+    def hold(
+        self, model: Task | None = None, *, deadline_s: float | None = None, model_bytes: int | None = None
+    ) -> Generator[simpy.Event, Any, Opened | None]:
+        """One round: invite who can be reached, send the model, let each work and seal, collect until the deadline.
+
+        `model` replaces the one so far, for this and later rounds; `model_bytes` is what the server sends each device,
+        by default its weights. `yield from` gives the opened sum, or None if too few arrived.
+        """
+        federation, number = self.federation, len(self.rows) + 1
+        federation.task = model or federation.task
+        invited = federation.invite(number, self._medium.network.reachable(federation.devices))
+        work = self._medium.work(federation.job(number), invited, f"round {number} of {self.name}")
+        down_bytes = INVITATION_BYTES + (WEIGHT_BYTES * federation.task.size if model_bytes is None else model_bytes)
+        deadline_s = self.settings.deadline_s if deadline_s is None else deadline_s
+        arrived, sent_bytes = yield from self._exchange(invited, work, down_bytes, deadline_s)
+        outcome, channel = federation.close(number, work, arrived), federation.channel
+        self.weights.append(federation.weights.copy())
+        self.rows.append(
+            {
+                "task": self.name,
+                "round": number,
+                "t_s": float(self._medium.clock.now),
+                "invited": channel.cohort,
+                "updates": outcome.updates,
+                "dropped": channel.cohort - outcome.updates,
+                "diverged": outcome.diverged,
+                "bytes": round(sent_bytes),
+                "epsilon": outcome.epsilon,
+                "applied": outcome.applied,
+            }
+        )
+        if federation.opened is None:
+            return None
+        return Opened(federation.opened, outcome.updates, channel.noise_sd(outcome.updates))
+
+    def _exchange(
+        self, invited: np.ndarray, work: list[Contribution], down_bytes: int, deadline_s: float
+    ) -> Generator[simpy.Event, Any, tuple[np.ndarray, float]]:
+        """Spend the time and energy of download, computation and upload. Gives who made it, and the bytes moved."""
+        clock, devices, network = self._medium.clock, self._medium.devices, self._medium.network
         macs = np.zeros(len(devices))
         for contribution in work:
             macs[contribution.sealed.devices] = contribution.macs
-
         down, up = Queue(len(devices), inbound=True), Queue(len(devices))
-        down.waiting[invited] = INVITATION_BYTES + model_bytes
+        down.waiting[invited] = down_bytes
         network.queues += [down, up]
         receiving, computing, sending = invited, invited[:0], invited[:0]
         ready_s = np.zeros(len(devices))
         close_s = clock.now + max(deadline_s, 2 * clock.tick_s)  # a tick each way is the least that a round can take
-        while (receiving.size or computing.size or up.waiting.any()) and clock.now + clock.tick_s <= close_s + 1e-9:
+        while (receiving.size or computing.size or up.waiting.any()) and clock.ticks_by(close_s):
             yield clock.ticked
             received = down.waiting[receiving] == 0
             started, receiving = receiving[received], receiving[~received]
             ready_s[started] = clock.now - clock.tick_s + devices.compute(started, macs[started])
             computing = np.concatenate([computing, started])
             done = ready_s[computing] <= clock.now
-            up.waiting[computing[done]] = federation.channel.bytes_up
+            up.waiting[computing[done]] = self.federation.channel.bytes_up
             sending, computing = np.concatenate([sending, computing[done]]), computing[~done]
         network.queues.remove(down)
         network.queues.remove(up)
+        return sending[up.waiting[sending] == 0], up.sent.sum() + down.sent.sum()
 
-        outcome = federation.close(number, work, sending[up.waiting[sending] == 0])
-        self.weights.append(federation.weights.copy())
-        self.rows.append(
-            {
-                "task": self.name,
-                "round": number,
-                "t_s": float(clock.now),
-                "invited": federation.channel.cohort,
-                "updates": outcome.updates,
-                "dropped": federation.channel.cohort - outcome.updates,
-                "diverged": outcome.diverged,
-                "bytes": round(up.sent.sum() + down.sent.sum()),
-                "epsilon": outcome.epsilon,
-                "applied": outcome.applied,
-            }
-        )
 
-    def summary(self) -> dict[str, Any]:
-        """Totals over the rounds. `epsilon` is a member's total over all tasks."""
-        federation = self.federation
-        return {
-            "rounds": len(self.rows),
-            **{
-                key: sum(row[key] for row in self.rows)
-                for key in ("applied", "updates", "dropped", "diverged", "bytes")
-            },
-            "epsilon": federation.ledger.epsilon(federation.devices) if federation.channel.cost else None,
-            "weights": federation.task.size,
-            "minimum": federation.channel.minimum,
-        }
+def round_totals(series: list[Rounds]) -> dict[str, Any]:
+    """Totals over a task's rounds. `epsilon` is a member's total over all tasks."""
+    rows, federations = [row for rounds in series for row in rounds.rows], [rounds.federation for rounds in series]
+    return {
+        "rounds": len(rows),
+        **{key: sum(row[key] for row in rows) for key in ROUND_TOTALS},
+        "epsilon": max((one.ledger.epsilon(one.devices) or 0 for one in federations if one.channel.cost), default=None),
+        "weights": sum(one.task.size for one in federations),
+        "minimum": max((one.channel.minimum for one in federations), default=None),
+    }

@@ -12,7 +12,7 @@ TRACKED_PHONES = 1000
 
 
 class Tracks:
-    """UAVs at every tick, the first thousand phones each minute, and the stations once."""
+    """UAVs at every tick, the first thousand of each kind on the ground each minute, and the stations once."""
 
     def __init__(self, clock: Clock, devices: Devices, network: Network) -> None:
         self._clock, self._devices, self._network = clock, devices, network
@@ -24,16 +24,17 @@ class Tracks:
 
     def step(self) -> None:
         clock, devices, network = self._clock, self._devices, self._network
-        fleet, crowd = devices.fleet, devices.crowd
+        fleet = devices.fleet
         hops = [*devices.names[devices.uav_ids], "server"]
         links = [hops[hop] if hop >= 0 else None for hop in network.mesh.next_hop]
         self._add(devices.uav_ids, fleet.position, fleet.ledger.charge, list(fleet.states), links)
         if clock.due(60) or clock.now >= clock.end_s:
             self.energy_wh[float(clock.now)] = devices.energy_wh()["total"]
-            ids = devices.phone_ids[:TRACKED_PHONES]
-            states = np.where(crowd.online[ids], "online", "offline").tolist()
-            links = ["server" if reached else None for reached in network.reachable(ids)]
-            self._add(ids, crowd.position[ids], crowd.ledger.charge[ids], states, links)
+            for group in (devices.crowd, *devices.mobile):
+                ids, rows = devices.ids_of[group.kind][:TRACKED_PHONES], slice(TRACKED_PHONES)
+                states = np.where(group.online[rows], "online", "offline").tolist()
+                links = ["server" if reached else None for reached in network.reachable(ids)]
+                self._add(ids, group.position[rows], group.ledger.charge[rows], states, links)
 
     def table(self, world: World) -> pd.DataFrame:
         devices = self._devices

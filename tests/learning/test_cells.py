@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airswarm.environment.area import Area
+from airswarm.environment.species import BUILT_IN
 from airswarm.learning.cells import CellSettings, CellSums
 
 
@@ -15,7 +16,14 @@ def updates(task, device, xy, values):
 @given(st.integers(0, 1000), st.sampled_from([1, 2]))
 def test_no_phone_can_pass_the_norm_that_the_noise_is_made_for(seed, norm):
     rng = np.random.default_rng(seed)
-    task = CellSums(CellSettings(pollutants=("pm25", "co")), Area(), norm, (0, 2), (30, 700))
+    task = CellSums(
+        CellSettings(pollutants=("pm25", "co")),
+        Area(),
+        norm,
+        (0, 2),
+        (30, 700),
+        tuple(BUILT_IN.only(["pm25", "co"]).values()),
+    )
     vectors = updates(task, rng.integers(0, 9, 80), rng.uniform(-1600, 1600, (80, 2)), rng.lognormal(5, 3, (80, 2)))
     assert np.linalg.norm(vectors, norm, axis=1).max() <= task.clip + 1e-5
 

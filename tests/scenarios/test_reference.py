@@ -5,9 +5,9 @@ from pathlib import Path
 from jsonschema import Draft202012Validator
 
 from airswarm.scenarios.document import parse_document, read_document
+from airswarm.scenarios.learning import LearningSettings
 from airswarm.scenarios.loader import built_in_scenarios, load_scenario
 from airswarm.scenarios.reference import commented_scenario, json_schema, reference_page
-from airswarm.scenarios.schema import LearningSettings
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -44,7 +44,11 @@ def test_camera_only_drones_learn_from_stations_without_their_server(swarm):
     assert 0 < vision["labelled"] < vision["photos"]
     assert vision["applied"] > 0
     assert vision["epsilon"] is None
-    assert list(simulation.devices.names[simulation.tasks[0].rounds.federation.devices]) == ["uav-1", "uav-2", "uav-3"]
+    assert list(simulation.devices.names[simulation.tasks["vision"].rounds.federation.devices]) == [
+        "uav-1",
+        "uav-2",
+        "uav-3",
+    ]
     assert all(strip.shape == (128, 7 * 128, 3) for strip in simulation.photos.values())
 
 

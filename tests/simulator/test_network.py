@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -20,9 +18,7 @@ def hovering(small):
     def place(xs, changes=()):
         scenario = small({**WIFI_ONLY, "uavs.count": len(xs), "radio.masts": 1, **dict(changes)})
         simulation = Simulation(scenario, build_world(scenario, 0))
-        position = np.array([[x, 0, 100.0] for x in xs])
-        fleet = {"position": position, "airborne": np.ones(len(xs), bool), "alive": np.ones(len(xs), bool)}
-        simulation.devices.fleet = SimpleNamespace(ledger=simulation.fleet.ledger, **fleet)
+        simulation.fleet.position[:], simulation.fleet.airborne[:] = [[x, 0, 100.0] for x in xs], True
         simulation.network.reroute(0)
         simulation.network.queues.append(queue := Queue(len(xs)))
         return simulation, queue

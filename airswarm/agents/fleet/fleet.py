@@ -31,6 +31,7 @@ class Fleet(Operations):
     """Arrays have a row for each of `uavs`. Call `step` whenever the clock has moved on by a tick.
 
     `window_s` is the start and end of the period that will be mapped; the run ends with it. Planners follow `species`.
+    `closed` is ground to keep out of, in place of the settings' `no_fly`.
     """
 
     def __init__(
@@ -50,9 +51,13 @@ class Fleet(Operations):
         visibility_m: Callable[[float], float] = lambda t_s: math.inf,
         prior: Prior | None = None,
         species: Species = BUILT_IN["pm25"],
+        closed: shapely.Geometry | None = None,
     ) -> None:
         members = [(name, swarm) for name, swarm in settings.resolved().items() for _ in range(swarm.count)]
-        grounds, traffic = Grounds(env, settings, area, city.buildings, city.roof_m), Traffic(settings.separation_m)
+        grounds, traffic = (
+            Grounds(env, settings, area, city.buildings, city.roof_m, closed),
+            Traffic(settings.separation_m),
+        )
         aircraft, docks = [swarm for _, swarm in members], grounds.docks
         super().__init__(env, tick_s, aircraft, grounds, traffic, weather, visibility_m, stream(seed, "traffic"))
         self.uavs = [Uav(model, self, row, *member, docks[row % len(docks)]) for row, member in enumerate(members)]

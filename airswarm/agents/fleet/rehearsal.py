@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import mesa
 import numpy as np
 import pandas as pd
+import shapely
 import simpy
 
 from airswarm.agents.fleet.fleet import Fleet
@@ -61,6 +62,7 @@ def rehearse(
     faults: Sequence[FaultSettings] = (),
     seed: int = 0,
     prior: Prior | None = None,
+    closed: shapely.Geometry | None = None,
 ) -> Iterator[Fleet]:
     """Yield the fleet before it starts, and then after every tick."""
     env = simpy.Environment()
@@ -77,6 +79,7 @@ def rehearse(
         window_s=(0, duration_s),
         faults=faults,
         prior=prior,
+        closed=closed,
     )
     yield fleet
     while env.now < duration_s:

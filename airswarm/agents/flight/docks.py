@@ -74,9 +74,12 @@ class Grounds:
         area: Area,
         buildings: np.ndarray,
         roof_m: Callable[[np.ndarray], np.ndarray],
+        closed: shapely.Geometry | None = None,
     ) -> None:
         self._buildings, self._clearance_m = buildings, settings.clearance_m
-        zones = read_zones(settings.no_fly, area.projection) if settings.no_fly else shapely.Polygon()
+        zones = closed
+        if zones is None:
+            zones = read_zones(settings.no_fly, area.projection) if settings.no_fly else shapely.Polygon()
         wanted = _wanted_docks(settings, area, zones)
         # Docks outside the area are joined to it.
         rims = [shapely.Point(dock.x_m, dock.y_m).buffer(_RIM_M).envelope for dock in wanted]

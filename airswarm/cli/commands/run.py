@@ -78,13 +78,10 @@ def _rows(summary: RunSummary) -> list[tuple[str, str]]:
 
 
 def _map_rows(scores: MapScores) -> list[tuple[str, str]]:
-    from airswarm.environment.species import BUILT_IN
-
     if scores.rmse is None:
         return [("Map", "none: no reading reached the server")]
-    species = BUILT_IN[scores.pollutant]
     errors = f"RMSE {_figure(scores.rmse)}, MAE {_figure(scores.mae)}, street RMSE {_figure(scores.street_rmse)}"
-    rows = [("Map", f"{species.label} by {scores.method}, in {species.unit}: {errors}")]
+    rows = [("Map", f"{scores.label} by {scores.method}, in {scores.unit}: {errors}")]
     if ratios := scores.ratio_to_best:
         rivals = {name: rmse for name, rmse in scores.baselines.items() if name != scores.method and rmse is not None}
         listed = ", ".join(f"{name}{' alone' * (name == 'stations')} {_figure(rmse)}" for name, rmse in rivals.items())

@@ -61,6 +61,8 @@ class Federation:
         self.server = make_server(settings, task.initial())
         self.ledger = ledger or PrivacyLedger(privacy, int(self.devices.max()) + 1)
         self.history: list[Round] = []
+        self.opened: np.ndarray | None = None
+        """The last round's sum, if it was opened."""
         cohort = settings.invited(len(devices))
         self.turns = -(-settings.rounds * cohort // len(devices))
         """Devices take turns, so a small cohort means few releases each, and less noise."""
@@ -112,9 +114,11 @@ class Federation:
             self.ledger.charge(self.channel, sealed.devices)
             aggregator.add(sealed, None if on_time[sealed.devices].all() else on_time[sealed.devices])
         applied = aggregator.count >= self.channel.minimum
+        self.opened = None
         if applied:
             total = aggregator.total()
-            self.server.apply(self.channel.mean(self._key_holder.open(total), total))
+            self.opened = self._key_holder.open(total)
+            self.server.apply(self.channel.mean(self.opened, total))
         sent = sum(len(contribution.samples) for contribution in contributions)
         diverged = sum(int(contribution.diverged.sum()) for contribution in contributions)
         epsilon = self.ledger.epsilon(self.devices) if self.channel.cost else None

@@ -1,5 +1,7 @@
 """What a federated task is, and the form in which devices keep their data."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
@@ -32,6 +34,26 @@ class Task(Protocol):
 
     def train(self, weights: np.ndarray, records: Records, devices: np.ndarray, round: int) -> Updates:
         """Train each of `devices` (k,) from `weights` on its own rows of `records`, which may hold others' too."""
+
+
+@dataclass(frozen=True)
+class Relabelled:
+    """A task that knows its devices by other numbers, such as agencies whose work is each done at one station."""
+
+    task: Task
+    labels: Mapping[int, int]
+    """By the id of each device."""
+
+    @property
+    def size(self) -> int:
+        return self.task.size
+
+    def initial(self) -> np.ndarray:
+        return self.task.initial()
+
+    def train(self, weights: np.ndarray, records: Records, devices: np.ndarray, round: int) -> Updates:
+        owners, labels = (np.array([self.labels[one] for one in ids], int) for ids in (records["device"], devices))
+        return self.task.train(weights, records | {"device": owners}, labels, round)
 
 
 def rows_by_device(owner: np.ndarray, devices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Carrying a 3D map forward in time by what the stations under it expect."""
+"""Extrapolating a 3D map in time by what the stations under it expect."""
 
 from collections.abc import Sequence
 
@@ -42,7 +42,7 @@ def pattern_memory(readings: np.ndarray, leads: Sequence[int]) -> np.ndarray:
     return np.clip([np.sum(departure * ago(departure, lead)) / variance for lead in leads], 0, 1)
 
 
-def carried(field: np.ndarray, grid: Grid, sites: np.ndarray, ground: np.ndarray, memory: np.ndarray) -> np.ndarray:
+def extrapolate(field: np.ndarray, grid: Grid, sites: np.ndarray, ground: np.ndarray, memory: np.ndarray) -> np.ndarray:
     """(horizons, height, y, x) from the present `field` (height, y, x).
 
     `ground` (stations, 1 + horizons) holds the values at `sites` (stations, 2) now and at each horizon. Each layer

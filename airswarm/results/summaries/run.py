@@ -46,6 +46,8 @@ class MapScores(Section):
 
     method: str = "this map"
     pollutant: str = "pm25"
+    label: str | None = None
+    unit: str = "µg/m³"
     standard: str = "us"
     window_min: float = 0
     rmse: float | None = None

@@ -64,8 +64,8 @@ class Router:
         if self.carrier is None:
             mast = self._nearest.query(position[:, :2])[1]
             antenna = self.masts[mast]
-            wired = (ids >= len(devices.phone_ids)) & devices.online[ids]
-            wired &= ~np.isin(ids, devices.uav_ids[devices.fleet.airborne])
+            fixed = np.concatenate([devices.station_ids, devices.uav_ids[~devices.fleet.airborne]])
+            wired = np.isin(ids, fixed) & devices.online[ids]
         else:
             mast, antenna = np.zeros(len(ids), int), devices.fleet.position[self.carrier]
             working = working & on_air[devices.uav_ids[self.carrier]]

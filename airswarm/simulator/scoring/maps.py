@@ -1,21 +1,19 @@
 """Maps made from the delivered readings, and their errors against the truth. Both are means over each voxel."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from airswarm.environment.aqi import aqi_index, category_of
+from airswarm.environment.aqi import aqi_index, category_of, covers
 from airswarm.environment.fieldfile import field_dataset
-from airswarm.environment.pollutants import POLLUTANTS
 from airswarm.environment.truth.world import World
 from airswarm.environment.voxels import voxel_means
 from airswarm.learning.accuracy import root_mean_square
 from airswarm.learning.mapping.estimate import Estimate
 from airswarm.learning.mapping.fit import fit_map
-from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.mapping.volume import grid_bounds, map_volume
 from airswarm.progress import Progress, silent
 from airswarm.results.summaries.run import MapScores
@@ -79,11 +77,14 @@ class MapScorer:
         self,
         t_s: float,
         readings: pd.DataFrame,
-        settings: MapSettings | None = None,
+        quick: bool = False,
         earlier: Estimate | None = None,
         progress: Progress = silent,
     ) -> ScoredMap:
-        settings, grid, projection = settings or self.scenario.map, self.grid, self.world.area.projection
+        """A `quick` map is of the leading species alone, and at low effort."""
+        grid, projection, names = self.grid, self.world.area.projection, self._measured(readings)
+        changes = {"pollutants": names[:1], "effort": "low"} if quick else {"pollutants": names}
+        settings = self.scenario.map.model_copy(update=changes)
         from_s = max(0.0, t_s - 60 * settings.window_min)
         window, delivered = (self.time(from_s), self.time(t_s)), readings[readings["delivered_s"] <= t_s]
         mapped = map_volume(delivered, grid, projection, window, settings, self.scenario.seed, progress, earlier)
@@ -92,26 +93,29 @@ class MapScorer:
             name: voxel_means(mapped.field[name].to_numpy(), grid, estimate.mean)
             for name, estimate in mapped.estimates.items()
         }
-        truth = {name: air[POLLUTANTS.index(name)] for name in means}
+        truth = {name: air[self.world.species.index(name)] for name in means}
         variables = self.beside_truth(means, truth)
-        replaced = field_dataset(variables, grid, projection, window, settings.standard)
-        return ScoredMap(
-            t_s, mapped.field.assign(replaced[list(variables)]), mapped.sources, next(iter(mapped.estimates.values()))
-        )
+        replaced = self._dataset(variables, window=window)
+        field = mapped.field.assign(replaced[list(variables)]).assign_attrs(utc_offset_h=self.world.utc_offset_h)
+        return ScoredMap(t_s, field, mapped.sources, next(iter(mapped.estimates.values())))
+
+    def _measured(self, readings: pd.DataFrame) -> tuple[str, ...]:
+        """The species to map: those that the scenario names, or else the leading one and any other that was read."""
+        lead, *rest = self.scenario.mapped_species
+        return lead, *(name for name in rest if self.scenario.map.pollutants or readings[name].count())
 
     def beside_truth(self, maps: dict[str, np.ndarray], truth: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """The variables of a field: each map and its truth, and the AQI of both."""
-        maps, truth = (part | {"aqi": aqi_index(part, self.scenario.map.standard)} for part in (maps, truth))
+        """The variables of a field: each map and its truth, and the AQI of both if they have one."""
+        if covers(maps, standard := self.scenario.map.standard):
+            maps, truth = (part | {"aqi": aqi_index(part, standard)} for part in (maps, truth))
         return maps | {f"{name}_true": values for name, values in truth.items()}
 
     def checkpoints(self, readings: pd.DataFrame, end_s: float, progress: Progress) -> list[ScoredMap]:
         """Quick maps of the leading pollutant at even times before `end_s`, each starting from the one before."""
-        leading = min(self.scenario.map.pollutants or POLLUTANTS, key=POLLUTANTS.index)
-        quick = self.scenario.map.model_copy(update={"effort": "low", "pollutants": (leading,)})
         maps: list[ScoredMap] = []
         for t_s in np.linspace(0, end_s, self.scenario.scoring.checkpoints + 2)[1:-1].round():
             progress("Mapping along the way", t_s / end_s)
-            maps.append(self.map_at(float(t_s), readings, quick, maps[-1].estimate if maps else None))
+            maps.append(self.map_at(float(t_s), readings, quick=True, earlier=maps[-1].estimate if maps else None))
         return maps
 
     def frames(self, maps: list[ScoredMap]) -> xr.Dataset:
@@ -122,15 +126,18 @@ class MapScorer:
         return self.along_time(variables, [m.t_s for m in maps], maps[-1].field.attrs["averaging_min"])
 
     def along_time(self, variables: dict[str, np.ndarray], ends_s: list[float], averaging_min: float) -> xr.Dataset:
-        times, projection = [self.time(t_s) for t_s in ends_s], self.world.area.projection
-        return field_dataset(
-            variables, self.grid, projection, None, self.scenario.map.standard, times=times, averaging_min=averaging_min
-        )
+        return self._dataset(variables, times=[self.time(t_s) for t_s in ends_s], averaging_min=averaging_min)
+
+    def _dataset(self, variables: dict[str, np.ndarray], **when: Any) -> xr.Dataset:
+        world, standard = self.world, self.scenario.map.standard
+        described = {"species": world.species, "utc_offset_h": world.utc_offset_h, **when}
+        return field_dataset(variables, self.grid, world.area.projection, standard=standard, **described)
 
     def errors_from(self, readings: pd.DataFrame, final: ScoredMap, method: str) -> Errors:
         """Of the `final` map's pollutant and window, had it been made from `readings` by `method`."""
         job, grid = final.estimate.job, self.grid
         settings = self.scenario.map.model_copy(update={"method": method})
+        readings = self.world.species.describe(readings)
         fitted = fit_map(readings, job.pollutant, job.window, settings, self.scenario.seed, grid_bounds(grid))
         return Errors.of(voxel_means(fitted.mean(grid.points()).reshape(grid.shape), grid, fitted.mean), final.truth)
 
@@ -140,18 +147,19 @@ class MapScorer:
         own = Errors.of(field[final.pollutant].to_numpy(), final.truth)
         baselines = self._baselines(final, readings, own)
         rivals = {name: errors for name, errors in baselines.items() if name != settings.method and errors.rmse}
-        mapped = own.rmse is not None
-        categories = [category_of(field[key].to_numpy(), settings.standard) for key in ("aqi", "aqi_true")]
+        mapped, species = own.rmse is not None, self.world.species[final.pollutant]
         return MapScores(
             method=settings.method,
             pollutant=final.pollutant,
+            label=species.label,
+            unit=species.unit,
             standard=settings.standard,
             window_min=field.attrs["averaging_min"],
             rmse=own.rmse,
             mae=own.mae,
             street_rmse=own.street_rmse,
-            aqi_rmse=final.rmse("aqi"),
-            category_accuracy=float(np.mean(categories[0] == categories[1])) if mapped else None,
+            aqi_rmse=final.rmse("aqi") if "aqi" in field else None,
+            category_accuracy=self._category_accuracy(field) if mapped and "aqi" in field else None,
             interval_90=self._interval_share(final) if mapped else None,
             baselines={name: errors.rmse for name, errors in baselines.items()},
             baseline_mae={name: errors.mae for name, errors in baselines.items()},
@@ -162,8 +170,12 @@ class MapScorer:
                 for score, error, *others in zip(Errors._fields, own, *rivals.values(), strict=True)
                 if error is not None and (best := min(others, default=0))
             },
-            pollutants={name: final.rmse(name) for name in POLLUTANTS if name in field},
+            pollutants={name: final.rmse(name) for name in self.world.species if name in field},
         )
+
+    def _category_accuracy(self, field: xr.Dataset) -> float:
+        mapped, true = (category_of(field[key].to_numpy(), self.scenario.map.standard) for key in ("aqi", "aqi_true"))
+        return float(np.mean(mapped == true))
 
     def _baselines(self, final: ScoredMap, readings: pd.DataFrame, own: Errors) -> dict[str, Errors]:
         """Rival methods get the readings as the map calibrated them, so that only the interpolation differs."""

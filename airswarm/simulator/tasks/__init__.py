@@ -1,1 +1,1 @@
-"""What the devices compute together during a run."""
+"""What the devices compute together during a run. Nothing here may import the truth."""

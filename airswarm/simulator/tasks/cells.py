@@ -1,86 +1,64 @@
-"""`phones.share: summed` in a run: the phones reach the map only through the opened sums."""
+"""`phones.share: summed` in a run: the phones reach the map only through securely aggregated, noised sums."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from airswarm.agents.ground.phones import CARRIED_AT_M
-from airswarm.environment.pollutants import POLLUTANTS
-from airswarm.learning.cells import TYPICAL_UG_M3, CellSums
+from airswarm.learning.cells import CellSettings, CellSums
 from airswarm.learning.federation.settings import TaskSettings
-from airswarm.simulator.logbook import KINDS
-from airswarm.simulator.rounds import Process, Rounds
+from airswarm.learning.federation.task import Records
+from airswarm.simulator.clock import Process
+from airswarm.simulator.rounds import Opened
+from airswarm.simulator.tasks.base import FederatedTask
+from airswarm.simulator.tasks.context import TaskContext
 
-if TYPE_CHECKING:
-    from airswarm.simulator.model import Simulation
 
-
-class CellsTask:
+class CellsTask(FederatedTask):
     subject = "the phones' sums for the map"
 
-    def __init__(self, simulation: "Simulation", share: float) -> None:
-        self._simulation = simulation
-        scenario = simulation.settings
-        self._settings = scenario.phones.cells
-        self._task = CellSums(self._settings, scenario.area, norm=1 if scenario.privacy.noise == "laplace" else 2)
-        terms = TaskSettings(rounds=self._settings.releases, clip=self._task.clip)
-        self.rounds = Rounds(simulation, "cells", self._task, terms, simulation.devices.phone_ids, share)
-        self._columns = [POLLUTANTS.index(name) for name in self._settings.pollutants]
-        self._hear(np.empty(0, int), np.empty((0, 3)), np.empty((0, len(POLLUTANTS))))
-        simulation.sensing.listeners.append(self._hear)
-        simulation.clock.process(self._release())
+    def __init__(self, context: TaskContext) -> None:
+        super().__init__(context)
+        briefing = context.briefing
+        self._settings: CellSettings = context.settings
+        self._names = self._settings.pollutants or briefing.mapped[:1]
+        norm = 1 if briefing.privacy.noise == "laplace" else 2
+        species = tuple(briefing.species[name] for name in self._names)
+        self._sums = CellSums(self._settings, briefing.area, norm, species=species)
+        self.rounds = context.rounds(self._sums, settings=TaskSettings(rounds=self._settings.releases))
 
-    def scores(self) -> dict[str, Any]:
-        return {}
+    def hear(self, readings: Records) -> None:
+        kept = readings["t_s"] > self.context.briefing.window_s[0]
+        records = {
+            "t_s": readings["t_s"],
+            "xy": np.column_stack([readings["x_m"], readings["y_m"]]),
+            "values": np.column_stack([readings[name] for name in self._names]),
+        }
+        own = {name: column[kept].astype(np.float32) for name, column in records.items()}
+        self.context.keep({"device": readings["device"][kept], **own})
 
-    def _hear(self, ids: np.ndarray, position: np.ndarray, values: np.ndarray) -> None:
-        simulation = self._simulation
-        now = simulation.clock.now
-        kept = (ids < len(simulation.devices.phone_ids)) & (now > simulation.window_s[0])
-        if kept.any() or not ids.size:
-            records = {
-                "device": ids[kept],
-                "t_s": np.full(kept.sum(), now, np.float32),
-                "xy": position[kept, :2].astype(np.float32),
-                "values": values[kept][:, self._columns].astype(np.float32),
-            }
-            simulation.hosts.feed("cells", records)
-
-    def _release(self) -> Process:
-        simulation, federation = self._simulation, self.rounds.federation
-        clock, (from_s, to_s) = simulation.clock, simulation.window_s
-        deadline_s = max(min(self.rounds.settings.deadline_s, (to_s - from_s) / 4), 2 * clock.tick_s)
+    def run(self) -> Process:
+        context, (from_s, to_s) = self.context, self.context.briefing.window_s
+        deadline_s = max(min(self.rounds.settings.deadline_s, (to_s - from_s) / 4), 2 * context.briefing.tick_s)
         for end_s in np.linspace(from_s, to_s - deadline_s, self._settings.releases + 1)[1:]:
-            while clock.now + clock.tick_s <= end_s + 1e-9:
-                yield clock.ticked
-            span_s, from_s = (from_s, clock.now), clock.now
-            task = federation.task = replace(self._task, span_s=span_s, reference=self._stations_mean(span_s[0]))
-            before = federation.weights.copy()
-            yield from self.rounds.hold(deadline_s, model_bytes=0)
-            if (outcome := federation.history[-1]).applied:
-                channel = federation.channel
-                total = (federation.weights - before) * (channel.cohort if channel.cost else outcome.updates)
-                self._enter(task, total, channel.noise_sd(outcome.updates))
+            yield from context.until(end_s)
+            sums = replace(self._sums, span_s=(from_s, context.t_s), reference=self._stations_mean(from_s))
+            from_s = context.t_s
+            if opened := (yield from self.rounds.hold(sums, deadline_s=deadline_s, model_bytes=0)):
+                self._publish(sums, opened)
 
     def _stations_mean(self, from_s: float) -> tuple[float, ...]:
-        book = self._simulation.logbook
-        rows = (book["kind"] == KINDS.index("station")) & book.delivered & (book["t_s"] >= from_s)
-        return tuple(
-            book[name][rows].mean() if rows.any() else TYPICAL_UG_M3[name] for name in self._settings.pollutants
-        )
+        readings = self.context.delivered("station", from_s)
+        return tuple(readings[one.name].mean() if len(readings) else one.typical for one in self._sums.species)
 
-    def _enter(self, task: CellSums, total: np.ndarray, noise_sd: float) -> None:
-        simulation, names = self._simulation, self._settings.pollutants
-        xy, means, errors = task.means(total, noise_sd)
-        simulation.logbook.enter(
-            "cell",
-            task.span_s[1],
+    def _publish(self, sums: CellSums, opened: Opened) -> None:
+        xy, means, errors = sums.means(opened.total, opened.noise_sd)
+        self.context.publish(
             np.column_stack([xy, np.full(len(xy), CARRIED_AT_M)]),
-            delivered_s=simulation.clock.now,
+            t_s=sums.span_s[1],
             cell_m=self._settings.size_m,
-            span_s=task.span_s[1] - task.span_s[0],
-            humidity_pct=simulation.world.weather.at(simulation.clock.now).humidity_pct,
-            **dict(zip(names, means.T, strict=True)),
-            **{f"{name}_error": error for name, error in zip(names, errors.T, strict=True)},
+            span_s=sums.span_s[1] - sums.span_s[0],
+            humidity_pct=self.context.weather.humidity_pct,
+            **dict(zip(self._names, means.T, strict=True)),
+            **{f"{name}_error": error for name, error in zip(self._names, errors.T, strict=True)},
         )

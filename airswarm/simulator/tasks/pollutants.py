@@ -1,86 +1,47 @@
-"""The `pollutants` task in a run: feeding the devices' logs, and scoring the model on later data."""
-
-from typing import TYPE_CHECKING, Any
+"""The `pollutants` task in a run: each device logs its means over a step, and all train one nowcast on them."""
 
 import numpy as np
 
-from airswarm.environment.pollutants import POLLUTANTS
-from airswarm.learning.accuracy import root_mean_square
-from airswarm.learning.nowcast import KEPT_STEPS, Examples, Nowcast, PollutantSettings
-from airswarm.learning.nowcast_references import Examine, TrainPooled
-from airswarm.simulator.rounds import Process, Rounds
-from airswarm.streams import stream
+from airswarm.learning.federation.task import Records
+from airswarm.learning.nowcast import KEPT_STEPS, Nowcast
+from airswarm.simulator.clock import Process
+from airswarm.simulator.tasks.base import FederatedTask
+from airswarm.simulator.tasks.context import TaskContext
 
-if TYPE_CHECKING:
-    from airswarm.simulator.model import Simulation
-
-SCORED_DEVICES = 1000
 TEST_SHARE, LONGEST_TEST_STEPS = 0.25, 40
+SHORTEST_STEP_S = 60
+WARM_UP_STEPS = 10
 
 
-class PollutantsTask:
+class PollutantsTask(FederatedTask):
     subject = "the devices' model updates"
 
-    def __init__(
-        self, simulation: "Simulation", settings: PollutantSettings, members: np.ndarray, share: float
-    ) -> None:
-        self._simulation = simulation
-        scenario, clock = simulation.settings, simulation.clock
-        step_s = clock.tick_s * round(max(60, scenario.every_s(scenario.phones.instrument)) / clock.tick_s)
-        self.task = Nowcast(settings, step_s, scenario.seed)
-        self.rounds = Rounds(simulation, "pollutants", self.task, settings, members, share, max_weight=KEPT_STEPS)
-        self._columns = [POLLUTANTS.index(name) for name in settings.targets]
-        self._sums = np.zeros((len(simulation.devices), len(self._columns)))
-        self._counts = np.zeros(len(simulation.devices))
-        # Training ends early, so that the model is scored only on readings made after its last round.
-        self._test_from_s = clock.end_s - min(TEST_SHARE * clock.end_s, LONGEST_TEST_STEPS * step_s)
-        self._file_step()
-        simulation.sensing.listeners.append(self._hear)
-        clock.process(self._keep_logs())
-        clock.process(self.rounds.spread((self.task.horizon_steps + 10) * step_s, self._test_from_s))
+    def __init__(self, context: TaskContext) -> None:
+        super().__init__(context)
+        briefing, self._targets = context.briefing, context.settings.targets
+        step_s = briefing.tick_s * round(max(SHORTEST_STEP_S, briefing.intervals_s["phone"]) / briefing.tick_s)
+        self.model = Nowcast(context.settings, step_s, briefing.seed, briefing.species)
+        self.rounds = context.rounds(self.model, max_weight=KEPT_STEPS)
+        self._counts = np.zeros(context.members.max() + 1)
+        self._sums = np.zeros((len(self._counts), len(self._targets)))
+        self.test_from_s = context.end_s - min(TEST_SHARE * context.end_s, LONGEST_TEST_STEPS * step_s)
+        """Training ends early, so that the model is scored only on readings made after its last round."""
 
-    def _hear(self, ids: np.ndarray, position: np.ndarray, values: np.ndarray) -> None:
-        self._sums[ids] += values[:, self._columns]
-        self._counts[ids] += 1
+    def hear(self, readings: Records) -> None:
+        self._sums[readings["device"]] += np.column_stack([readings[name] for name in self._targets])
+        self._counts[readings["device"]] += 1
+
+    def processes(self) -> list[Process]:
+        first_s = (self.model.horizon_steps + WARM_UP_STEPS) * self.model.step_s
+        return [self._keep_logs(), self.rounds.spread(first_s, self.test_from_s)]
 
     def _keep_logs(self) -> Process:
-        clock = self._simulation.clock
+        context = self.context
         while True:
-            yield clock.ticked
-            if clock.due(self.task.step_s):
-                self._file_step()
-
-    def _file_step(self) -> None:
-        ids = np.flatnonzero(self._counts)
-        step = np.full(len(ids), round(self._simulation.clock.now / self.task.step_s))
-        means = (self._sums[ids] / self._counts[ids, None]).astype(np.float32)
-        self._simulation.hosts.feed("pollutants", {"device": ids, "step": step, "values": means}, keep=KEPT_STEPS)
-        self._sums[:], self._counts[:] = 0, 0
-
-    def scores(self) -> dict[str, Any]:
-        """RMSE in µg/m³ over all targets. This is the simulator's own look at private data; no agent sees it."""
-        task, hosts, members = self.task, self._simulation.hosts, self.rounds.federation.devices
-        sample = np.sort(stream(task.seed, "scored devices").permutation(members)[:SCORED_DEVICES])
-        parts = hosts.map("pollutants", Examine(task, self._test_from_s / task.step_s), sample, "the scoring")
-        train, test = (Examples(*map(np.concatenate, zip(*(part[i] for part in parts), strict=True))) for i in (0, 1))
-        if not len(test.x):
-            return {"rmse": None, "persistence": None}
-        persistence = root_mean_square(test.change)
-        for row, weights in zip(self.rounds.rows, self.rounds.weights, strict=True):
-            row.update(rmse=root_mean_square(task.errors(weights, test)), persistence=persistence)
-        errors = task.errors(self.rounds.federation.weights, test)
-        scores = {"rmse": root_mean_square(errors), "persistence": persistence}
-        if task.settings.references:
-            scores["local_only"] = root_mean_square(np.concatenate([part[2] for part in parts]))
-            [pooled] = hosts.map("pollutants", TrainPooled(task, train), sample[:1], "the pooled reference")
-            scores["centralised"] = root_mean_square(task.errors(pooled, test))
-        by_target = zip(task.settings.targets, errors.T, test.change.T, strict=True)
-        return {**scores, "targets": {name: _target_scores(error, change) for name, error, change in by_target}}
-
-
-def _target_scores(error: np.ndarray, change: np.ndarray) -> dict[str, float]:
-    return {
-        "rmse": root_mean_square(error),
-        "mae": float(np.abs(error).mean()),
-        "persistence": root_mean_square(change),
-    }
+            if context.due(self.model.step_s):
+                ids = np.flatnonzero(self._counts)
+                step = np.full(len(ids), round(context.t_s / self.model.step_s))
+                means = (self._sums[ids] / self._counts[ids, None]).astype(np.float32)
+                context.keep({"device": ids, "step": step, "values": means}, KEPT_STEPS)
+                self._sums[:], self._counts[:] = 0, 0
+            yield context.next_tick

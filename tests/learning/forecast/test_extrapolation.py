@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from airswarm.environment.area import Area
-from airswarm.learning.forecast.extrapolation import carried, pattern_memory
+from airswarm.learning.forecast.extrapolation import extrapolate, pattern_memory
 
 
 def test_the_memory_of_a_pattern_is_its_autocorrelation():
@@ -16,6 +16,6 @@ def test_layers_follow_the_stations_while_a_plume_fades():
     field = np.ones(grid.shape) * np.linspace(40, 20, grid.shape[0])[:, None, None]
     field[2, 5, 5] += 100
     sites, ground = np.array([[-500, 0], [900, 200]]), np.array([[30, 30, 60], [50, 50, 100]])
-    unchanged, doubled = carried(field, grid, sites, ground, memory=np.array([1, 0]))
+    unchanged, doubled = extrapolate(field, grid, sites, ground, memory=np.array([1, 0]))
     np.testing.assert_allclose(unchanged, field)
     np.testing.assert_allclose(doubled, np.broadcast_to(2 * field.mean(axis=(1, 2), keepdims=True), grid.shape))

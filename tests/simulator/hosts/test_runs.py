@@ -54,7 +54,7 @@ def test_nine_agents_get_nine_actors_and_the_same_weights(small):
     for actors in (0, "per-agent"):
         simulation = Simulation(scenario, world, actors)
         simulation.play(count_workers)
-        federation = simulation.tasks[0].rounds.federation
+        federation = simulation.tasks["pollutants"].rounds.federation
         assert any(outcome.applied for outcome in federation.history)
         weights.append(federation.weights)
     assert len(workers) == simulation.hosts.usage()["actors"] == 9

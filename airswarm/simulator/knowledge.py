@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from airswarm.simulator.devices import Devices
-from airswarm.simulator.logbook import READING_BYTES, Logbook
+from airswarm.simulator.logbook import Logbook
 from airswarm.simulator.network.routes import WIRE_S_PER_BYTE
 from airswarm.simulator.network.traffic import Network
 
@@ -40,7 +40,7 @@ class Knowledge:
         missing = offered[mesh.group[:-1]] - held
         wired = mesh.best_s_per_byte <= WIRE_S_PER_BYTE
         cost = np.where(np.isfinite(mesh.best_s_per_byte) & ~wired, mesh.best_s_per_byte, 0)
-        needed_s = missing.sum(axis=1) * READING_BYTES * cost
+        needed_s = missing.sum(axis=1) * self._logbook.reading_bytes * cost
         # One broadcast serves every listener, so the duty cycle binds, and not the size of the group.
         link = self._network.router.settings.mesh or self._network.router.settings.uplink
         share = link.duty_cycle * step_s / np.maximum(needed_s, link.duty_cycle * step_s)
@@ -51,7 +51,7 @@ class Knowledge:
     def readings(self, uav_row: int) -> pd.DataFrame:
         held = np.zeros(len(self._devices) + 1)  # the extra entry stands for the server's own rows
         held[self._sources] = self._rows_held[uav_row]
-        return self._logbook.table(self._logbook["serial"] <= held[self._logbook["id"].astype(int)] + 1e-6)
+        return self._logbook.table(self._logbook["_serial"] <= held[self._logbook["_id"].astype(int)] + 1e-6)
 
     def contacts(self, uav_row: int) -> np.ndarray:
         group = self._network.mesh.group[:-1]
