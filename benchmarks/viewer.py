@@ -12,7 +12,7 @@ import pandas as pd
 from airswarm.environment.aqi import aqi_index
 from airswarm.environment.area import Area
 from airswarm.environment.fieldfile import field_dataset
-from airswarm.environment.pollutants import POLLUTANTS
+from airswarm.environment.species import CRITERIA
 from airswarm.results.run import Results
 
 REPORT = "import sys, pathlib, airswarm.viz.report as report; report.write_report(pathlib.Path(sys.argv[1]))"
@@ -23,7 +23,7 @@ def save_map(folder: Path, area: Area, count: int) -> int:
     grid, start = area.grid(), pd.Timestamp("2025-04-15 09:00")
     x, y, z = grid.points().T.reshape(3, *grid.shape)
     air = 20 + 300 * np.exp(-np.abs(x) / 600 - (y / 150) ** 2 - ((z - 60) / 50) ** 2)
-    variables = {name + ending: air * share for name in POLLUTANTS for ending, share in (("", 1), ("_sd", 0.1))}
+    variables = {name + ending: air * share for name in CRITERIA for ending, share in (("", 1), ("_sd", 0.1))}
     variables |= {"aqi": aqi_index({"pm25": air}), "known": z < 200}
     share, drone = np.linspace(0, 1, count), np.arange(count) % 10
     readings = pd.DataFrame({"time": start + pd.to_timedelta(share, "h"), "device": drone.astype(str)})

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
 from airswarm.environment.fieldfile import field_dataset, field_grid
-from airswarm.environment.pollutants import POLLUTANTS
-from airswarm.environment.species import BUILT_IN, Species, SpeciesSet
+from airswarm.environment.species import BUILT_IN, CRITERIA, Species, SpeciesSet
 from airswarm.results.run import load_results
 from airswarm.viz.choices import Choices
 from airswarm.viz.layers import box_of, holds, is_flat, make_layer, side_on_bearing
@@ -32,7 +31,7 @@ def test_band_edges_are_the_published_breakpoints():
     assert len(category_edges("co", "eu")) == 0
 
 
-@given(st.sampled_from(list(STANDARDS)), st.sampled_from(POLLUTANTS[:5]), st.integers(0, 9000))
+@given(st.sampled_from(list(STANDARDS)), st.sampled_from(CRITERIA[:5]), st.integers(0, 9000))
 def test_colours_agree_with_the_index(standard, pollutant, tenths):
     ug_m3 = np.array(tenths / 10 + 0.003)
     index = aqi_index({pollutant: ug_m3}, standard)
