@@ -92,7 +92,7 @@ def on_grid(estimates: dict[str, Estimate], grid: Grid, projection: Projection |
 
 def _on_earth(sources: pd.DataFrame, projection: Projection | None) -> pd.DataFrame:
     """With the latitudes and longitudes of each source and of the place that its bearing is from, where known."""
-    degrees = {}
+    degrees: dict[str, np.ndarray] = {}
     for prefix in ("", "seen_"):
         metres = [column(sources, f"{prefix}{axis}_m") for axis in "xy"]
         lat, lon = projection.to_lat_lon(*metres) if projection else np.full((2, len(sources)), np.nan)

@@ -132,7 +132,7 @@ def _wrong_places(
     if len(crowd) >= _FEWEST:
         found.append(crowd[far_from_crowd(places(crowd), motion, _MOST_STRAYS, 0 if upward else _OTHER_CONTINENT_M)])
     for rows in tracks:
-        instants = 1 + np.count_nonzero(np.diff(seconds[rows]))
+        instants = 1 + int(np.count_nonzero(np.diff(seconds[rows])))
         if instants > len(rows) / 2 or _is_one_track(places(rows), seconds[rows], motion.slack_m):
             found.append(rows[off_track(places(rows), seconds[rows], motion)])
         else:  # many sites under one name, of which a real one is heard from again and again

@@ -77,7 +77,7 @@ def _holds(own: np.ndarray, rows: np.ndarray, starts: np.ndarray, lengths: np.nd
     levels = np.unique(own)
     resolution = np.diff(levels).min(initial=np.inf)
     by_value: dict[float, list[int]] = {}
-    for run in np.flatnonzero(odd):
+    for run in np.flatnonzero(odd).tolist():
         by_value.setdefault(own[starts[run]], []).append(run)
     for value, runs in by_value.items():
         held = np.concatenate([rows[starts[run] : starts[run] + lengths[run]] for run in runs])
