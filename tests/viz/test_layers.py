@@ -31,7 +31,7 @@ def test_band_edges_are_the_published_breakpoints():
     assert len(category_edges("co", "eu")) == 0
 
 
-@given(st.sampled_from(list(STANDARDS)), st.sampled_from(CRITERIA[:5]), st.integers(0, 9000))
+@given(st.sampled_from(list(STANDARDS)), st.sampled_from(CRITERIA.names[:5]), st.integers(0, 9000))
 def test_colours_agree_with_the_index(standard, pollutant, tenths):
     ug_m3 = np.array(tenths / 10 + 0.003)
     index = aqi_index({pollutant: ug_m3}, standard)
