@@ -35,3 +35,11 @@ def test_a_tighter_budget_costs_skill_and_ends_at_persistence(network, quick):
     account = results[1].summary["federated"]
     assert abs(account["epsilon"] - 0.1) < 1e-3
     assert "Paillier" in account["protected"][0]
+
+
+def test_noise_comes_from_the_system_unless_a_seed_is_given(network, quick):
+    table = network(3, hours=130)
+    for seed, repeats in (({}, False), ({"seed": 0}, True)):
+        first, second = (quick(table, federated=True, epsilon=20, backtest=False, **seed) for _ in range(2))
+        assert first.forecast.equals(second.forecast) == repeats
+        assert ("seed" in " ".join(first.summary["federated"]["not_protected"])) == repeats
