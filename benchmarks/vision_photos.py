@@ -43,4 +43,4 @@ row("airswarm, random split", central["random_split"])
 sites = airswarm.vision_train(labels, "site").summary
 row("airswarm, whole sites", sites["validation"])
 row("Mean label, whole sites", sites["mean_baseline"])
-print(f"\nReading {len(table)} photos and eleven fits took {seconds:.0f} s of CPU.")
+print(f"\nReading {len(table)} photos and training took {seconds:.0f} s of CPU.")

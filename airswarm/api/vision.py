@@ -3,34 +3,31 @@
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from airswarm.environment.aqi import category_of
 from airswarm.environment.aqi.index import standard_named
 from airswarm.errors import InputError
-from airswarm.learning.accuracy import root_mean_square
-from airswarm.learning.vision.owners import Owners
-from airswarm.learning.vision.photo_model import PhotoModel, cross_validate, deal_folds, describe_files, error_range
-from airswarm.learning.vision.photos import SUFFIXES, read_labels
-from airswarm.learning.vision.regression import fit_regression
-from airswarm.learning.vision.weights import FORMAT, get_weights, pretrained, save_arrays
+from airswarm.learning.vision.album import Album, describe_files, photo_files, read_album
+from airswarm.learning.vision.fallback import UNFAMILIAR
+from airswarm.learning.vision.photo_model import PhotoModel
+from airswarm.learning.vision.validation import Fitted, fit_photo_model, scores
+from airswarm.learning.vision.weights import FORMAT, save_arrays
 from airswarm.progress import Progress, silent
 from airswarm.results.folders import result_file, result_folder, write_summary
+from airswarm.results.summaries.vision import PhotoFederation, PhotoScores, VisionSummary
 from airswarm.results.tables import write_csv
-from airswarm.streams import stream
 
-FEWEST_PHOTOS = 10
 MODEL_FILE = "model.npz"
 
 
 class Trained(NamedTuple):
     model: PhotoModel
     validation: pd.DataFrame
-    """A row a photo: file, group, fold, its label, and what a model blind to its fold predicted."""
-    summary: dict[str, Any]
+    """A row a photo: file, group, fold, its label, and the estimate and familiarity by a model blind to its fold."""
+    summary: VisionSummary
 
 
 def vision_train(
@@ -38,6 +35,7 @@ def vision_train(
     group: str | None = None,
     *,
     federate: str | None = None,
+    site: str | None = None,
     label: str | None = None,
     standard: str = "us",
     seed: int = 0,
@@ -48,50 +46,22 @@ def vision_train(
     """Learn from a table with `file` and `aqi` or `pm25`, whose paths start at the table's folder.
 
     Validation holds out whole values of the column `group`. Each value of the column `federate` is an owner whose
-    photos stay apart. With `out`, that folder gets the model, `validation.csv` and `report.html`.
+    photos stay apart. The column `site`, by default one of that name, helps the model to notice a photo of a new place.
+    With `out`, that folder gets the model, `validation.csv` and `report.html`.
     """
     standard_named(standard)
-    with nullcontext() if out is None else result_folder(out, overwrite) as folder:
-        table, label = read_labels(Path(labels), label, group=group, owner=federate)
-        skipped = [f"{name} (line {line}): no {label}" for line, name in table["file"][table["label"].isna()].items()]
-        table = table.dropna(subset="label")
-        _check_enough(table, labels, group, federate)
-        network = get_weights(pretrained())
-        described = describe_files(list(table["path"]), network, progress)
-        for (line, name), problem in zip(table["file"].items(), described.problems, strict=True):
-            skipped += [f"{name} (line {line}): {problem}"] * bool(problem)
-        table = table[described.problems == ""]
-        _check_enough(table, labels, group, federate)
-
-        values = table["label"].to_numpy(float)
-        owner = pd.factorize(table["owner"])[0] if federate else np.zeros(len(table))
-        shuffled = deal_folds(table["file"].to_numpy(), stream(seed, "random folds"))
-        folds = deal_folds(table["group"].to_numpy(), stream(seed, "folds")) if group else shuffled
-        predicted = cross_validate(described, values, folds, owner, progress)
-        # Federated and pooled fits agree, so the split that is only there for comparison takes the quicker.
-        flattered = cross_validate(described, values, shuffled, 0 * owner, progress) if group else predicted
-        owners = Owners(owner)
-        regression = fit_regression(described.descriptors, described.shares, values, owners)
-        model = PhotoModel(label, standard, network, regression, error_range(predicted, values))
-
-        unaided = np.array([values[folds != fold].mean() for fold in range(folds.max() + 1)])[folds]
-        summary = {
-            "kind": "vision",
-            "label": label,
-            "standard": standard,
-            "photos": len(table),
-            "group": group,
-            "validation": _scores(model, predicted, values),
-            "random_split": _scores(model, flattered, values),
-            "mean_baseline": _scores(model, unaided, values),
-            "federation": federate
-            and {"by": federate, "owners": len(owners.rows), "rounds": owners.rounds, "bytes": owners.bytes},
-            "skipped": skipped,
-        }
-        validation = table.filter(["file", "group"]).assign(fold=folds, **{label: values}, predicted=predicted.round(1))
-        trained = Trained(model, validation.reset_index(drop=True), summary)
+    with nullcontext() if out is None else result_folder(out, overwrite, kind="vision", inputs=[labels]) as folder:
+        album = read_album(Path(labels), label, group, federate, site, progress)
+        fitted = fit_photo_model(album, standard, seed, progress)
+        validation = album.table.filter(["file", "group"]).assign(
+            fold=fitted.folds,
+            **{album.label: album.table["label"].astype(float)},
+            predicted=fitted.validation.predicted.round(1),
+            familiarity=fitted.validation.familiarity.round(2),
+        )
+        trained = Trained(fitted.model, validation.reset_index(drop=True), _summary(album, fitted, group, federate))
         if folder is not None:
-            _write(trained, list(table["path"]), folder)
+            _write(trained, list(album.table["path"]), folder)
     return trained
 
 
@@ -99,24 +69,31 @@ def vision_predict(
     model: str | Path | Trained | PhotoModel,
     photos: str | Path | Iterable[str | Path],
     *,
+    site: str | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """A row for each photo, in order: file, aqi, category, the 90% interval, and `problem` if any is unreadable.
+    """A row for each photo, in order: file, aqi, category, the 90% interval, familiarity, and `problem` if needed.
 
+    A photo unlike those of training has a familiarity near 0, and gets the mean label within a wide interval.
+    `site`, "known" or "new", says for all the photos what the model would otherwise judge for each.
     `model` is a folder from `vision_train`, or its result. A folder among the `photos` stands for those under it.
     """
+    if site not in (None, "known", "new"):
+        raise InputError(f"--site is known or new, not '{site}'. Leave it out to have each photo judged.")
+    saved = None
     if isinstance(model, Trained):
         model = model.model
     elif not isinstance(model, PhotoModel):
-        model = PhotoModel.load(Path(model) if Path(model).is_file() else Path(model) / MODEL_FILE)
-    files = [file for given in ([photos] if isinstance(photos, str | Path) else photos) for file in _files(given)]
-    if not files:
-        raise InputError("no photos were given. Name JPEG or PNG files, or a folder of them.")
-    with nullcontext() if out is None else result_file(out, overwrite) as draft:
+        saved = Path(model) if Path(model).is_file() else Path(model) / MODEL_FILE
+        model = PhotoModel.load(saved)
+    if site == "new" and model.fallback is None:
+        raise InputError("this model was saved with no interval for a new site. Train it again.")
+    files = photo_files(photos)
+    with nullcontext() if out is None else result_file(out, overwrite, inputs=[saved, *files]) as draft:
         descriptors, _, problems = describe_files([Path(file) for file in files], model.network, progress)
-        table = model.table(model.regression.predict(descriptors))
+        table = model.table(model.estimate(descriptors, site))
         table = table.set_axis(np.flatnonzero(problems == "")).reindex(range(len(files)))
         table.insert(0, "file", files)
         if any(problems):
@@ -136,32 +113,27 @@ def vision_pretrain(
         save_arrays(draft, network=pretrain(cities, epochs, progress))
 
 
-def _files(given: str | Path) -> list[str]:
-    if not Path(given).is_dir():
-        return [str(given)]
-    found = [path for path in Path(given).rglob("*") if path.suffix.lower() in SUFFIXES and path.name[0] != "."]
-    if not found:
-        raise InputError(f"{given} holds no JPEG or PNG files. Name the photos, or their folder.")
-    return sorted(map(str, found))
+def _summary(album: Album, fitted: Fitted, group: str | None, federate: str | None) -> VisionSummary:
+    def scored(predicted: np.ndarray) -> PhotoScores:
+        return PhotoScores.of(scores(fitted.model, predicted, album.table["label"].to_numpy(float)))
 
-
-def _check_enough(table: pd.DataFrame, labels: str | Path, group: str | None, federate: str | None) -> None:
-    if len(table) < FEWEST_PHOTOS:
-        raise InputError(f"{labels} has {len(table)} readable photos with a label. Give {FEWEST_PHOTOS} or more.")
-    for key, name, job in (("group", group, "hold out"), ("owner", federate, "federate with")):
-        if name and table[key].nunique() < 2:
-            raise InputError(
-                f"{labels}: every photo has the same {name}, so there is nothing to {job}. Choose another."
-            )
-
-
-def _scores(model: PhotoModel, predicted: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    classes = [category_of(model.index(values), model.standard) for values in (predicted, labels)]
-    return {
-        "rmse": root_mean_square(predicted - labels),
-        "mae": float(np.abs(predicted - labels).mean()),
-        "category_accuracy": float(np.mean(classes[0] == classes[1])),
-    }
+    owners, federation = fitted.owners, None
+    if federate:
+        federation = PhotoFederation(by=federate, owners=len(owners.rows), rounds=owners.rounds, bytes=owners.bytes)
+    return VisionSummary(
+        kind="vision",
+        label=album.label,
+        standard=fitted.model.standard,
+        photos=len(album.table),
+        group=group,
+        sites=int(album.sites.max()) + 1,
+        validation=scored(fitted.validation.predicted),
+        random_split=scored(fitted.random_split.predicted),
+        mean_baseline=scored(fitted.mean_baseline),
+        unfamiliar=float(np.mean(fitted.validation.familiarity < UNFAMILIAR)),
+        federation=federation,
+        skipped=album.skipped,
+    )
 
 
 def _write(trained: Trained, paths: list[Path], folder: Path) -> None:

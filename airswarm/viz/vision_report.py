@@ -1,7 +1,6 @@
 """The page that `vision train` writes."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ from matplotlib.figure import Figure
 
 from airswarm.learning.vision.features import FEATURES, feature_strip
 from airswarm.learning.vision.photos import load_photo
+from airswarm.results.summaries.vision import PhotoFederation, VisionSummary
 from airswarm.viz import page
 from airswarm.viz.charts import ACCENT, BASELINE, chart
 
@@ -16,15 +16,15 @@ _SAMPLES = 4
 _MOST_SKIPPED = 200
 
 
-def vision_page(summary: dict[str, Any], validation: pd.DataFrame, paths: list[Path]) -> str:
+def vision_page(summary: VisionSummary, validation: pd.DataFrame, paths: list[Path]) -> str:
     """`paths` are the photos of the rows of `validation`."""
-    label, group, scores = summary["label"], summary["group"], summary["validation"]
+    label, group, scores = summary.label, summary.group, summary.validation
     name, unit = ("AQI", "AQI") if label == "aqi" else ("PM2.5", "µg/m³")
     held_out = f"Each {group} held out whole" if group else "Random photos held out"
     rows = {
         held_out: scores,
-        "Random photos held out": summary["random_split"],
-        "Always the mean label": summary["mean_baseline"],
+        "Random photos held out": summary.random_split,
+        "Always the mean label": summary.mean_baseline,
     }
     columns = {"index": "Test", "rmse": "RMSE", "mae": "MAE", "category_accuracy": "Right category"}
     table = pd.DataFrame(rows).T.reset_index().rename(columns=columns)
@@ -38,11 +38,9 @@ def vision_page(summary: dict[str, Any], validation: pd.DataFrame, paths: list[P
     return page.render_page(
         "Air quality from photos",
         page.headlines(
-            page.Headline("Error (RMSE)", page.number(scores["rmse"]), unit, held_out),
-            page.Headline(
-                "Without photos", page.number(summary["mean_baseline"]["rmse"]), unit, "Always the mean label"
-            ),
-            page.Headline("Right category", f"{scores['category_accuracy']:.0%}", "", "Of six"),
+            page.Headline("Error (RMSE)", page.number(scores.rmse), unit, held_out),
+            page.Headline("Without photos", page.number(summary.mean_baseline.rmse), unit, "Always the mean label"),
+            page.Headline("Right category", f"{scores.category_accuracy:.0%}", "", "Of six"),
         ),
         None if group else page.notice(f"{flatters} Pass --group with the column that names the day or the flight."),
         page.section(
@@ -51,8 +49,12 @@ def vision_page(summary: dict[str, Any], validation: pd.DataFrame, paths: list[P
                 page.figure(_scatter(values, validation["predicted"], name), "Predicted against labelled", held_out),
                 page.table(table, caption=flatters, formats={"Right category": ".0%"}, strong=[0]),
             ),
+            page.text(
+                f"{summary.unfamiliar:.0%} of the held-out photos were unlike those trained on. Such photos, as many "
+                "from a new site are, fall back on the mean label within a wide interval, here and in predictions."
+            ),
         ),
-        page.section("Federation", _federation(summary["federation"])),
+        page.section("Federation", _federation(summary.federation)),
         page.section(
             "Photos",
             page.text(f"From the cleanest to the haziest, each followed by its features: {', '.join(FEATURES)}."),
@@ -61,18 +63,20 @@ def vision_page(summary: dict[str, Any], validation: pd.DataFrame, paths: list[P
                 for row, caption in zip(samples, captions, strict=True)
             ),
         ),
-        page.section("Left out", page.bullets(summary["skipped"][:_MOST_SKIPPED])),
-        subtitle=f"{summary['photos']:,} photos labelled with {name}",
+        page.section("Left out", page.bullets(summary.skipped[:_MOST_SKIPPED])),
+        subtitle=f"{summary.photos:,} photos labelled with {name}",
     )
 
 
-def _federation(facts: dict[str, Any] | None) -> page.Block:
+def _federation(facts: PhotoFederation | None) -> page.Block:
     if not facts:
         return None
     return page.text(
-        f"{facts['owners']} owners, one for each {facts['by']}, would send {facts['bytes'] / 1e6:.0f} MB in "
-        f"{facts['rounds']} rounds. The server saw only sums over all of them. Encryption was simulated, as they "
-        "shared one process, and no noise was added, so there is no differential privacy."
+        f"{facts.owners} owners, one for each {facts.by}, would send {facts.bytes / 1e6:.0f} MB in "
+        f"{facts.rounds} rounds. Under secure aggregation the server sees only sums over them. Encryption was "
+        "simulated, as they shared one process, and no noise was added, so there is no differential privacy. "
+        "The part of the model that recognises a site comes from that site's photos alone. The validation pools "
+        "their labels and predictions, and this page shows some of their photos."
     )
 
 

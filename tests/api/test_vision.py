@@ -59,6 +59,25 @@ def test_the_command_predicts_as_the_model_in_memory_and_names_what_it_cannot_re
     assert (table["aqi_lo"] < table["aqi_hi"]).tolist() == [True, False, False, True]
 
 
+def test_a_picture_unlike_any_in_training_gets_the_mean_label(trained, tmp_path):
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)).save(tmp_path / "noise.png")
+    row = airswarm.vision_predict(trained, tmp_path / "noise.png").iloc[0]
+    assert row["familiarity"] == 0
+    assert row["pm25"] == pytest.approx(trained.validation["pm25"].mean(), abs=0.1)
+    assert row["pm25_lo"] <= 5 and row["pm25_hi"] >= 250
+
+
+def test_a_model_saved_without_a_fallback_predicts_as_it_did(album, trained, tmp_path):
+    released = ["format", "centre", "rates", "weights", "mean", "label", "standard", "network", "error_range"]
+    with np.load(album / "model" / "model.npz") as arrays:
+        np.savez(tmp_path / "model.npz", **{name: arrays[name] for name in released})
+    table, plain = (
+        airswarm.vision_predict(model, album / "9101-0.jpg", site=site)
+        for model, site in ((tmp_path, None), (trained, "known"))
+    )
+    pd.testing.assert_frame_equal(table, plain.assign(familiarity=np.nan))
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [({"format": 99}, "model format 99"), ({"weights": np.array([print], object)}, "not a whole model")],
@@ -85,4 +104,5 @@ def test_pretraining_writes_weights_of_the_shipped_shape(tmp_path):
 
 def test_real_photos_of_unseen_days_beat_extra_trees(data):
     summary = airswarm.vision_train(data / "photos" / "labels.csv", "fold").summary
+    assert summary["sites"] == 8
     assert summary["random_split"]["rmse"] < summary["validation"]["rmse"] < 77.1

@@ -24,6 +24,9 @@ def train(
         str | None, typer.Option(metavar="COLUMN", help="Validate on whole days, flights or sites, named here.")
     ] = None,
     federate: Annotated[str | None, typer.Option(metavar="COLUMN", help="Keep each owner's photos apart.")] = None,
+    site: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Where each was taken; by default the column site, if any.")
+    ] = None,
     label: Annotated[str | None, typer.Option(metavar="aqi|pm25", help="Which to learn, if there are both.")] = None,
     standard: Annotated[str, typer.Option(metavar="NAME", help="us, china, china-2012, india or eu.")] = "us",
     seed: Annotated[int, typer.Option(metavar="N", help="Deals the validation folds.")] = 0,
@@ -31,12 +34,14 @@ def train(
 ) -> None:
     """Learn from labelled photos, and test on held-out ones."""
     from airswarm.api.vision import vision_train
+    from airswarm.results.summaries.vision import PhotoScores
 
     with progress_bar() as progress:
         summary = vision_train(
             labels,
             group,
             federate=federate,
+            site=site,
             label=label,
             standard=standard,
             seed=seed,
@@ -44,27 +49,29 @@ def train(
             overwrite=overwrite,
             progress=progress,
         ).summary
-    skipped = summary["skipped"]
+    skipped = summary.skipped
     for line in skipped[:MOST_NAMED]:
         print(f"airswarm: left out {line}", file=sys.stderr)
     if len(skipped) > MOST_NAMED:
         print(f"airswarm: and {len(skipped) - MOST_NAMED} more, named in {out / 'summary.json'}", file=sys.stderr)
 
-    def show(title: str, key: str, note: str) -> None:
-        scores = summary[key]
-        print(f"{title:<15}RMSE {scores['rmse']:.1f}, right category {scores['category_accuracy']:.0%} ({note})")
+    def show(title: str, scores: PhotoScores, note: str) -> None:
+        print(f"{title:<15}RMSE {scores.rmse:.1f}, right category {scores.category_accuracy:.0%} ({note})")
 
-    print(f"{'Photos':<15}{summary['photos']}, labelled with {summary['label']}")
+    print(f"{'Photos':<15}{summary.photos}, labelled with {summary.label}")
+    told = summary.sites if summary.sites > 1 else "taken as one; if there are several, --site helps to notice new ones"
+    print(f"{'Sites':<15}{told}")
     if group:
-        show("Held out", "validation", f"each {group} whole")
+        show("Held out", summary.validation, f"each {group} whole")
     show(
         "Random split",
-        "random_split",
+        summary.random_split,
         "flatters, as one day's photos are near copies" + ("" if group else "; use --group"),
     )
-    show("Mean label", "mean_baseline", "no photos")
-    if facts := summary["federation"]:
-        print(f"{'Federated':<15}{facts['owners']} owners, {facts['rounds']} rounds, {facts['bytes'] / 1e6:.0f} MB")
+    show("Mean label", summary.mean_baseline, "no photos")
+    print(f"{'Unfamiliar':<15}{summary.unfamiliar:.0%} of held-out photos, which fell back on the mean label")
+    if facts := summary.federation:
+        print(f"{'Federated':<15}{facts.owners} owners, {facts.rounds} rounds, {facts.bytes / 1e6:.0f} MB")
     print(f"{'Report':<15}{out / 'report.html'}")
 
 
@@ -73,17 +80,29 @@ def predict(
     model: Annotated[Path, typer.Argument(metavar="DIR", help="A folder from `airswarm vision train`.")],
     photos: Annotated[list[str], typer.Argument(metavar="PHOTO...", help="JPEG or PNG files, or folders of them.")],
     out: Annotated[Path, typer.Option(metavar="F.csv", help="File for the predictions.")],
+    site: Annotated[
+        str | None,
+        typer.Option(metavar="known|new", help="Whether training saw their site; by default each is judged."),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Estimate the AQI of each photo."""
     from airswarm.api.vision import vision_predict
+    from airswarm.learning.vision.fallback import UNFAMILIAR
 
     with progress_bar() as progress:
-        table = vision_predict(model, photos, out=out, overwrite=overwrite, progress=progress)
+        table = vision_predict(model, photos, site=site, out=out, overwrite=overwrite, progress=progress)
     unread = table["aqi"].isna()
     for row in table[unread].itertuples():
         print(f"airswarm: cannot read {row.file}: {row.problem}", file=sys.stderr)
     print(f"Estimates for {(~unread).sum()} of {len(table)} photos are in {out}")
+    if table["familiarity"].isna().all():
+        print("This model cannot tell a photo unlike its training set, such as one of a new site. Train it again.")
+    elif unlike := (table["familiarity"] < UNFAMILIAR).sum():
+        print(
+            f"Unlike the training photos: {unlike}. The model cannot read those, so they fall back on the mean label, "
+            "within a wide interval. Train on labelled photos from their site or, if you did, pass --site known."
+        )
 
 
 @group.command()

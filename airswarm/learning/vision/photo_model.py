@@ -1,76 +1,23 @@
-"""The model for real photos: its fitting, its validation and its file."""
+"""The model for real photos, and its file."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
 from airswarm.errors import InputError
-from airswarm.learning.vision.descriptors import describe
-from airswarm.learning.vision.owners import Owners
-from airswarm.learning.vision.photos import load_photo
-from airswarm.learning.vision.regression import Regression, fit_regression
-from airswarm.learning.vision.weights import load_arrays, pretrained, save_arrays
-from airswarm.progress import Progress
-
-FOLDS = 5
-_PHOTOS_AT_ONCE = 64
+from airswarm.learning.vision.fallback import Estimates, Fallback
+from airswarm.learning.vision.regression import Regression
+from airswarm.learning.vision.weights import load_arrays, save_arrays
 
 
-class Described(NamedTuple):
-    descriptors: np.ndarray
-    """(readable photos, d)"""
-    shares: np.ndarray
-    problems: np.ndarray
-    """(photos,) why each could not be read; empty where it could."""
-
-
-def describe_files(paths: Sequence[Path], network: np.ndarray, progress: Progress) -> Described:
-    """Raises InputError if none can be read."""
-    trunk, problems, parts = pretrained(network), np.full(len(paths), "", object), []
-    for start in range(0, len(paths), _PHOTOS_AT_ONCE):
-        progress("Reading photos", start / len(paths))
-        photos = []
-        for row, path in enumerate(paths[start : start + _PHOTOS_AT_ONCE], start):
-            try:
-                photos.append(load_photo(path))
-            except InputError as error:
-                problems[row] = str(error)
-        if photos:
-            parts.append(describe(np.stack(photos), trunk))
-    if not parts:
-        others = f", nor any of the {len(paths) - 1} others" * (len(paths) > 1)
-        raise InputError(f"cannot read {paths[0]} ({problems[0]}){others}. Give the paths of JPEG or PNG photos.")
-    return Described(np.vstack([part[0] for part in parts]), parts[0][1], problems)
-
-
-def deal_folds(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(n,) up to `FOLDS` folds that keep each group whole."""
-    group, names = pd.factorize(groups, sort=True)
-    return (rng.permutation(len(names)) % FOLDS)[group]
-
-
-def cross_validate(
-    described: Described, labels: np.ndarray, folds: np.ndarray, owner: np.ndarray, progress: Progress
-) -> np.ndarray:
-    """(n,) each photo's prediction by a model that saw nothing of its fold."""
-    descriptors, shares, _ = described
-    predicted = np.empty(len(labels))
-    for fold in np.unique(folds):
-        progress("Validating", fold / (folds.max() + 1))
-        seen = folds != fold
-        model = fit_regression(descriptors[seen], shares, labels[seen], Owners(owner[seen]))
-        predicted[~seen] = model.predict(descriptors[~seen])
-    return predicted
-
-
-def error_range(predicted: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(2,) the 5% and 95% points of held-out errors, as shares of the prediction plus the mean label."""
-    return np.quantile((labels - predicted) / np.maximum(predicted + labels.mean(), 1e-9), [0.05, 0.95])
+def with_interval(predicted: np.ndarray, mean: np.ndarray, error_range: np.ndarray) -> Estimates:
+    """A regression's `predicted` labels (n,) with the 90% interval that its held-out errors give."""
+    lo, hi = np.maximum(predicted + np.outer(error_range, predicted + mean), 0)
+    return Estimates(predicted, lo, hi, np.full(len(predicted), np.nan))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,18 +29,28 @@ class PhotoModel:
     """Kept with the model, which then outlives any change to the shipped weights."""
     regression: Regression
     error_range: np.ndarray
+    """(2,) the 5% and 95% points of held-out errors, as shares of the prediction plus the mean label."""
+    fallback: Fallback | None
+    """None in a file that was saved without one."""
 
-    def table(self, predicted: np.ndarray) -> pd.DataFrame:
-        """aqi, category and the 90% interval for predicted labels (n,), and the same of pm25 if that is the label."""
-        reach = np.outer([0, *self.error_range], predicted + self.regression.mean)
-        values = np.maximum(predicted + reach, 0)
+    def estimate(self, descriptors: np.ndarray, site: str | None = None) -> Estimates:
+        """`site` is `known` or `new` where the user can say; otherwise each photo is judged by how it looks."""
+        (predicted, recognition), mean = self.regression.predict(descriptors), self.regression.mean
+        if site is not None:
+            recognition = np.full(len(predicted), np.inf if site == "known" else -np.inf)
+        plain = with_interval(predicted, mean, self.error_range)
+        return self.fallback.applied(plain, recognition, mean) if self.fallback else plain
+
+    def table(self, estimates: Estimates) -> pd.DataFrame:
+        """aqi, category and the 90% interval, the same of pm25 if that is the label, and familiarity."""
+        values = np.array([estimates.predicted, estimates.lo, estimates.hi])
         indices = self.index(values)
         names = np.array([category.name for category in STANDARDS[self.standard].categories])
         table = pd.DataFrame({"aqi": indices[0], "category": names[category_of(indices[0], self.standard)]})
         table[["aqi_lo", "aqi_hi"]] = indices[1:].T
         if self.label == "pm25":
             table[["pm25", "pm25_lo", "pm25_hi"]] = values.T.round(1)
-        return table
+        return table.assign(familiarity=estimates.familiarity.round(2))
 
     def index(self, values: np.ndarray) -> np.ndarray:
         """Labels as AQI."""
@@ -101,15 +58,16 @@ class PhotoModel:
 
     def save(self, path: Path) -> None:
         arrays = asdict(self)
-        save_arrays(path, **arrays.pop("regression"), **arrays)
+        save_arrays(path, **arrays.pop("regression"), **(arrays.pop("fallback") or {}), **arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays = load_arrays(path)
         try:
+            arrays.setdefault("sites", np.zeros((len(arrays["weights"]), 0), np.float32))
             regression = Regression(*(arrays[field.name] for field in fields(Regression)))
-            return cls(
-                str(arrays["label"]), str(arrays["standard"]), arrays["network"], regression, arrays["error_range"]
-            )
+            fallback = Fallback(arrays["thresholds"], arrays["span"]) if "thresholds" in arrays else None
+            label, standard = str(arrays["label"]), str(arrays["standard"])
+            return cls(label, standard, arrays["network"], regression, arrays["error_range"], fallback)
         except KeyError as error:
             raise InputError(f"{path} has no {error}. Give a model from `airswarm vision train`.") from error

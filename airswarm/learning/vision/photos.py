@@ -46,8 +46,13 @@ def load_photo(path: Path) -> np.ndarray:
     return photo
 
 
-def read_labels(path: Path, label: str | None, **columns: str | None) -> tuple[pd.DataFrame, str]:
-    """A table by line of `file`, `path`, `label` (NaN where blank) and the given `columns`, and the label's name."""
+def read_labels(
+    path: Path, label: str | None, site: str | None = None, **columns: str | None
+) -> tuple[pd.DataFrame, str]:
+    """A table by line of `file`, `path`, `label` (NaN where blank) and the given `columns`, and the label's name.
+
+    It also has `site`, from the column so named, or else from one called site.
+    """
     table = read_table(path)
     names = {str(name).lower().translate(_SPELLINGS): name for name in table.columns}
 
@@ -74,6 +79,8 @@ def read_labels(path: Path, label: str | None, **columns: str | None) -> tuple[p
     refuse(given.notna() & ~values.between(0, LARGEST_LABEL), given, f"not a number from 0 to {LARGEST_LABEL}")
     labels = pd.DataFrame({"file": files.astype(str), "label": values})
     labels["path"] = [path.parent / Path(name.replace("\\", "/")) for name in labels["file"]]
+    if site or "site" in names:
+        labels["site"] = column(site or "site")
     for key, wanted in columns.items():
         if wanted is not None:
             labels[key] = column(wanted)

@@ -1,7 +1,8 @@
 """Kernel ridge regression that several owners can fit together, to the same answer as on their pooled photos.
 
 Random Fourier features (Rahimi and Recht 2007) stand in for a Laplace kernel, so the model holds no photo's data, and
-conjugate gradients need nothing from the owners but one sum a round.
+conjugate gradients need nothing from the owners but one sum a round. With features Φ (photos, waves), they solve
+(ΦᵀΦ + λI) w = Φᵀy: once for the label, and once for each site's indicator, which gives open-set recognition.
 """
 
 from dataclasses import dataclass, replace
@@ -13,12 +14,19 @@ from scipy.sparse.linalg import LinearOperator, cg
 from airswarm.learning.vision.owners import Owners
 
 RIDGE = 0.1
+"""λ"""
 SHARPNESS = 1.5
 """The kernel between two typical photos is e to minus this."""
 FEWEST_WAVES, MOST_WAVES = 2048, 16_384
 WAVE_VALUES = 100_000_000
 """Photos × waves held in memory; a large set gets fewer waves."""
 MOST_ROUNDS = 100
+LABEL_TOLERANCE, SITE_TOLERANCE = 3e-4, 1e-3
+"""Relative residuals at which conjugate gradients stop."""
+MOST_SITES = 16
+"""Told apart; any more share these indicators."""
+LEAST_SPREAD = 1e-2
+"""Keeps a column that never varied from ruling the kernel."""
 
 
 @cache
@@ -45,6 +53,8 @@ class Regression:
     """(waves,)"""
     mean: np.ndarray
     """() the mean label."""
+    sites: np.ndarray
+    """(waves, sites) weights for each site's indicator. A model that was saved without them has no columns."""
 
     def waves(self, descriptors: np.ndarray) -> np.ndarray:
         """(n, waves), whose inner products approach the kernel."""
@@ -53,27 +63,49 @@ class Regression:
         angles += phases
         return np.multiply(np.cos(angles, out=angles), np.float32(np.sqrt(2 / len(phases))), out=angles)
 
-    def predict(self, descriptors: np.ndarray) -> np.ndarray:
+    def predict(self, descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Labels (n,), and recognition (n,): the largest of the sites' fitted indicators.
+
+        That is near 1 for a photo like one site's, and falls for one that is far from all or between several.
+        """
         parts = np.array_split(descriptors, len(descriptors) // 1000 + 1)
-        return np.maximum(self.mean + np.concatenate([self.waves(part) @ self.weights for part in parts]), 0)
+        weights = np.column_stack([self.weights, self.sites])
+        fitted = np.concatenate([self.waves(part) @ weights for part in parts])
+        return np.maximum(self.mean + fitted[:, 0], 0), fitted[:, 1:].max(axis=1, initial=0)
 
 
-def fit_regression(descriptors: np.ndarray, shares: np.ndarray, labels: np.ndarray, owners: Owners) -> Regression:
-    """Fit `labels` (n,) to `descriptors` (n, d), whose columns count by `shares` (d,), which add up to 1."""
+def fit_regression(
+    descriptors: np.ndarray, shares: np.ndarray, labels: np.ndarray, sites: np.ndarray, owners: Owners
+) -> Regression:
+    """Fit `labels` (n,) and the numbers of `sites` (n,) to `descriptors` (n, d).
+
+    Columns count by their `shares` (d,), which add up to 1.
+    """
     count, table = len(labels), np.column_stack([descriptors, labels])
     means = owners.sum([table[rows].sum(axis=0) for rows in owners.rows]) / count
     centre, mean = means[:-1], means[-1]
     spread = owners.sum([np.abs(descriptors[rows] - centre).sum(axis=0) for rows in owners.rows]) / count
-    # Two photos differ by about √2 mean deviations. The floor keeps a column that never varied from ruling.
-    rates = SHARPNESS * shares / (np.sqrt(2) * np.maximum(spread, 1e-2))
+    # Two photos differ by about √2 mean deviations.
+    rates = SHARPNESS * shares / (np.sqrt(2) * np.maximum(spread, LEAST_SPREAD))
     size = int(np.clip(WAVE_VALUES // count // FEWEST_WAVES * FEWEST_WAVES, FEWEST_WAVES, MOST_WAVES))
-    model = Regression(centre, rates, np.zeros(size, np.float32), np.asarray(mean))
+    model = Regression(centre, rates, np.zeros(size, np.float32), np.asarray(mean), np.zeros((size, 0)))
     held = [model.waves(descriptors[rows]) for rows in owners.rows]
 
-    def curvature(direction: np.ndarray) -> np.ndarray:
-        return owners.sum([waves @ direction.astype(np.float32) @ waves for waves in held]) + RIDGE * direction
+    def solve(targets: np.ndarray, tolerance: float) -> np.ndarray:
+        """Weights (waves, k) for `targets` (n, k), as one block-diagonal system so that a round is still one sum."""
 
-    errors = (labels - mean).astype(np.float32)
-    slope = owners.sum([errors[rows] @ waves for rows, waves in zip(owners.rows, held, strict=True)]).astype(float)
-    weights, _ = cg(LinearOperator((size, size), curvature, dtype=float), slope, rtol=3e-4, maxiter=MOST_ROUNDS)
-    return replace(model, weights=weights.astype(np.float32))
+        def curvature(flat: np.ndarray) -> np.ndarray:
+            directions = flat.reshape(-1, size).astype(np.float32)
+            return owners.sum([((waves @ directions.T).T @ waves).ravel() for waves in held]) + RIDGE * flat
+
+        parts = [targets[rows].T.astype(np.float32) @ waves for rows, waves in zip(owners.rows, held, strict=True)]
+        right = owners.sum([part.ravel() for part in parts]).astype(float)
+        system = LinearOperator((len(right), len(right)), curvature, dtype=float)
+        return cg(system, right, rtol=tolerance, maxiter=MOST_ROUNDS)[0].reshape(-1, size).T.astype(np.float32)
+
+    shared = sites % MOST_SITES
+    return replace(
+        model,
+        weights=solve((labels - mean)[:, None], LABEL_TOLERANCE)[:, 0],
+        sites=solve(shared[:, None] == np.unique(shared), SITE_TOLERANCE),
+    )
