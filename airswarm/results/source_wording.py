@@ -27,15 +27,15 @@ def described(sources: pd.DataFrame, start: pd.Timestamp | None = None) -> pd.Da
     return pd.DataFrame(texts, sources.index, ["place", "height", "rate", "period"], dtype=object)
 
 
-def source_file(sources: pd.DataFrame, start: pd.Timestamp, species: str) -> pd.DataFrame:
-    """The table for `sources.csv`: rates to four digits, lengths to a centimetre, clock times, and the species."""
+def source_file(sources: pd.DataFrame, start: pd.Timestamp) -> pd.DataFrame:
+    """The table for `sources.csv`: rates to four digits, lengths to a centimetre, and clock times."""
     table = sources.round({name: 7 if name in ("lat", "lon") else 2 for name in sources})
     for name in sources.filter(like="rate"):
         table[name] = [float(f"{rate:.4g}") for rate in sources[name]]
     for name in ("start", "stop"):
         if f"{name}_s" in table:
             table[f"{name}_s"] = (start + pd.to_timedelta(sources[f"{name}_s"], unit="s")).dt.round("s")
-    return table.rename(columns={"start_s": "start", "stop_s": "stop"}).assign(species=species)
+    return table.rename(columns={"start_s": "start", "stop_s": "stop"})
 
 
 _Known = dict[str, float]

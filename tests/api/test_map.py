@@ -8,6 +8,7 @@ from pyproj import CRS, Transformer
 
 import airswarm
 from airswarm import InputError
+from airswarm.learning.mapping.estimate import SOURCE_COLUMNS, Estimate
 from airswarm.results.run import load_results
 
 
@@ -197,3 +198,16 @@ def test_a_bad_row_is_named_by_its_line_and_changes_nothing_else(tmp_path):
     good, bad = (airswarm.map(tmp_path / name, method="idw") for name in ("good.csv", "bad.csv"))
     xr.testing.assert_identical(good.field, bad.field)
     assert "bad.csv line 11" in bad.summary["notes"][0]
+
+
+def test_a_source_outside_the_readings_is_on_the_map_and_in_words(site, tmp_path, monkeypatch):
+    source = {"x_m": -70, "y_m": 0, "height_m": 1, "within_m": 3.21, "rate_g_s": 0.003, "stop_s": 120}
+    found = pd.DataFrame([source | {"rate_lo": 0.002, "rate_hi": 0.005}], columns=SOURCE_COLUMNS, dtype=float)
+    monkeypatch.setattr(Estimate, "sources", found)
+    results = airswarm.map(site, tmp_path / "out", position="60,25", method="idw", render=False)
+    assert results.field["x"].min() < -75
+    written = pd.read_csv(tmp_path / "out/sources.csv").iloc[0]
+    assert written[["species", "rate_lo", "stop"]].tolist() == ["ch4", 0.002, "2025-03-01T09:02:00"]
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "CH₄: within 3.2 m of 60.000" in page
+    assert "0.00300 g/s (0.0020 to 0.0050) or 0.0108 kg/h (0.0072 to 0.018); on until 09:02" in page

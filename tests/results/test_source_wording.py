@@ -16,7 +16,7 @@ def test_a_small_leak_keeps_its_digits_and_limits():
         "0.00312 g/s (0.0012 to 0.0078) or 0.0112 kg/h (0.0043 to 0.028)",
         "on until 09:21",
     ]
-    row = source_file(pd.DataFrame([LEAK]), START, "ch4").iloc[0]
+    row = source_file(pd.DataFrame([LEAK]), START).iloc[0]
     assert (row["rate_g_s"], row["rate_hi"], row["lat"]) == (0.003123, 0.00777, 48.1234567)
     assert pd.isna(row["start"])
     assert row["stop"].isoformat() == "2025-06-01T09:20:30+02:00"

@@ -39,12 +39,12 @@ def fit_job(job: Job, method: str) -> Estimate:
 
 def narrowed(job: Job) -> Job:
     """With only the rows that bear on the window: a survey's half hour around it, or a month of a network's habits."""
-    if not len(job.readings):
+    if not len(job.readings) or job.readings["time"].between(*job.window).all():
         return job
     seconds = seconds_from(job.window[0], job.readings["time"])
     outside_s = np.maximum(-seconds, seconds - job.span_s)
     close = outside_s <= _MARGIN_S
-    times = np.unique(seconds[close])
+    times = np.sort(pd.unique(seconds[close]))
     slow = len(times) < 2 or np.median(np.diff(times)) >= _RECORD_STEP_S
     kept = outside_s <= _HISTORY_S if slow or job.span_s > LONG_S else close
     return job if kept.all() else replace(job, readings=job.readings[kept])

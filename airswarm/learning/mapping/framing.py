@@ -12,6 +12,7 @@ from airswarm.environment.projection import Projection
 from airswarm.errors import InputError
 from airswarm.learning.mapping.estimate import LONG_S
 from airswarm.learning.mapping.samples import Window, column, positions_of
+from airswarm.learning.mapping.support import PIECE_ROWS
 
 Moment = str | date | time | None
 _PAUSE = pd.Timedelta(hours=2)  # between two outings
@@ -102,13 +103,25 @@ def central_projection(lat: pd.Series, lon: pd.Series) -> Projection:
 
 def projected(table: pd.DataFrame, projection: Projection) -> pd.DataFrame:
     """With x and y about the map's origin, for the far ends of paths too."""
-    metres = dict(zip(("x_m", "y_m"), projection.to_xy(table["lat"], table["lon"]), strict=True))
+    metres = dict(
+        zip(("x_m", "y_m"), _to_xy(projection, table["lat"].to_numpy(float), table["lon"].to_numpy(float)), strict=True)
+    )
     if "end_lat" in table or "end_x_m" in table:
         ends = projection.to_xy(column(table, "end_lat"), column(table, "end_lon"))
         for axis, end in zip(("x_m", "y_m"), ends, strict=True):
             carried = column(table, f"end_{axis}") - column(table, axis) + metres[axis]
             metres[f"end_{axis}"] = np.where(np.isfinite(end), end, carried)
     return table.assign(**{name: pd.Series(values, table.index, copy=False) for name, values in metres.items()})
+
+
+def _to_xy(projection: Projection, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """(2, n), projecting a place once in each piece, since a long record repeats its sites millions of times."""
+    metres = np.empty((2, len(lat)))
+    for start in range(0, len(lat), PIECE_ROWS):
+        rows = slice(start, start + PIECE_ROWS)
+        codes, places = pd.factorize(lat[rows] + 1j * lon[rows], use_na_sentinel=False)
+        metres[:, rows] = np.array(projection.to_xy(places.real, places.imag))[:, codes]
+    return metres
 
 
 def choose_grid(places: np.ndarray, cell_m: float | None = None, sources: pd.DataFrame | None = None) -> Grid:

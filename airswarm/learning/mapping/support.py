@@ -9,7 +9,7 @@ from airswarm.learning.mapping.samples import column, positions_of
 _REACH_M, _LONGEST_REACH_M, _REACH_UP_M = 500.0, 25_000.0, 75.0
 _SITE_SHARE = 1 / 3  # of the width of a small site, beyond which its readings say nothing
 _ONE_PLACE_M = 1.0
-_PIECE = 1_000_000  # rows
+PIECE_ROWS = 1_000_000
 _CELLS_IN_REACH = 5  # readings closer than this fraction of the reach are one site
 
 
@@ -26,7 +26,7 @@ def sampled_places(readings: pd.DataFrame, among: np.ndarray) -> np.ndarray:
     axes = list(readings.filter(regex="^(end_)?(x|y|height)_m$"))
     columns = readings[[*axes, *readings.filter(["kind"])]]
     # In pieces, since a long record repeats its few sites millions of times.
-    pieces = [slice(start, start + _PIECE) for start in range(0, max(len(readings), 1), _PIECE)]
+    pieces = [slice(start, start + PIECE_ROWS) for start in range(0, max(len(readings), 1), PIECE_ROWS)]
     placing = pd.concat([columns.iloc[rows][among[rows]].drop_duplicates(axes) for rows in pieces]).drop_duplicates(
         axes
     )

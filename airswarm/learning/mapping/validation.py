@@ -45,10 +45,9 @@ def validate(
 ) -> Validation:
     """Deal the readings into folds and predict each fold from the rest. No scores if nothing can be left out."""
     rng = stream(seed, "validation")
-    readings, asked = _trial_rows(readings.reset_index(drop=True), window, rng)
     # Readings far from the window, such as an earlier outing's, play no part in the fit and so none in the folds.
-    bearing = narrowed(Job(readings, pollutants[0], window, settings)).readings.index
-    measured = readings.index.isin(bearing) & readings[list(pollutants)].notna().any(axis=1).to_numpy()
+    readings, asked = _trial_rows(narrowed(Job(readings, pollutants[0], window, settings)).readings, window, rng)
+    measured = readings[list(pollutants)].notna().any(axis=1).to_numpy()
     folds, held_out = _folds(readings, measured, rng) if measured.any() else ([], "")
     methods = list(dict.fromkeys([settings.method, *BASELINES]))
     trials: dict[tuple[str, str], list[np.ndarray]] = {}
@@ -103,12 +102,14 @@ def _trial_rows(readings: pd.DataFrame, window: Window, rng: np.random.Generator
     if span_s > 2 * _WEEK_S:
         share = _MOST_ROWS / np.count_nonzero((seconds >= 0) & (seconds <= span_s))
         kept = seconds // _WEEK_S * 0.6180339887 % 1 <= share
-        readings, seconds = readings[kept].reset_index(drop=True), seconds[kept]
+        readings, seconds = readings[kept], seconds[kept]
     vague = np.isfinite(column(readings, "cell_m")) | np.isfinite(column(readings, "position_sd_m"))
     vague |= np.isfinite(column(readings, "end_x_m")) & np.isnan(path_ends(readings)[:, 0])
     asked = (seconds >= 0) & (seconds <= span_s) & ~vague
     hours = seconds // 3600
-    return readings, asked & np.isin(hours, rng.permutation(np.unique(hours[asked]))[:_MOST_TIMES])
+    return readings.reset_index(drop=True), asked & np.isin(
+        hours, rng.permutation(np.unique(hours[asked]))[:_MOST_TIMES]
+    )
 
 
 def _trial(estimate: Estimate, rows: pd.DataFrame, tracks: pd.DataFrame) -> np.ndarray:
@@ -124,21 +125,22 @@ def _sensed_air(job: Job, rows: pd.DataFrame, tracks: pd.DataFrame) -> list[tupl
 
     An open path reports the air along it, and a slow sensor where it has been.
     """
+    fitted_s = float(np.median(column(job.readings, "lag_s", 0)))
+    here, now_s = positions_of(rows), seconds_from(job.window[0], rows["time"])
+    line = np.nan_to_num(path_ends(rows) - here)
+    if not column(rows, "lag_s", fitted_s).any():
+        return [(here + share * line, now_s) for share in (_ALONG if line.any() else [0])]
     track, moves = tracks_of(tracks)
     asked, seconds = tracks.index.get_indexer(rows.index), seconds_from(job.window[0], tracks["time"])
-    fitted_s = np.median(column(job.readings, "lag_s", 0))
-    lag_s, places = (column(tracks, "lag_s", fitted_s) * moves)[asked], positions_of(tracks)
-    line = np.nan_to_num(path_ends(rows) - places[asked])
-    if not lag_s.any():
-        return [(places[asked] + share * line, seconds[asked]) for share in (_ALONG if line.any() else [0])]
+    lag_s, places = column(rows, "lag_s", fitted_s) * moves[asked], positions_of(tracks)
     # Tracks are laid end to end in time, so that one interpolation serves them all.
     first_s = pd.Series(seconds).groupby(track).transform("min").to_numpy()[asked]
     offsets_s, order = track * (np.ptp(seconds) + 1), np.lexsort((seconds, track))
-    pasts_s = np.maximum(seconds[asked] - _AGES[:, None] * lag_s, first_s)
+    pasts_s = np.maximum(now_s - _AGES[:, None] * lag_s, first_s)
     line_s = (seconds + offsets_s)[order]
     been = [
         np.column_stack([np.interp(s + offsets_s[asked], line_s, axis) for axis in places[order].T]) for s in pasts_s
     ]
-    been = [np.where(lag_s[:, None] > 0, place, places[asked]) for place in been]
+    been = [np.where(lag_s[:, None] > 0, place, here) for place in been]
     shares = _ALONG.reshape(len(_AGES), -1).mean(axis=1)
     return [(place + share * line, past_s) for place, share, past_s in zip(been, shares, pasts_s, strict=True)]
