@@ -1,15 +1,20 @@
-"""airswarm beside pfl and Flower. Each peer is installed into an environment of its own on the first run."""
+"""airswarm's two paths beside pfl and Flower: its built-in MLP, and the same torch module that the peers train.
+
+Each peer is installed into an environment of its own on the first run. It borrows this environment's packages, so all
+tools run the same torch.
+"""
 
 import argparse
 import subprocess
 import sys
+import sysconfig
 import venv
 from pathlib import Path
 
 from peers.job import VARIANTS
-from peers.measure import HEADING, measure, print_rows
+from peers.measure import measure, print_heading, print_rows
 
-TORCH = "torch==2.13.0"
+OURS = {"airswarm, built-in model": "auto", "airswarm, own module": "auto,module"}
 PEERS = {  # requirement, rounds, settings
     "pfl": ("pfl==0.6.0", 3, ("distributed", "single")),
     "flower": ("flwr[simulation]==1.42.0", 2, ("direct", "apps")),
@@ -21,8 +26,9 @@ def install(folder, requirement):
     python = folder / "bin" / "python"
     if not (folder / "ready").exists():
         venv.create(folder, with_pip=True)
-        for package in (TORCH, requirement):
-            subprocess.run([python, "-m", "pip", "install", "--quiet", package], check=True)
+        packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+        subprocess.run([python, "-m", "pip", "install", "--quiet", requirement], check=True)
         (folder / "ready").touch()
     return python
 
@@ -32,22 +38,27 @@ def main():
     parser.add_argument("--environments", type=Path, default=Path.home() / ".cache" / "airswarm-peers")
     parser.add_argument("--clients", type=int, default=2000)
     parser.add_argument("--jobs", nargs="+", choices=VARIANTS, default=list(VARIANTS))
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--every-setting", action="store_true", help="also run Flower's slower setting")
     parser.add_argument("--install-only", action="store_true")
     options = parser.parse_args()
-    pythons = {name: install(options.environments.resolve() / name, peer[0]) for name, peer in PEERS.items()}
+    pythons = {name: install(options.environments.resolve() / name, PEERS[name][0]) for name in options.peers}
     if options.install_only:
         return
-    print(HEADING)
+    print_heading(*OURS)
     for variant in options.jobs:
-        results = {"airswarm": measure(sys.executable, "run_airswarm.py", variant, options.clients, 20, "auto")}
-        for name, (_, rounds, settings) in PEERS.items():
+        results = {
+            name: measure(sys.executable, "run_airswarm.py", variant, options.clients, 20, setting)
+            for name, setting in OURS.items()
+        }
+        for name in options.peers:
+            _, rounds, settings = PEERS[name]
             for setting in (each for each in settings if options.every_setting or each not in SLOW_SETTINGS):
                 script = f"run_{name}.py"
                 results[f"{name}, {setting}"] = measure(
                     pythons[name], script, variant, options.clients, rounds, setting
                 )
-        print_rows(VARIANTS[variant], results)
+        print_rows(VARIANTS[variant], results, *OURS)
 
 
 if __name__ == "__main__":

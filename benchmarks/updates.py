@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from peers.job import VARIANTS
-from peers.measure import HEADING, measure, print_rows
+from peers.measure import measure, print_heading, print_rows
 
 TOOLS = {
     "airswarm": ("run_airswarm.py", 20, "auto"),
@@ -18,13 +18,13 @@ def main():
     parser.add_argument("--clients", type=int, default=2000)
     parser.add_argument("--jobs", nargs="+", choices=VARIANTS, default=["equal"])
     options = parser.parse_args()
-    print(HEADING)
+    print_heading("airswarm")
     for variant in options.jobs:
         results = {
             name: measure(sys.executable, script, variant, options.clients, rounds, setting)
             for name, (script, rounds, setting) in TOOLS.items()
         }
-        print_rows(VARIANTS[variant], results)
+        print_rows(VARIANTS[variant], results, "airswarm")
 
 
 if __name__ == "__main__":

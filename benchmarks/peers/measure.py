@@ -19,10 +19,6 @@ QUIET = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
-HEADING = (
-    "| Job | Tool | Updates a second | airswarm is faster by | Start-up, s | Memory, MB | Loss after two rounds |\n"
-    "|---|---|--:|--:|--:|--:|--:|"
-)
 
 
 class Measured(NamedTuple):
@@ -46,9 +42,16 @@ def measure(python, script, variant, clients, rounds, setting):
     return Measured(clients / round_s, result["round_ends"][0] - launched - round_s, memory_mb, result["loss"])
 
 
-def print_rows(title, results):
-    """`results` maps a tool's name to what was measured; the first is the one the others are set against."""
-    ours = next(iter(results.values()))
+def print_heading(*ours):
+    """Each of `ours` gets a column of its speed over each row's."""
+    ratios = [f"{name} is faster by" for name in ours]
+    columns = ["Updates a second", *ratios, "Start-up, s", "Memory, MB", "Loss after two rounds"]
+    print(f"| Job | Tool | {' | '.join(columns)} |\n|---|---|{'--:|' * len(columns)}")
+
+
+def print_rows(title, results, *ours):
+    """`results` maps a tool's name to what was measured; `ours` name those that the others are set against."""
     for name, result in results.items():
-        figures = f"{result.rate:,.0f} | {ours.rate / result.rate:.1f} | {result.startup_s:.1f}"
+        ratios = " | ".join(f"{results[one].rate / result.rate:.1f}" for one in ours)
+        figures = f"{result.rate:,.0f} | {ratios} | {result.startup_s:.1f}"
         print(f"| {title} | {name} | {figures} | {result.memory_mb:,.0f} | {result.loss:.4f} |", flush=True)

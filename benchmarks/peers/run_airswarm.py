@@ -1,4 +1,7 @@
-"""The job on the round code that `airswarm run` uses. SETTING is `--actors`."""
+"""The job on the round code that `airswarm run` uses.
+
+SETTING is `--actors`, and trains the built-in MLP. With `,module` after it, the model is the peers' own torch module.
+"""
 
 import time
 
@@ -14,7 +17,14 @@ from airswarm.learning.privacy.settings import NO_PRIVACY, PrivacySettings
 from airswarm.simulator.hosts import Hosts
 
 
-def main(variant, clients, rounds, actors):
+def torch_model():
+    from airswarm.learning.federation.module import TorchModel  # the built-in path's server never loads torch
+
+    return TorchModel(job.make_network(), np.zeros(job.SIZES[0]))
+
+
+def main(variant, clients, rounds, setting):
+    actors, _, own_module = setting.partition(",")
     devices = np.arange(clients)
     with Hosts(np.array_split(devices, -(-clients // 250)), actors) as hosts:
         x, y, starts = job.make_data(variant, clients)
@@ -24,15 +34,17 @@ def main(variant, clients, rounds, actors):
             epsilon = gaussian_epsilon(job.NOISE_MULTIPLIER / rounds**0.5, 1e-5)
             privacy, clip = PrivacySettings(epsilon=epsilon, encryption="none", min_cohort=1), job.CLIP
         settings = TaskSettings(rounds=rounds, batch=job.BATCH, learning_rate=job.LEARNING_RATE, clip=clip)
-        model = Mlp(job.SIZES)
+        model = torch_model() if own_module else Mlp(job.SIZES)
         federation = Federation(Supervised(model, settings, 0), devices, settings, privacy, 0, max_weight=512)
-        federation.server.weights = np.concatenate([part.ravel() for part in job.initial_layers()])
+        if not own_module:  # a module brings its weights
+            federation.server.weights = np.concatenate([part.ravel() for part in job.initial_layers()])
         ends, weights = [], []
         for round in range(rounds):
             federation.close(round, hosts.map("job", federation.job(round), federation.invite(round), f"round {round}"))
             ends.append(time.time())
             weights.append(federation.weights)
-    job.report(ends, job.loss_of(split(weights[1], model.shapes), variant, clients))
+    layers = [part.T if own_module else part for part in split(weights[1], model.shapes)]
+    job.report(ends, job.loss_of(layers, variant, clients))
 
 
 if __name__ == "__main__":
