@@ -12,7 +12,7 @@ def fit_notes(estimates: Mapping[str, Estimate], without_wind: str) -> list[str]
     job = next(iter(estimates.values())).job
     notes = []
     if job.settings.method == "plume" and job.step_s:
-        notes.append("No sources were sought: that takes a window of up to 6 hours. Choose one with --from and --to.")
+        notes.append("No sources were sought: that takes readings minutes apart, in a window of up to 6 hours.")
     elif job.settings.method == "plume" and job.wind is None:
         notes.append(f"No sources were sought: {without_wind}")
     tellers: dict[str, list[str]] = {}

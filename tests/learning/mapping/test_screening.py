@@ -161,6 +161,16 @@ def test_a_lone_sensor_that_dies_and_one_that_drops_out():
     assert screened(fitful)[1] == [row for row in range(ROWS) if row % 50 < 15]
 
 
+def test_a_stuck_sensor_among_layers_rising_air_and_smooth_readings():
+    noise, along = np.random.default_rng(0).normal(0, 2, (3, ROWS)).round(1), np.arange(ROWS)
+    layers = [track(f"d{k}", 5 * along, 0, 50 * k, level + noise[k]) for k, level in enumerate([80, 80, 15])]
+    rising = [track(f"s{k}", 500 * k, 0, 2, 20 + 0.3 * along + noise[k], 60) for k in range(3)]
+    smooth = 30 + 10 * np.sin(np.minimum(along, 120) / 5)
+    assert screened(track("a", 5 * along, 0, 30, 0), *layers)[1] == list(along)
+    assert screened(track("a", 90, 0, 2, 18 + 0 * along, 60), *rising)[1] == list(along)
+    assert screened(track("a", 5 * along, 0, 30, smooth))[1] == list(along[120:])
+
+
 def test_real_releases_and_a_volcano_lose_nothing(data):
     for path in [*data.glob("releases/*/*.csv"), *data.glob("surveys/vulcano/*.csv")]:
         if path.name != "truth.csv":

@@ -17,12 +17,13 @@ _FEWEST = 20  # witnesses
 _NEARBY_ROWS, _MOST_PEERS = 50, 4000
 _HELD_S = 2 * 3600  # an hourly value that is repeated on every row has changed by then
 _NEAR_SHARE = 0.02
-# How close the nearest readings come to a limit, as a share of the distance of the usual ones. Given a day, any air
-# comes fairly close to 0, so a floor must then be touched.
-_TO_CEILING, _TO_FLOOR, _TO_LASTING_FLOOR = 0.4, 0.25, 0.03
+# How close the nearest readings come to a limit, as a share of the distance of the median from a ceiling or of the
+# lower quartile from a floor. Given a day, any air comes fairly close to 0, so a floor must then be touched.
+_TO_CEILING, _TO_FLOOR, _TO_LASTING_FLOOR = 0.4, 0.45, 0.06
 _LASTING_S = 86_400
 _DETACHED_RATIO, _VARIED = 2.0, 0.5
 _BACKGROUND_SHARE, _PERIODS = 0.25, 8
+_CROSSINGS, _RESTLESS_REPEATS = 4, 0.1
 _NOISY_TURNS, _FINE_STEPS = 0.3, 1.5
 
 
@@ -33,11 +34,12 @@ class _Hold:
     value: float
     rows: np.ndarray
     """Of the whole table."""
+    device_rows: np.ndarray
     runs: int
     around: np.ndarray
     """The device's varying readings before and after."""
     noisy: bool
-    """Whether those resolve their own noise, so that a long repeat cannot be chance."""
+    """Whether those resolve their own noise or never linger, so that a long repeat cannot be chance."""
     lowest: bool
     highest: bool
     moves: bool
@@ -83,8 +85,10 @@ def _holds(own: np.ndarray, rows: np.ndarray, starts: np.ndarray, lengths: np.nd
         held = np.concatenate([rows[starts[run] : starts[run] + lengths[run]] for run in runs])
         near = np.searchsorted(live, starts[runs])[:, None] + np.arange(-_NEARBY_ROWS, _NEARBY_ROWS)
         around = own[live[np.unique(near[(near >= 0) & (near < len(live))])]]
-        noisy = _is_noisy(around, value, resolution)
-        holds.append(_Hold(value, held, len(runs), around, noisy, value == levels[0], value == levels[-1], moves))
+        noisy = _is_noisy(around, value, resolution) or _passes_through(
+            own, value, live[:: 1 + len(live) // _MOST_PEERS]
+        )
+        holds.append(_Hold(value, held, rows, len(runs), around, noisy, value == levels[0], value == levels[-1], moves))
     return holds
 
 
@@ -97,13 +101,21 @@ def _is_noisy(values: np.ndarray, level: float, resolution: float) -> bool:
     return bool(np.mean(steps[1:] * steps[:-1] < 0) > _NOISY_TURNS and jitter > _FINE_STEPS * resolution)
 
 
+def _passes_through(values: np.ndarray, level: float, live: np.ndarray) -> bool:
+    """Whether a sensor whose `live` rows hardly ever repeat has crossed `level` several times without stopping."""
+    rows = live[live > 0]
+    now, before = values[rows] - level, values[rows - 1] - level
+    return bool(np.count_nonzero(now * before < 0) >= _CROSSINGS and np.mean(now == before) < _RESTLESS_REPEATS)
+
+
 def _peers(hold: _Hold, values: np.ndarray, varying: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     """A sample of the varying readings that other devices took meanwhile, in order, and the share that vary."""
     drawn = rng.choice(hold.rows, _MOST_PEERS) + rng.integers(-_NEARBY_ROWS, _NEARBY_ROWS + 1, _MOST_PEERS)
     drawn = np.unique(drawn.clip(0, len(values) - 1))
     drawn = drawn[np.isfinite(values[drawn])]
-    own = hold.rows[np.searchsorted(hold.rows, drawn).clip(max=len(hold.rows) - 1)] == drawn
-    return values[drawn[varying[drawn]]], float(varying[drawn].sum() / max(np.count_nonzero(~own), 1))
+    own = hold.device_rows
+    drawn = drawn[own[np.searchsorted(own, drawn).clip(max=len(own) - 1)] != drawn]
+    return values[drawn[varying[drawn]]], float(varying[drawn].sum() / max(len(drawn), 1))
 
 
 def _is_stuck(hold: _Hold, peers: np.ndarray, varying_share: float, span_s: float) -> bool:
@@ -111,7 +123,10 @@ def _is_stuck(hold: _Hold, peers: np.ndarray, varying_share: float, span_s: floa
     if hold.noisy and long and not (hold.lowest or hold.highest):
         return True
     witnesses = [among for among in (hold.around, peers) if len(among) >= _FEWEST]
-    if not witnesses or any(_is_limit(value, among, span_s) for among in witnesses):
+    own_limit = len(hold.around) >= _FEWEST and _is_limit(value, hold.around, span_s)
+    # Air that rises or falls passes through any value, whereas a limit is met early and late.
+    shared_limit = len(peers) >= _FEWEST and all(_is_limit(value, half, span_s) for half in np.array_split(peers, 2))
+    if not witnesses or own_limit or shared_limit:
         return False
     detached = all(_is_detached(value, among) for among in witnesses)
     if len(hold.around) >= _FEWEST:
@@ -129,9 +144,11 @@ def _is_limit(value: float, others: np.ndarray, span_s: float) -> bool:
     """Whether the others come close to `value` from one side only, as to a floor or a ceiling."""
     if min(np.mean(others < value), np.mean(others > value)) > _NEAR_SHARE:
         return False
-    near, usual = np.quantile(np.abs(others - value), [_NEAR_SHARE, 0.5], method="lower")
-    to_floor = _TO_LASTING_FLOOR if span_s > _LASTING_S else _TO_FLOOR
-    return bool(near <= (_TO_CEILING if value > np.median(others) else to_floor) * usual)
+    shares = [_NEAR_SHARE, _BACKGROUND_SHARE, 0.5]
+    near, quartile, median = np.quantile(np.abs(others - value), shares, method="lower")
+    if value > np.median(others):
+        return bool(near <= _TO_CEILING * median)
+    return bool(near <= (_TO_LASTING_FLOOR if span_s > _LASTING_S else _TO_FLOOR) * quartile)
 
 
 def _is_detached(value: float, others: np.ndarray) -> bool:

@@ -12,7 +12,8 @@ from airswarm.learning.mapping.screening.runs import neighbours, runs_between
 DAY_S = 86_400
 _PAUSE_STEPS = 20
 _BURST, _SHORT_BURST, _BLIP = 60, 12, 2  # rows
-_MOST_SHARE = 0.25
+_MOST_SHARE, _MOVED_SHARE = 0.25, 0.1  # of a device's rows
+_ADJACENT_STEPS = 4
 _BRISK_S = 300  # a slower record has outages of many steps, and any time fits its cadence
 _YEAR_S = 300 * DAY_S
 _UNSET_S = pd.Timestamp("2001-01-02").timestamp()  # clocks that lost power restart in 1970, 1980, 2000 or 2001
@@ -56,7 +57,8 @@ def misdated(seconds: np.ndarray, stretch: np.ndarray, short: np.ndarray, span_s
         times = seconds[rows]
         unset = times[-1] < _UNSET_S < sound[0]
         years_out = outside_s[rows].min() > _YEAR_S and (len(times) <= _SHORT_BURST or unset)
-        wrong[rows] = years_out or (step_s <= _BRISK_S and (len(times) <= _BLIP or _fills_hole(times, sound, step_s)))
+        moved = len(times) <= max(_SHORT_BURST, _MOVED_SHARE * len(seconds)) and _fills_hole(times, sound, step_s)
+        wrong[rows] = years_out or (step_s <= _BRISK_S and (len(times) <= _BLIP or moved))
     return wrong
 
 
@@ -65,4 +67,5 @@ def _fills_hole(times: np.ndarray, sound: np.ndarray, step_s: float) -> bool:
     room = np.diff(sound) > np.ptp(times) + 1.5 * step_s
     follows_s = times[0] - sound[np.append(room, True)]
     precedes_s = sound[np.append(True, room)] - times[-1]
-    return bool((np.abs(np.append(follows_s, precedes_s) % DAY_S - step_s) <= step_s / 2).any())
+    apart_s = np.append(follows_s, precedes_s) % DAY_S
+    return bool(((apart_s > 0) & (apart_s <= _ADJACENT_STEPS * step_s)).any())
