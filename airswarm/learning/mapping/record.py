@@ -27,12 +27,9 @@ class Record(Estimate):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         panel = Panel.of(job, calibrated(job))
-        self._notes: list[str] = []
-        for test, fault in (quality.stuck, "repeat one value, as a stuck sensor does"), (quality.wild, "are wild"):
-            failed = test(panel)
-            if failed.any():
-                self._notes.append(_set_aside(job, panel, failed, fault))
-            panel = panel.without(failed)
+        wild = quality.wild(panel)
+        self._notes = [_set_aside(job, panel, wild)] if wild.any() else []
+        panel = panel.without(wild)
         self._model = SpaceTime(panel, job.step_s, stream(job.seed, "map", job.pollutant))
         self._stacks: dict[bool, Stack] = {}
 
@@ -47,6 +44,7 @@ class Record(Estimate):
         return self.predict_at(points, seconds).sd
 
     def predict_at(self, points: np.ndarray, seconds: np.ndarray | None) -> Prediction:
+        points = self._model.panel.stretched(points)
         if seconds is None:
             log, variance = self._model.window_mean(points, self._shares, self.job.span_s)
             below = above = Z_90 * np.sqrt(variance)
@@ -88,16 +86,16 @@ class Record(Estimate):
         return shares
 
 
-def _set_aside(job: Job, panel: Panel, failed: np.ndarray, fault: str) -> str:
-    """A note that names the first of the rows that failed a test at each of a few sites."""
+def _set_aside(job: Job, panel: Panel, failed: np.ndarray) -> str:
+    """A note that names the first of the rows that are wild at each of a few sites."""
     rows = np.flatnonzero(failed)
     firsts = rows[np.unique(panel.site[rows], return_index=True)[1]]
     devices, where, named = usable(job.readings, job.pollutant)["device"], job.samples.where, []
     for row, place in zip(firsts[:_MOST_NAMED], panel.where(firsts[:_MOST_NAMED]), strict=True):
         then = np.flatnonzero(np.abs(where[:, 3] - place[3]) <= job.step_s)
-        device = devices.iloc[then[np.abs(where[then, :3] - place[:3]).sum(axis=1).argmin()]]
+        device = devices.iloc[then[np.abs(panel.stretched(where[then, :3]) - place[:3]).sum(axis=1).argmin()]]
         named.append(
             f"{device} ({panel.value[row]:.4g} at {job.window[0] + pd.Timedelta(seconds=place[3]):%Y-%m-%d %H:%M})"
         )
     more = f" and {len(firsts) - _MOST_NAMED} more sites" if len(firsts) > _MOST_NAMED else ""
-    return f"Set aside {job.species.label} values that {fault}, {len(rows):,} in all: {', '.join(named)}{more}."
+    return f"Set aside {job.species.label} values far outside all the rest, {len(rows):,} in all: {', '.join(named)}{more}."

@@ -42,21 +42,6 @@ def test_uniform_rising_air_gives_its_mean_and_its_hours(kind, step_h):
     assert estimate.mean(probes(), [START + pd.Timedelta(hours=6)] * 20) == pytest.approx(50, abs=1.2)
 
 
-@pytest.mark.parametrize(("value", "first_hour"), [(0, 0), (500, 0), (20, 30)])
-def test_a_stuck_sensor_is_set_aside_and_named(value, first_hour):
-    table = stations(lambda x, y, hour: 20 + hour)
-    table.loc[(table["device"] == "s3") & (table["time"] >= START + pd.Timedelta(hours=first_hour)), "pm25"] = value
-    estimate = mapped(table)
-    assert estimate.mean(np.vstack([probes(), positions_of(table)[3]])) == pytest.approx(43.5, abs=1)
-    assert "s3" in estimate.notes[0]
-
-
-def test_a_detection_limit_and_steady_air_are_not_stuck():
-    limited = stations(lambda x, y, hour: 30 * np.sin(hour / 8))
-    assert mapped(limited.assign(pm25=limited["pm25"].clip(2))).notes == []
-    assert mapped(stations(lambda x, y, hour: 20 + 10 * x, noise=0)).notes == []
-
-
 @pytest.mark.parametrize("value", [6553.5, -2000])
 def test_one_wild_row_is_set_aside_and_named(value):
     table = stations(lambda x, y, hour: 20 + 5 * np.sin(hour / 4))
@@ -132,6 +117,20 @@ def test_vans_whose_sensors_differ_are_followed_along_their_streets():
         errors[method] = root_mean_square(mean - asked["pm25"])
         assert 0.83 <= asked["pm25"].between(lo, hi).mean() <= 0.96
     assert errors[DEFAULT] < min(1.1 * errors["kriging"], errors["idw"])
+
+
+@pytest.mark.parametrize("size_m", [30, 3000])
+def test_two_days_of_flights_keep_their_layers_and_their_slope(size_m):
+    def air(places):
+        return 20 + 60 / (1 + np.exp((places[:, 2] / size_m - 0.03) * 300)) + 15 * places[:, 0] / size_m
+
+    rng, turn = np.random.default_rng(0), np.arange(2400) / 20
+    places = size_m * np.column_stack([np.sin(turn) ** 2, np.sin(1.37 * turn) ** 2, 0.06 * np.sin(0.61 * turn) ** 2])
+    time = START + pd.to_timedelta(np.arange(2400) // 200 * 14_400 + np.arange(2400) % 200 * 5, unit="s")
+    table = pd.DataFrame(places, columns=["x_m", "y_m", "height_m"]).assign(time=time, device="uav")
+    table["pm25"] = air(places) + rng.normal(0, 1, len(places))
+    points = rng.random((200, 3)) * size_m * [1, 1, 0.06]
+    assert root_mean_square(mapped(table).mean(points) - air(points)) < 1
 
 
 def test_a_plain_table_takes_no_memory_for_what_it_does_not_say():

@@ -15,6 +15,7 @@ from airswarm.learning.mapping.samples import Samples, group_numbers
 _MOST_SITES = 20_000
 _WIDEST_CELL_M, _NARROWEST_CELL_M, _CELLS_ACROSS = 25.0, 0.5, 100
 _STILL_CELLS = 2  # a track that stays within so many cells is one site, however its satellite fix wanders
+_STRETCHES, _FEWEST_TO_STRETCH, _CLEARLY_LESS = (1, 3, 10, 30, 100), 30, 0.9
 _EARLY = 0.01  # of a slot, by which a clock may be fast
 
 
@@ -23,7 +24,9 @@ class Panel:
     """Rows are in order of slot. They hold few numbers each, as a national network has tens of millions a year."""
 
     places: np.ndarray
-    """(sites, 3)"""
+    """(sites, 3) in `stretched` metres."""
+    stretch: float
+    """Metres across in which the air changes as much as in one metre upwards."""
     cell_m: float
     """Points closer than this are one place."""
     site: np.ndarray
@@ -38,14 +41,19 @@ class Panel:
         samples = job.samples
         site, cell_m = sites_of(samples)
         places = np.column_stack([group_means(site, axis) for axis in samples.where.T[:3]])
-        key = slot_of(job, samples.seconds) * len(places) + site
-        order = np.argsort(key, kind="stable")
-        key = key[order]
-        starts = np.flatnonzero(np.append(True, key[1:] != key[:-1]))
-        counts = np.diff(starts, append=len(key))
-        slot, site = (part.astype(np.int32) for part in np.divmod(key[starts], len(places)))
+        slot = slot_of(job, samples.seconds)
+        order = np.lexsort((site, slot))
+        site, slot = site[order], slot[order]
+        starts = np.flatnonzero(np.append(True, (site[1:] != site[:-1]) | (slot[1:] != slot[:-1])))
+        counts = np.diff(starts, append=len(site)).astype(np.int32)
         seconds, value = (np.add.reduceat(series[order], starts) / counts for series in (samples.seconds, values))
-        return cls(places, cell_m, site, slot, seconds, value)
+        panel = cls(places, 1, cell_m, site[starts], slot[starts], seconds, value)
+        stretch = _vertical_anisotropy(panel)
+        return replace(panel, places=places * [1, 1, stretch], stretch=stretch)
+
+    def stretched(self, points: np.ndarray) -> np.ndarray:
+        """Points (q, 3) in a space where distance tells as much in every direction."""
+        return points * [1, 1, self.stretch]
 
     def __len__(self) -> int:
         return len(self.value)
@@ -81,7 +89,7 @@ class Panel:
     @cached_property
     def by_site(self) -> np.ndarray:
         """The rows in order of site, and then of time."""
-        return np.argsort(self.site.astype(np.uint16), kind="stable").astype(np.int32)
+        return np.argsort(self.site, kind="stable").astype(np.int32)
 
     @cached_property
     def tree(self) -> KDTree:
@@ -116,7 +124,7 @@ class Panel:
 
 
 def slot_of(job: Job, seconds: np.ndarray) -> np.ndarray:
-    return np.floor(seconds / job.step_s + _EARLY).astype(np.int64)
+    return np.floor(seconds / job.step_s + _EARLY).astype(np.int32)
 
 
 def sites_of(samples: Samples) -> tuple[np.ndarray, float]:
@@ -132,9 +140,23 @@ def sites_of(samples: Samples) -> tuple[np.ndarray, float]:
         site[moves] = -1 - group_numbers(samples.grade[moves], *cells.T)
         site = pd.factorize(site)[0]
         if site.max() < _MOST_SITES:
-            return site, cell_m
+            return site.astype(np.int16), cell_m
         moves |= np.count_nonzero(np.bincount(site[~moves])) > _MOST_SITES / 2
         cell_m *= 1.5
+
+
+def _vertical_anisotropy(panel: Panel) -> float:
+    """The stretch of heights under which sites are best predicted by their nearest few, if that is clearly better."""
+    if len(panel.places) < _FEWEST_TO_STRETCH or np.ptp(panel.places[:, 2]) < panel.cell_m:
+        return 1
+    means = group_means(panel.site, panel.value - panel.period_means(panel.value)[panel.period])
+
+    def error(stretch: float) -> float:
+        places = panel.places * [1, 1, stretch]
+        near = KDTree(places).query(places, range(2, 8))[1]
+        return float(np.abs(means[near].mean(axis=1) - means).mean()) / (_CLEARLY_LESS if stretch > 1 else 1)
+
+    return min(_STRETCHES, key=error)
 
 
 def group_means(group: np.ndarray, values: np.ndarray, count: int = 0) -> np.ndarray:

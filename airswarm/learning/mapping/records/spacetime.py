@@ -20,7 +20,7 @@ from airswarm.learning.mapping.records.panel import Panel
 SAME_SLOT, NEXT_SLOT, OWN_HISTORY, NEAR_SITES = 18, 3, 2, 30
 """Neighbours: in a point's slot, in each slot beside it, at its own site on each side, and among the sites."""
 _FOLDS = 7  # of time; no divisor of a day's hours
-_UP_M = 250.0  # the vertical range, which a flat network cannot tell
+_UP_M = 250.0  # the longest vertical range, since a flat network cannot tell it
 _SITE_CELLS = 2.4  # the range of what is peculiar to a site: 60 m in a city
 _SHIFTS = 0.5, 2.0, 8.0, 50.0  # the lowest value's height above the logarithm's zero, in typical values above it
 _TO_FIT, _TO_WEIGH, _SITES_TO_FIT = 1500, 4000, 800
@@ -160,7 +160,10 @@ class SpaceTime:
         covariance = self._effect_covariance(self._effect_parameters)
         passing = np.array([anomaly.district_sd, anomaly.street_sd, anomaly.site_sd])
         memories_s = np.array([anomaly.district_s, anomaly.street_s, anomaly.site_s])
-        ranges = [*covariance[0], *(_ranges(m, ENDLESS) for m in (anomaly.district_m, anomaly.street_m, self._site_m))]
+        ranges = [
+            *covariance[0],
+            *(self._ranges(m, ENDLESS) for m in (anomaly.district_m, anomaly.street_m, self._site_m)),
+        ]
         sds = [*covariance[1], *passing * np.sqrt(lasting_share(span_s / memories_s))]
         centre = np.average(logs, weights=1 / (noise_var + np.sum(np.square(sds))))
         log, variance = _krige(panel.places[present], logs - centre, noise_var, ranges, sds, points)
@@ -204,13 +207,16 @@ class SpaceTime:
         spread = np.sqrt((logs @ logs + assumed**2 * (freedom < 10)) / max(freedom, 1))
         return level, effects, sums, counts, max(float(spread), float(effects.std()) / 100, 1e-3 * assumed)
 
+    def _ranges(self, across_m: float, memory_s: float) -> list[float]:
+        return [across_m, across_m, min(across_m, _UP_M * self.panel.stretch), memory_s]
+
     def _effect_noise(self, counts: np.ndarray) -> np.ndarray:
         """The variance of a site's mean of so many rows, of which about three in a row are alike."""
         return self._spread**2 * np.minimum(counts, 3).clip(1) / (counts + 1e-9)
 
     def _effect_covariance(self, parameters: np.ndarray) -> tuple[list[list[float]], list[float]]:
         district_sd, district_m, street_sd, street_m, site_sd = parameters
-        ranges = [_ranges(range_m, ENDLESS) for range_m in (district_m, street_m, self._site_m)]
+        ranges = [self._ranges(range_m, ENDLESS) for range_m in (district_m, street_m, self._site_m)]
         return [*ranges, [ENDLESS] * 4], [district_sd, street_sd, site_sd, 2 * district_sd]
 
     def _fit_effects(self) -> np.ndarray:
@@ -219,7 +225,7 @@ class SpaceTime:
         sd = max(float(self._raw_effects.std()), self._spread / 2)
         prior = np.array([[0.8 * sd, 0.7], [size_m / 3, 0.7], [0.2 * sd, 0.7], [size_m / 20, 0.7], [0.45 * sd, 0.7]])
         where = np.column_stack([panel.places, np.zeros(len(means))])
-        near = Neighbourhoods.chained(where, np.zeros_like(where), np.array(_ranges(size_m / 3, ENDLESS)), 16)
+        near = Neighbourhoods.chained(where, np.zeros_like(where), np.array(self._ranges(size_m / 3, ENDLESS)), 16)
         near = Neighbourhoods(near.where, near.blur, near.sets[:: 1 + len(means) // _SITES_TO_FIT])
         return fit_covariance(lambda p: _uniform(*self._effect_covariance(p), noise_var), prior, near, means)[0]
 
@@ -255,9 +261,9 @@ class SpaceTime:
     def _anomaly_covariance(self, anomaly: Anomaly, rows: np.ndarray, targets: int) -> Covariance:
         ranges = [
             [ENDLESS, ENDLESS, ENDLESS, self._level_s],
-            _ranges(anomaly.district_m, anomaly.district_s),
-            _ranges(anomaly.street_m, anomaly.street_s),
-            _ranges(self._site_m, anomaly.site_s),
+            self._ranges(anomaly.district_m, anomaly.district_s),
+            self._ranges(anomaly.street_m, anomaly.street_s),
+            self._ranges(self._site_m, anomaly.site_s),
         ]
         own = np.append(self._unreliability[self.panel.site[rows]], np.ones(targets))
         sds = np.broadcast_arrays(self._level_sd, anomaly.district_sd, anomaly.street_sd, anomaly.site_sd * own)
@@ -284,10 +290,6 @@ class SpaceTime:
             tails=TAILS,
         )
         return Anomaly(*parameters)
-
-
-def _ranges(across_m: float, memory_s: float) -> list[float]:
-    return [across_m, across_m, min(across_m, _UP_M), memory_s]
 
 
 def _uniform(ranges: list[list[float]], sds: list[float], noise_var: np.ndarray) -> Covariance:
