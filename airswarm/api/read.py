@@ -36,9 +36,8 @@ def read(
         out = Path(out)
         if out.suffix.lower() not in (".csv", ".parquet") and not out.is_dir():
             raise InputError(f"--out {out}: end the name in .csv or .parquet.")
-        if out.resolve() in {path.resolve() for path in (*find_files(paths), options.stations) if path}:
-            raise InputError(f"--out {out} is one of the files being read. Choose another name or folder.")
-    with result_file(out, overwrite) if out else nullcontext() as draft:
+    inputs = [*find_files(paths), *filter(None, (options.stations, options.terrain))] if out else []
+    with result_file(out, overwrite, inputs=inputs) if out else nullcontext() as draft:
         result = read_readings(paths, options, progress)
         if draft:
             _write(result.table, draft)

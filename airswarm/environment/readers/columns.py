@@ -10,7 +10,7 @@ from airswarm.environment.readers.log import Log, listing, quote
 from airswarm.environment.readers.numbers import Numbers, to_numbers
 from airswarm.environment.readers.options import ReadOptions
 from airswarm.environment.readers.sheet import DATED, Sheet
-from airswarm.environment.readers.units import LENGTHS, own_unit, scales
+from airswarm.environment.readers.units import HEIGHTS, LENGTHS, own_unit, scales
 from airswarm.environment.readers.vocabulary import (
     CONCENTRATION_UNITS,
     GASES,
@@ -149,7 +149,8 @@ def assign_columns(sheet: Sheet, options: ReadOptions, log: Log) -> Columns:
     for role, wanted in options.columns.items():
         index = position_of(wanted, sheet.names)
         if index is not None or not wanted:
-            rivals = (role, "stamp", "end") if role in ("time", "date") else (role,)
+            rivals: tuple[str, ...] = (role, "stamp", "end") if role in ("time", "date") else (role,)
+            rivals = HEIGHTS if role in HEIGHTS else rivals
             meanings = [Meaning("other") if meaning.role in rivals else meaning for meaning in meanings]
         if index is not None:
             meanings[index] = replace(_meaning(sheet, index, layout, options), role=role, rank=Rank.CHOSEN)

@@ -15,12 +15,14 @@ from airswarm.environment.readers.vocabulary import TABLE
 _Parts = tuple[np.ndarray, pa.Array, np.ndarray, np.ndarray]
 """For each text the code of its date; those dates; and each text's time of day and offset."""
 _IN_FIGURES = r"\d+[-/.]\d+[-/.]\d+"
+_HAN_MONTHS = ("十二", "十一", "十", "九", "八", "七", "六", "五", "四", "三", "二", "一")
 _HALF = r"(?:\s*[ap]\.?m\.?)"
 _ZONE = r"\s*\(?(?P<zone>(?:utc|gmt)?\s*[+-]\d\d?(?::?\d\d)?|[a-z]{1,4})?\)?(?:\s*\(.*\))?"
 _COLON_CLOCK = rf"\d\d?:\d\d?(?::\d\d?(?:[.,:]\d+)?)?{_HALF}?"
 _OTHER_CLOCK = rf"(?:\d\d?[.h-]\d\d(?:[.-]\d\d)?|\d{{6}}|\d{{4}}|\d\d?h?){_HALF}?"
+_AT = r"\.?,?(?:\s+\pL{1,4}\.?,?){1,2}\s+"  # at, um, à, a las, kl.
 _STAMPS = (
-    rf"^(?P<date>.*?\d)(?:t|[\s,_:-]+|\s+at\s+)(?P<clock>{_COLON_CLOCK})(?:\s+-\s+{_COLON_CLOCK})?{_ZONE}$",
+    rf"^(?P<date>.*?\d)(?:t|[\s,_:-]+|{_AT})(?P<clock>{_COLON_CLOCK})(?:\s+-\s+{_COLON_CLOCK})?{_ZONE}$",
     rf"^(?P<date>{_IN_FIGURES}|\d{{8}})(?:t|[\s,_:]+)(?P<clock>{_OTHER_CLOCK}){_ZONE}$",
     r"^(?P<date>(?:19|20)\d\d[01]\d[0-3]\d)(?P<clock>[0-2]\d(?:[0-5]\d){0,2})(?P<zone>)$",
     r"^(?P<date>.*?)(?P<clock>)\s*(?P<zone>utc|gmt|z)?$",
@@ -60,14 +62,12 @@ def _stamps(sheet: Sheet, column: pa.Array, day_first: bool | None, usual: bool 
         index = pd.DatetimeIndex(column.to_pandas()).as_unit("us")
         local = index.tz_localize(None)
         offsets = (local - index.tz_convert(None)) / pd.Timedelta(minutes=1) if index.tz else np.nan
-        return Stamps(local.to_numpy(), np.zeros(len(index)) + offsets, bool((local != local.normalize()).any()))
+        return Stamps(
+            local.to_numpy(), np.zeros(len(index)) + np.asarray(offsets), bool((local != local.normalize()).any())
+        )
+    if (quick := _iso(column.cast(pa.string()))) is not None:
+        return quick
     codes, texts = distinct(column.cast(pa.string()))
-    try:
-        times = texts.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False) if _is_iso(texts) else None
-    except pa.ArrowInvalid:
-        times = None
-    if times is not None:
-        return Stamps(times[codes], np.full(len(codes), np.nan), bool((times != times.astype("M8[D]")).any()))
     texts = _tidied(texts)
     if (parts := _at_the_space(texts)) is None:
         texts = pc.replace_substring_regex(texts, r"^(\d{8,})\.0$", r"\1")
@@ -141,14 +141,28 @@ def parse_offsets(column: pa.Array) -> np.ndarray:
     return minutes[codes]
 
 
-def _is_iso(texts: pa.Array) -> bool:
-    return bool(pc.all(pc.match_substring_regex(texts[:50], r"^\d{4}-\d\d-\d\d([T ][\d:.]+)?$")).as_py())
+def _iso(texts: pa.Array) -> Stamps | None:
+    """The quickest way, for a column that is all ISO 8601 with one offset or none."""
+    first = next(iter(texts[:50].drop_null().to_pylist()), "")
+    if not (found := re.fullmatch(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(Z|[+-]\d\d:?\d\d)?)?", first)):
+        return None
+    if found[1] and pc.ends_with(texts, found[1]).false_count:
+        return None
+    try:
+        times = texts.cast(pa.timestamp("us", found[1] and "UTC")).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    offset = parse_offsets(pa.array([found[1] or ""]))[0]
+    times = times + np.timedelta64(int(np.nan_to_num(offset)), "m")
+    return Stamps(times, np.full(len(times), offset), bool((times != times.astype("M8[D]"))[~np.isnat(times)].any()))
 
 
 def _tidied(texts: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.utf8_normalize(texts, "NFKC")
-        spellings = {
+        spellings = {rf"{name}月": f"{12 - back}月" for back, name in enumerate(_HAN_MONTHS)} | {
+            r"^\s*(\d\d?)[-/ ]+(\d\d?)[月월][-/ ]+(\d{4})": r"\3-\2-\1",
+            r"^\s*(\d\d?)[-/ ]+(\d\d?)[月월][-/ ]+(\d\d)\b": r"20\3-\2-\1",
             r"(上午|午前|오전)\s*([\d:]+)": r"\2 am",
             r"(下午|午後|오후)\s*([\d:]+)": r"\2 pm",
             r"[年月년월]\s*": "-",

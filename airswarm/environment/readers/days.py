@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from airswarm.environment.readers.log import quote
+from airswarm.environment.readers.months import in_english
 from airswarm.environment.readers.numbers import MONTHS
 from airswarm.environment.readers.sheet import Sheet
 from airswarm.errors import InputError
 
+_LONG_LOG = 50  # rows
 NO_TIME = np.datetime64("NaT", "us")
 _YEAR_LAST = re.compile(r"(?:[a-z]+,? )?(\d\d?)([-/. ]) ?(\d\d?)[-/. ] ?(\d{4}|\d\d)")
 _YEAR_FIRST = re.compile(r"\d{4}[-/. ]+\d\d?[-/. ]+\d\d?|(19|20)\d{6}")
@@ -37,9 +39,10 @@ def parse_days(
         spelled[index] = f"{century}{found[4]}-{month}-{day}"
     days = np.full(len(dates), NO_TIME)
     days[list(spelled)] = pd.to_datetime(list(spelled.values()), format="ISO8601", errors="coerce").as_unit("us")
-    with warnings.catch_warnings(action="ignore"):
-        texts = [dates[index] for index in named]
-        days[named] = pd.to_datetime(texts, format="mixed", dayfirst=True, errors="coerce").as_unit("us")
+    days[named] = _named_days([dates[index] for index in named])
+    foreign = [i for i in np.flatnonzero(np.isnat(days)) if re.fullmatch(r"\D*\d+\D+\d+\D*", dates[i][:80])]
+    if foreign := [index for index in foreign if re.search(r"[^\W\d]{3}", dates[index])]:
+        days[foreign] = _named_days(in_english([dates[index] for index in foreign]))
     swappable = year_first and (pd.DatetimeIndex(days[year_first]).day <= 12).all()
     if swappable and year_last and all(max(int(found[1]), int(found[3])) > 12 for found in year_last.values()):
         raise InputError(
@@ -47,6 +50,12 @@ def parse_days(
             "as when a spreadsheet has swapped day and month. Read the file as it was before it was opened there."
         )
     return days, order
+
+
+def _named_days(dates: list[str]) -> np.ndarray:
+    dates = [date if _MONTH_NAMED.fullmatch(date[:80]) else "" for date in dates]
+    with warnings.catch_warnings(action="ignore"):
+        return pd.to_datetime(dates, format="mixed", dayfirst=True, errors="coerce").as_unit("us").to_numpy()
 
 
 def _order(
@@ -65,6 +74,16 @@ def _order(
         for index, found in reversed(dates.items())
         if 12 < int(found[group]) <= 31
     }
+    if len(proofs) == 2 or (day_first is not None and (not day_first) in proofs):
+        # One garbled date in a long log does not outvote the rest; it is set aside as unreadable.
+        rows = np.bincount(codes, minlength=max(dates) + 1)
+        for proved, group in ((True, 1), (False, 3)):
+            if (
+                sum(rows[index] for index, found in dates.items() if 12 < int(found[group]) <= 31)
+                == 1
+                < len(codes) / _LONG_LOG
+            ):
+                proofs.pop(proved, None)
     if len(proofs) == 2:
         raise InputError(f"{cell(proofs[True])} has the day first, but {cell(proofs[False])} the month. Use one order.")
     if day_first is not None and (not day_first) in proofs:

@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +19,11 @@ from airswarm.errors import InputError
 _HEAD_BYTES = 2_000_000
 
 
-def parse_delimited(utf8: bytes, file: str, stem: str, named: Collection[str], log: Log) -> Sheet:
-    """`named` holds the keys of columns that the user named, which help to find the header."""
+def parse_delimited(
+    blocks: Iterator[tuple[bytes, float]], file: str, stem: str, named: Collection[str], log: Log, lines_above: int = 0
+) -> Iterator[Sheet]:
+    """A sheet for each block of UTF-8 rows. The keys of the user's `named` columns help to find the header."""
+    utf8, share = next(blocks)
     text = utf8[:_HEAD_BYTES].decode(errors="ignore")
     lines = list(itertools.islice(io.StringIO(text, newline=""), HEAD_ROWS))
     if not "".join(lines).strip():
@@ -32,17 +35,23 @@ def parse_delimited(utf8: bytes, file: str, stem: str, named: Collection[str], l
         separator = _separator(lines, named)
         head, ends = _rows(lines, separator)
         header, start = find_header(head, named)
-        body = memoryview(utf8)[len("".join(lines[: ends[start - 1]]).encode()) :] or memoryview(b"\n")
-        if separator == " ":
-            body = memoryview(re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", body) or b"\n")
+        names, first_line = [clean(name) for name in head[header]], lines_above + ends[start - 1] + 1
         widths = Counter(len(row) for row in head[start:] if len(row) > 1)
-        width = widths.most_common(1)[0][0] if widths else len(head[header])
-        columns, numbers, short = _columns(body, separator, width, len(head[header]), file, ends[start - 1] + 1)
+        width = widths.most_common(1)[0][0] if widths else len(names)
+        utf8 = utf8[len("".join(lines[: ends[start - 1]]).encode()) :] or b"\n"
+        for block in itertools.count():
+            body = re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", utf8) or b"\n" if separator == " " else utf8
+            columns, numbers, short = _columns(memoryview(body), separator, width, len(names), file, first_line)
+            above, below = head[:header], head[header + 1 : start]
+            sheet = Sheet(file, stem, names, columns[: len(names)], numbers, above, below, block, share)
+            yield _without_broken_rows(sheet, columns[len(names) :], short, utf8.endswith((b"\n", b"\r")), log)
+            if share < 1:
+                first_line += utf8.count(b"\n") or utf8.count(b"\r")
+            utf8, share = next(blocks, (b"", 1.0))
+            if not utf8:
+                return
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(f"{file} is not a table of text: a quote is never closed, or a line is huge.") from error
-    names = [clean(name) for name in head[header]]
-    sheet = Sheet(file, stem, names, columns[: len(names)], numbers, head[:header], head[header + 1 : start])
-    return _without_broken_rows(sheet, columns[len(names) :], short, utf8.endswith((b"\n", b"\r")), log)
 
 
 def _rows(lines: list[str], separator: str) -> tuple[Rows, list[int]]:

@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, field
-from datetime import UTC, tzinfo
+from dataclasses import dataclass
+from datetime import tzinfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from airswarm.environment.readers.log import Log, listing, quote
+from airswarm.environment.readers.parts import Part, concatenate
 from airswarm.environment.readers.units import scales
 from airswarm.environment.readers.vocabulary import QUANTITIES
 from airswarm.environment.species import BUILT_IN, Species, SpeciesSet
@@ -17,29 +18,8 @@ from airswarm.errors import InputError
 from airswarm.wording import counted
 
 _PLACE = ("lat", "lon", "height_m")
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """One sheet's rows."""
-
-    file: str
-    lines: np.ndarray
-    times: np.ndarray
-    zone: tzinfo | None
-    devices: np.ndarray
-    """(rows,) positions in `names`."""
-    names: list[str]
-    aliases: list[list[str]]
-    """For each name, what the sheet's other columns call that device."""
-    values: dict[str, np.ndarray]
-    own: dict[str, Species] = field(default_factory=dict)
-    """The species in `values` that are not built in."""
-
-    @property
-    def species(self) -> list[str]:
-        """The names in `values` that tell of pollution."""
-        return [name for name in (*BUILT_IN, *self.own, "aqi") if name in self.values]
+_DUPLICATE, _ABSORBED = 1, 2
+_FOLDED_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,46 +39,43 @@ class Origins:
         return pd.DataFrame({"file": files, "line": self.lines[places]}, index=rows)
 
 
-def merge_parts(parts: list[Part], log: Log) -> tuple[pd.DataFrame, Origins]:
-    """Sorted by time and device. Exact duplicates go; rows of one time and place become one unless they disagree."""
-    zone = _shared_zone(parts)
-    names = pd.Index(sorted({name for part in parts for name in part.names}))
+def merge_parts(parts: list[Part], zone: tzinfo | None, log: Log) -> tuple[pd.DataFrame, Origins]:
+    """Sorted by time and device. Exact duplicates go; rows of one time and place become one unless they disagree.
+
+    The parts give up their arrays, so that a long table is not held twice.
+    """
+    own = _in_one_unit(parts)
+    files, starts = [part.file for part in parts], np.cumsum([0, *(len(part.lines) for part in parts)])
+    whole = concatenate(parts)
+    names, lines = pd.Index(whole.names), whole.lines
     spellings = pd.Index([re.sub(r"[\s.]", "", unicodedata.normalize("NFKC", name).casefold()) for name in names])
     if (alike := spellings.duplicated(keep=False)).any():
         log.say("", f"Kept as separate devices, though spelled alike: {listing(map(quote, names[alike]))}")
-    devices = np.concatenate([names.get_indexer(part.names)[part.devices] for part in parts])
-    times = np.concatenate([part.times for part in parts])
-    order = np.lexsort((devices, times))
-    present = dict.fromkeys(name for part in parts for name in part.values)
-    own = _in_one_unit(parts)
-    measured = [quantity for quantity in dict.fromkeys([*BUILT_IN, *own, *QUANTITIES]) if quantity in present]
-    table = {"time": times[order], "device": devices[order]}
-    scratch = np.empty(len(order))
-    for name in dict.fromkeys([*_PLACE, *measured, *present]):
-        pieces = [part.values.pop(name) if name in part.values else np.full(len(part.lines), np.nan) for part in parts]
-        numeric = all(piece.dtype == float for piece in pieces)
-        table[name] = np.concatenate(pieces, out=scratch if numeric else None).take(order)
-    starts = np.cumsum([0, *(len(part.lines) for part in parts)])
-    repeats = (table["time"][1:] == table["time"][:-1]) & (table["device"][1:] == table["device"][:-1])
-    if repeats.any():
-        shared = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
-        duplicates, absorbed = _fold(table, shared, measured, log)
-        origins = np.sort(order[duplicates])
-        for part, start, rows in zip(
-            parts, starts, np.split(origins, np.searchsorted(origins, starts[1:])), strict=False
-        ):
-            log.set_aside(part.file, part.lines[rows - start], "exact duplicate")
-        keep = np.ones(len(order), bool)
-        keep[duplicates] = keep[absorbed] = False
-        table, order = {name: values[keep] for name, values in table.items()}, order[keep]
-    frame = pd.DataFrame(table, copy=False)
-    frame["device"] = pd.array(pa.array(names, pa.large_string()).take(table["device"]), dtype="str")
+    measured = [quantity for quantity in dict.fromkeys([*BUILT_IN, *own, *QUANTITIES]) if quantity in whole.values]
+    table = {"time": whole.times, "device": whole.devices} | whole.values
+    del whole
+    if (table["time"][1:] > table["time"][:-1]).all():
+        order = np.arange(len(lines), dtype=np.int32)
+    else:
+        order = np.lexsort((table["device"], table["time"])).astype(np.int32)
+        _keep(table, order)
+    if (gone := _fold_repeats(table, measured, log)) is not None:
+        origins = np.sort(order[gone == _DUPLICATE])
+        for file, rows in zip(files, np.split(origins, np.searchsorted(origins, starts[1:])), strict=False):
+            log.set_aside(file, lines[rows], "exact duplicate")
+        _keep(table, gone == 0)
+        order = order[gone == 0]
+    table["device"] = pd.array(pa.array(names, pa.large_string()).take(table["device"]), dtype="str")
     if zone is not None:
-        frame["time"] = frame["time"].dt.tz_localize(UTC).dt.tz_convert(zone)
-    lines = np.concatenate([part.lines for part in parts], dtype=np.int32)
-    return SpeciesSet(own.values()).describe(frame), Origins(
-        [part.file for part in parts], starts[:-1], lines, order.astype(np.int32)
-    )
+        table["time"] = pd.array(table["time"], copy=False).view(pd.DatetimeTZDtype("us", zone))
+    columns = dict.fromkeys(["time", "device", *_PLACE, *measured, *table])
+    frame = pd.DataFrame({n: table[n] if n in table else np.full(len(order), np.nan) for n in columns}, copy=False)
+    return SpeciesSet(own.values()).describe(frame), Origins(files, starts[:-1], lines, order)
+
+
+def _keep(table: dict[str, np.ndarray], rows: np.ndarray) -> None:
+    for name in table:
+        table[name] = table[name][rows]
 
 
 def _in_one_unit(parts: list[Part]) -> dict[str, Species]:
@@ -112,24 +89,40 @@ def _in_one_unit(parts: list[Part]) -> dict[str, Species]:
                     f"{file} has {name} in {usual.unit} and {part.file} in {species.unit}, which cannot be converted. "
                     f"Read them apart, or leave it out with --columns {name}="
                 )
-            part.values[name] = part.values[name] * scales(usual)[species.unit]
+            if species.unit != usual.unit:
+                part.values[name] = (part.values[name] * scales(usual)[species.unit]).round(12)
     return {name: species for name, (species, _) in first.items()}
 
 
-def _shared_zone(parts: list[Part]) -> tzinfo | None:
-    zones = {part.zone: part.file for part in reversed(parts)}
-    if None in zones and len(zones) > 1:
-        zoned = next(file for zone, file in zones.items() if zone is not None)
-        raise InputError(
-            f"{zoned} names a time zone and {zones[None]} does not. Give the zone of the latter with --tz."
-        )
-    return next(iter(zones)) if len(zones) == 1 else UTC
+def _fold_repeats(table: dict[str, np.ndarray], measured: list[str], log: Log) -> np.ndarray | None:
+    """(rows,) 0, `_DUPLICATE` or `_ABSORBED`; None if no device has two rows at one time."""
+    repeats = np.append(
+        False, (table["time"][1:] == table["time"][:-1]) & (table["device"][1:] == table["device"][:-1])
+    )
+    if not repeats.any():
+        return None
+    # Most duplicates follow their original, and are found without grouping.
+    same = repeats.copy()
+    for column in table.values():
+        same[1:] &= (column[1:] == column[:-1]) | (pd.isna(column[1:]) & pd.isna(column[:-1]))
+    gone = np.where(same, np.int8(_DUPLICATE), np.int8(0))
+    start, differing = 0, 0
+    while start < len(gone):
+        end = start + _FOLDED_AT_ONCE
+        end += int(np.argmin(np.append(repeats[end:][: 10 * _FOLDED_AT_ONCE], False)))
+        rows = start + np.flatnonzero(~same[start:end])
+        shared = rows[repeats[rows] | np.append(repeats[rows[1:]], False)] if len(rows) else rows
+        if len(shared):
+            duplicates, absorbed, disagreed = _fold(table, shared, measured)
+            gone[duplicates], gone[absorbed], differing = _DUPLICATE, _ABSORBED, differing + disagreed
+        start = end
+    if differing:
+        log.say("", f"Kept differing values for one device, time and place, at {counted(differing, 'time')}")
+    return gone
 
 
-def _fold(
-    table: dict[str, np.ndarray], rows: np.ndarray, measured: list[str], log: Log
-) -> tuple[np.ndarray, np.ndarray]:
-    """Join `rows` in place where they agree; return those that repeat another, and those now part of another."""
+def _fold(table: dict[str, np.ndarray], rows: np.ndarray, measured: list[str]) -> tuple[np.ndarray, np.ndarray, int]:
+    """Join `rows` in place; return those that repeat another, those now part of another, and the disagreements."""
     frame = pd.DataFrame({name: values[rows] for name, values in table.items()}, index=rows)
     site = frame.groupby([name for name in table if name not in measured], dropna=False, sort=False).ngroup()
     values = frame[measured]
@@ -137,10 +130,8 @@ def _fold(
     values, site = values[~repeated], site[~repeated]
     lowest, highest = values.groupby(site).min(), values.groupby(site).max()
     agreed = ~(lowest < highest).any(axis=1).to_numpy()
-    if not agreed.all():
-        log.say("", f"Kept differing values for one device, time and place, at {counted((~agreed).sum(), 'time')}")
     joined = site[agreed[site]]
     first = joined[~joined.duplicated()]
     for quantity in measured:
         table[quantity][first.index] = lowest[quantity].to_numpy()[first]
-    return rows[repeated], joined.index[joined.duplicated()].to_numpy()
+    return rows[repeated], joined.index[joined.duplicated()].to_numpy(), int((~agreed).sum())

@@ -1,5 +1,6 @@
 """What the user can tell the reader when a file does not say."""
 
+import datetime
 import re
 from datetime import timedelta, timezone, tzinfo
 from pathlib import Path
@@ -26,8 +27,14 @@ class ReadOptions(Settings):
     """The zone of times that name none, as `Asia/Shanghai` or `+08:00`. All times are then given in it."""
     day_first: bool | None = None
     """Whether 01/02/2024 is 1 February. Needed only where the dates do not show it."""
-    ground_m: float | None = Field(None, ge=-500, le=9000)
-    """Height of the ground above sea level, taken off an altitude column; 0 if that is above ground already."""
+    date: datetime.datetime | datetime.date | None = None
+    """The day of logs that have only clock times; with a time, the start of logs that have only elapsed seconds."""
+    clock_offset: dict[str, Annotated[float, Field(ge=-4e9, le=4e9)]] = Field(default_factory=dict)
+    """Seconds to add to the times of a file, as `sensor.csv: -12` for a clock that is 12 s fast."""
+    ground_m: Annotated[float, Field(ge=-500, le=9000)] | Literal["takeoff"] | None = None
+    """Height of the ground above sea level, taken off an altitude; 0 if that is above ground already, or `takeoff`."""
+    terrain: Path | None = None
+    """An elevation file, from which altitudes and heights above take-off become heights above ground."""
     position: Position | None = None
     """Latitude and longitude of files that give none. Columns of x and y metres are counted from here."""
     valid: dict[str, tuple[float, float]] = Field(default_factory=dict)
@@ -43,6 +50,27 @@ class ReadOptions(Settings):
     @classmethod
     def _pairs(cls, value: Any) -> Any:
         return _split_pairs(value)
+
+    @field_validator("clock_offset", mode="before")
+    @classmethod
+    def _offsets(cls, value: Any) -> Any:
+        return _split_pairs(value, r"(?<=\d),(?=[^,]*[^\d,][^,]*=)")
+
+    @field_validator("date", mode="before")
+    @classmethod
+    def _day_or_moment(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = re.sub(r"^(\d{4})[/.](\d\d)[/.]", r"\1-\2-", value.strip())
+        try:
+            return (datetime.datetime if len(text) > 10 else datetime.date).fromisoformat(text)
+        except ValueError:
+            raise ValueError(f"'{value}' is not a date with its year first") from None
+
+    @field_validator("terrain", mode="before")
+    @classmethod
+    def _level(cls, value: Any) -> Any:
+        return None if str(value).lower() == "flat" else value
 
     @field_validator("valid", mode="before")
     @classmethod
@@ -81,7 +109,14 @@ class ReadOptions(Settings):
         return value
 
 
-_EXAMPLES = {"position": "30.27,120.15", "valid": "pm25=0:500", "decimal": ","}
+_EXAMPLES = {
+    "position": "30.27,120.15",
+    "valid": "pm25=0:500",
+    "decimal": ",",
+    "date": "2025-05-14, or --date '2025-05-14 10:02:10'",
+    "clock_offset": "sensor.csv=-12",
+    "ground_m": "85, or --ground-m takeoff",
+}
 
 
 def read_options(**given: Any) -> ReadOptions:
@@ -101,7 +136,7 @@ def time_zone(name: str) -> tzinfo:
     return ZoneInfo(zones[name.lower()])
 
 
-def _split_pairs(value: Any) -> Any:
+def _split_pairs(value: Any, between: str = r",(?=\s*[A-Za-z][\w.]*\s*=)") -> Any:
     """`a=1,b=2`, or a list of such, as a mapping. A comma that no `name=` follows belongs to the value."""
     if isinstance(value, str):
         value = [value]
@@ -109,7 +144,7 @@ def _split_pairs(value: Any) -> Any:
         return value
     pairs = {}
     for text in value:
-        for pair in re.split(r",(?=\s*[A-Za-z][\w.]*\s*=)", str(text)):
+        for pair in re.split(between, str(text)):
             name, equals, setting = pair.partition("=")
             if not equals:
                 raise ValueError(f"{pair!r} is not NAME=VALUE")

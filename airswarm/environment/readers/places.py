@@ -7,24 +7,28 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from airswarm.environment.readers.codes import listed_codes
 from airswarm.environment.readers.columns import Columns
+from airswarm.environment.readers.heights import altitude_from_pressure
 from airswarm.environment.readers.log import quote
 from airswarm.environment.readers.numbers import to_numbers
-from airswarm.environment.readers.units import scales
-from airswarm.environment.readers.vocabulary import TABLE, Rank, key
+from airswarm.environment.readers.units import HEIGHTS, scales
+from airswarm.environment.readers.vocabulary import MAST_HEIGHT, TABLE, Rank, key, understand
 from airswarm.errors import InputError
 
-_LIMITS = {"lat": (-90, 90), "lon": (-180, 360), "height_m": (-50, 40_000)}
+_LIMITS = {"lat": (-90, 90), "lon": (-180, 360)}
+_USUAL_AIR_C = 15.0
 _POSITION_IN_NAME = re.compile(r"\((-?\d+\.\d+) (-?\d+\.\d+)\)")
 
 
 @dataclass(eq=False)
 class Places:
     values: dict[str, np.ndarray] = field(default_factory=dict)
-    """(rows,) under lat, lon, height_m, x_m and y_m, as far as the sheet gives them."""
+    """(rows,) under lat, lon, x_m, y_m, a height and the ends of paths, as far as the sheet gives them."""
     faults: dict[str, np.ndarray] = field(default_factory=dict)
     """(rows,) masks of rows whose position cannot be right, by the reason."""
     used: list[int] = field(default_factory=list)
+    height_source: str = ""
 
 
 def read_position(columns: Columns) -> Places:
@@ -80,30 +84,53 @@ def _read_path_ends(columns: Columns, places: Places) -> None:
         _read_column(columns, places, "end_height_m", index)
 
 
-def read_height(columns: Columns, places: Places, devices: np.ndarray | None) -> None:
-    """Add height_m. With `devices`, (rows,) codes, the fixed elevation of stations is told from a flight's altitude."""
-    ground_m = columns.options.ground_m
-    if (index := columns.first("height_m")) is not None and not (_is_z(columns, index) and "x_m" not in places.values):
-        _read_column(columns, places, "height_m", index)
-        columns.say(f"height_m: {columns.name(index)}, in {_unit(columns, 'height_m', index)} above ground")
-    elif (index := columns.first("altitude")) is not None:
-        _read_column(columns, places, "altitude", index)
-        altitude = places.values.pop("altitude")
-        if ground_m is None:
-            if devices is not None and _stands_still(devices, [altitude, *places.values.values()]):
-                columns.say(f"{columns.name(index)} never changes at a site, so it is not read as a height")
-                return
-            raise InputError(
-                f"{columns.sheet.file}: {columns.name(index)} may be above sea level or above ground. Give the "
-                "ground's height above sea level with --ground-m, or --ground-m 0 if it is above ground already."
-            )
-        places.values["height_m"] = altitude - ground_m
-        columns.say(f"height_m: {columns.name(index)}, in {_unit(columns, 'altitude', index)}, less {ground_m:g} m")
+def read_height(columns: Columns, places: Places) -> None:
+    """Add the surest height that the sheet has, under its datum's name in `HEIGHTS`, in metres."""
+    options, found = columns.options, {role: columns.first(role) for role in HEIGHTS}
+    if found["height_m"] is not None and _is_z(columns, found["height_m"]) and "x_m" not in places.values:
+        found["height_m"] = None
+    if found["altitude"] is not None and isinstance(options.ground_m, float) and not options.terrain:
+        found["barometric"] = None
+    role, index = next(((role, index) for role, index in found.items() if index is not None), ("", None))
+    if index is None and options.ground_m == "takeoff" and options.columns.get("altitude") != "":
+        index = columns.first("pressure_hpa")
+    if index is not None and (not role or understand(columns.sheet.names[index]).role == "pressure_hpa"):
+        _read_barometer(columns, places, index)
+    elif index is not None:
+        _read_column(columns, places, role, index)
+        places.height_source = f"{columns.name(index)} (in {_unit(columns, role, index)})"
+        if role == "height_m":
+            columns.say(f"height_m: {columns.name(index)}, in {_unit(columns, role, index)} above ground")
+        elif role == "above_takeoff" and options.terrain and found["altitude"] is not None:
+            _read_column(columns, places, "altitude", found["altitude"])
     elif (fact := columns.fact("height_m")) and fact.unit in ("m", "ft"):
         places.values["height_m"] = np.full(len(columns.sheet.lines), fact.values[0] * scales("height_m")[fact.unit])
         columns.say("height_m: from the title rows")
-    if "height_m" in places.values:
-        _check_range(columns, places, "height_m", "Check --ground-m and --units height_m=")
+
+
+def _read_barometer(columns: Columns, places: Places, index: int) -> None:
+    """Only differences of altitude will be used, so the pressure's unit does not matter."""
+    pressure = columns.numbers(index).values
+    air_c = _USUAL_AIR_C
+    if (thermometer := columns.first("temperature_c")) is not None and columns.meanings[thermometer].unit == "°C":
+        air_c = np.clip(np.nan_to_num(pd.Series(columns.numbers(thermometer).values).median(), nan=air_c), -40, 50)
+    places.values["barometric"] = altitude_from_pressure(np.where(listed_codes(pressure), np.nan, pressure), air_c)
+    places.height_source = f"the pressure in {columns.name(index)}"
+    places.used.append(index)
+
+
+def read_wind_height(columns: Columns, places: Places, wind: int) -> None:
+    """Add the anemometer's height from a column, the title rows or the name of the `wind`'s column."""
+    rows, fact = len(columns.sheet.lines), columns.fact("wind_height_m")
+    if (index := columns.first("wind_height_m")) is not None:
+        _read_column(columns, places, "wind_height_m", index)
+        columns.say(f"wind_height_m: {columns.name(index)}")
+    elif fact and np.isfinite(fact.values[0]):
+        places.values["wind_height_m"] = np.full(rows, fact.values[0] * scales("height_m").get(fact.unit or "m", 1))
+        columns.say("wind_height_m: from the title rows")
+    elif named := MAST_HEIGHT.search(re.sub(r"(?i)^u10$", "10 m", columns.sheet.names[wind])):
+        places.values["wind_height_m"] = np.full(rows, float(named[1]))
+        columns.say(f"wind_height_m: {named[1]} m, from the name {columns.name(wind)}")
 
 
 def _is_z(columns: Columns, index: int) -> bool:
@@ -118,7 +145,7 @@ def _unit(columns: Columns, role: str, index: int) -> str:
         typed,
         columns.meanings[index].unit,
         given.get(role),
-        given.get("height_m" if role == "altitude" else role.removeprefix("end_")),
+        given.get("height_m" if role in HEIGHTS else role.removeprefix("end_")),
     )
     return next((unit for unit in stated if unit in scales(role)), "m")
 
@@ -163,9 +190,3 @@ def _check_metres(columns: Columns, places: Places) -> None:
             f"{columns.sheet.file}: {quote(east)} and {quote(north)} may be degrees or metres. "
             f"Pass --columns lon={east},lat={north} or --columns x_m={east},y_m={north}."
         )
-
-
-def _stands_still(devices: np.ndarray, values: list[np.ndarray]) -> bool:
-    return len(devices) > 1 and bool(
-        (pd.DataFrame(np.column_stack(values)).groupby(devices).nunique() <= 1).all().all()
-    )

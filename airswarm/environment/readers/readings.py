@@ -2,29 +2,36 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from datetime import tzinfo
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from airswarm.environment.readers.clocks import mismatch, shared_zone, shift_clocks
 from airswarm.environment.readers.columns import Columns, assign_columns, in_tidy_names, position_of
 from airswarm.environment.readers.days import DayOrMonthError
-from airswarm.environment.readers.devices import read_devices
-from airswarm.environment.readers.files import Paths, find_files, load_sheets
+from airswarm.environment.readers.files import LOGS, Paths, check_size, find_files
+from airswarm.environment.readers.heights import above_ground
+from airswarm.environment.readers.loading import foreseen, load_sheets
 from airswarm.environment.readers.log import Log, listing, quote
-from airswarm.environment.readers.measures import find_measures
-from airswarm.environment.readers.merge import Origins, Part, merge_parts
+from airswarm.environment.readers.masts import share_wind
+from airswarm.environment.readers.merge import Origins, merge_parts
 from airswarm.environment.readers.options import ReadOptions
-from airswarm.environment.readers.places import read_height, read_position
+from airswarm.environment.readers.parts import Part, concatenate
 from airswarm.environment.readers.reshape import lengthen, split_tables
-from airswarm.environment.readers.sheet import clean, labels
+from airswarm.environment.readers.rows import no_pollutant, read_part
+from airswarm.environment.readers.sheet import labels
 from airswarm.environment.readers.stations import Stations, is_station_list, place_part
-from airswarm.environment.readers.times import read_times
-from airswarm.environment.readers.values import read_values
-from airswarm.environment.readers.vocabulary import TABLE, TIME_ROLES, key
+from airswarm.environment.readers.tracks import is_track, join_tracks
+from airswarm.environment.readers.vocabulary import QUANTITIES, TIME_ROLES
 from airswarm.errors import InputError, suggest
 from airswarm.progress import Progress, silent
 from airswarm.wording import counted
+
+MAX_TABLE_CELLS = 400_000_000
+"""Of the tidy table, which then takes 3.2 GB, and about twice that while it is sorted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,37 +60,43 @@ class Reading:
 
 
 def read_readings(paths: Paths, options: ReadOptions | None = None, progress: Progress = silent) -> Reading:
-    """Read files, folders and globs. A list of stations among them gives the others their coordinates."""
+    """Read files, folders and globs. Lists of stations, tracks and weather masts among them serve the others."""
     options = in_tidy_names(options or ReadOptions())
     batch = _Batch(options)
     files = find_files(paths, batch.log)
     if options.stations:
         files = {path: named for path, named in files.items() if path.resolve() != options.stations.resolve()}
         batch.add_stations()
+    batch.last = next(reversed(files), None)
     repeated = Counter(path.name for path in files)
-    for done, (path, named) in enumerate(files.items()):
-        progress("Reading", done / len(files))
-        sheets = load_sheets(path, options, batch.log, str(path) if repeated[path.name] > 1 else None)
-        if not sheets:
-            batch.skip(path.name, "it holds no tables", InputError(f"{path} holds no tables. Pack CSV files in it."))
-        for sheet in sheets:
-            for table in split_tables(sheet):
-                batch.add(assign_columns(table, options, batch.log), required=named and len(sheets) == 1)
-    table, origins = batch.finish(listing(map(str, files), 3) or str(options.stations))
+    names = listing(map(str, files), 3) or str(options.stations)
+    try:
+        for done, (path, named) in enumerate(files.items()):
+            progress("Reading", done / len(files))
+            batch.add_file(path, str(path) if repeated[path.name] > 1 else path.name, named)
+        table, origins = batch.finish(names)
+    except MemoryError:
+        raise InputError(
+            f"{names}: too much for this machine's memory. Read fewer stations or a shorter period."
+        ) from None
     return Reading(table, batch.log.notes(), batch.log.table(), origins)
 
 
 class _Batch:
-    """The sheets of one call, which may help one another: with coordinates, or with the order of day and month."""
+    """The sheets of one call, which may help one another: with coordinates, wind, or the order of day and month."""
 
     def __init__(self, options: ReadOptions) -> None:
         self.options, self.log, self.stations = options, Log(), Stations()
-        self._parts: list[Part] = []
-        self._waiting: list[Columns] = []
+        self._parts: dict[tuple[Path, int], list[Part]] = {}
+        """The blocks of each table, by its file and its number there."""
+        self._waiting: list[tuple[Columns, tuple[Path, int]]] = []
         self._orders: dict[tuple[str, ...], set[bool]] = {}
         self._unmatched = {role: wanted for role, wanted in options.columns.items() if wanted and "*" not in wanted}
         self._offered: dict[str, None] = {}
         self._refusal: InputError | None = None
+        self.last: Path | None = None
+        self._rows: Counter[Path] = Counter()
+        self._names = {"time", "device", "lat", "lon", "height_m"}
 
     def add_stations(self) -> None:
         assert self.options.stations
@@ -94,7 +107,27 @@ class _Batch:
             self._match(columns)
             self.stations.add(columns)
 
-    def add(self, columns: Columns, required: bool) -> None:
+    def add_file(self, path: Path, label: str, named: bool) -> None:
+        """One that was `named` must hold something to read; one found in a folder need not."""
+        first, count = 0, 0
+        try:
+            for sheet in load_sheets(path, self.options, self.log, label):
+                first = first if sheet.block else count
+                for number, table in enumerate(split_tables(sheet), first):
+                    count = max(count, number + 1)
+                    columns = assign_columns(table, self.options, self.log)
+                    self._add(columns, (path, number), required=named and sheet.file == label)
+                rows = self._rows.total() - self._rows[path] + foreseen(self._rows[path], sheet.share)
+                check_size(label, rows * len(self._names), MAX_TABLE_CELLS, "cells in the tidy table")
+        except InputError as error:
+            if named or count or path.suffix.lower() not in LOGS:
+                raise
+            self._skip(label, str(error).removeprefix(label).strip(" :."), error)
+        else:
+            if not count:
+                self._skip(label, "it holds no tables", InputError(f"{path} holds no tables. Pack CSV files in it."))
+
+    def _add(self, columns: Columns, table: tuple[Path, int], required: bool) -> None:
         """Take a sheet in. One that is not `required` is skipped if it plainly holds no readings."""
         sheet = columns.sheet
         self._match(columns)
@@ -103,38 +136,80 @@ class _Batch:
             if not self.options.stations:
                 self.stations.add(replace(columns, log=Log()))
                 self.log.say("", f"{sheet.file} is a list of stations")
-            self._refusal = self._refusal or _no_pollutant(columns)
+            self._refusal = self._refusal or no_pollutant(columns)
             return
+        timed = columns.all(*TIME_ROLES)
+        measured = columns.all(*(columns.quantities if timed else columns.species), "value")
         if all(column.null_count == len(column) for column in sheet.columns):
             empty = InputError(f"{sheet.file} has no rows under its header. Export it again.")
-            self.skip(sheet.file, "it has no rows", empty)
-        elif not required and not columns.all(
-            *(columns.quantities if columns.all(*TIME_ROLES) else columns.species), "value"
-        ):
-            self.skip(sheet.file, f"no pollutant among {columns.names()}", _no_pollutant(columns))
+            self._skip(sheet.file, "it has no rows", empty)
+        elif not required and not measured and not (timed and columns.all("lat")):
+            self._skip(sheet.file, f"no pollutant among {columns.names()}", no_pollutant(columns))
         else:
             try:
-                self._read(columns, None)
+                self._read(columns, table, self._usual_order(columns) if sheet.block else None)
             except DayOrMonthError:
-                self._waiting.append(columns)
+                self._waiting.append((columns, table))
+            except InputError as error:
+                if required or measured:
+                    raise
+                self._skip(sheet.file, str(error).removeprefix(sheet.file).strip(" :."), error)
 
     def finish(self, files: str) -> tuple[pd.DataFrame, Origins]:
-        for columns in self._waiting:
-            orders = self._orders.get(tuple(columns.sheet.names), set())
-            self._read(columns, min(orders) if len(orders) == 1 else None)
+        while self._waiting:
+            columns, table = self._waiting.pop(0)
+            self._read(columns, table, self._usual_order(columns))
         self._check_matched()
-        if not any(part.species for part in self._parts):
-            aside = [note for note in self.log.notes() if note.startswith("Set aside") or "no values" in note]
-            raise self._refusal or InputError(f"{files}: no readings are left. {'. '.join(aside[:3])}")
-        unplaced = sorted({name for part in self._parts for name in place_part(part, self.stations, self.options)})
-        if unplaced and self.stations:
-            self.log.say("", f"Not in the list of stations: {listing(map(quote, unplaced))}")
-        table, origins = merge_parts(self._parts, self.log)
-        if (missing := table["lat"].isna().sum()) and "x_m" not in table:
-            self.log.say("", f"No coordinates for {counted(missing, 'row')}; a map needs --stations or --position")
+        parts = [_whole(blocks) for blocks in self._parts.values()]
+        self._parts.clear()
+        self._check_readings(parts, files)
+        shift_clocks(parts, self.options.clock_offset, self.log)
+        zone = self._zone(parts)
+        parts = self._placed(parts)
+        self._check_readings(parts, files)
+        self._check_masts(parts)
+        table, origins = merge_parts(parts, zone, self.log)
+        masts = share_wind(table, self.log)
+        unplaced = table["lat"].isna() & ~table["device"].isin(masts) if masts else table["lat"].isna()
+        if (missing := unplaced.sum()) and "x_m" not in table:
+            needs = "a map leaves them out" if table["lat"].count() else "a map needs a track, --stations or --position"
+            self.log.say("", f"No coordinates for {counted(missing, 'row')}; {needs}")
         return table, origins
 
-    def skip(self, file: str, reason: str, refusal: InputError) -> None:
+    def _zone(self, parts: list[Part]) -> tzinfo | None:
+        """The readings' own zone, though their track or mast keeps UTC."""
+        shared_zone(parts)
+        return shared_zone([part for part in parts if part.species])
+
+    def _placed(self, parts: list[Part]) -> list[Part]:
+        """With positions from tracks, stations and the user, heights above ground, and no rows of bare track."""
+        if tracks := [part for part in parts if is_track(part)]:
+            join_tracks(parts, tracks, self.stations, self.options, self.log)
+        parts = [part if part.species else _with_values(part) for part in parts]
+        parts = [part for part in parts if len(part.lines)]
+        unplaced = {name for part in parts for name in place_part(part, self.stations, self.options)}
+        if unplaced and self.stations:
+            self.log.say("", f"Not in the list of stations: {listing(map(quote, sorted(unplaced)))}")
+        return [above_ground(part, self.options, self.log) for part in parts]
+
+    def _check_readings(self, parts: list[Part], files: str) -> None:
+        if not any(part.species and len(part.lines) for part in parts):
+            aside = [note for note in self.log.notes() if note.startswith("Set aside") or "no values" in note]
+            raise self._refusal or InputError(f"{files}: no readings are left. {'. '.join(aside[:3])}")
+
+    def _check_masts(self, parts: list[Part]) -> None:
+        """Say so if a mast's times miss the readings', as they do when its clock is in another zone."""
+        masts = [part for part in parts if "wind_speed" in part.values and not part.species and len(part.lines) > 1]
+        readings = [part for part in parts if masts and part.species and len(part.lines)]
+        spans = [(part.times.min(), part.times.max()) for part in readings]
+        for mast in masts:
+            margin = np.ptp(mast.times) / (len(mast.times) - 1)
+            if not any(
+                first <= mast.times.max() + margin and mast.times.min() - margin <= last for first, last in spans
+            ):
+                self.log.say("", f"The wind does not overlap the readings: {mismatch(mast, readings)}")
+
+    def _skip(self, file: str, reason: str, refusal: InputError) -> None:
         """Note why a file is passed over. The first `refusal` is raised if no other file gives readings."""
         self._refusal = self._refusal or refusal
         self.log.say("", f"Skipped {file}: {reason}")
@@ -151,72 +226,40 @@ class _Batch:
             hint = suggest(wanted, list(self._offered)[:40])
             raise InputError(f"--columns {role}: no file has a column {quote(wanted)}. {hint}")
 
-    def _read(self, columns: Columns, usual_order: bool | None) -> None:
+    def _usual_order(self, columns: Columns) -> bool | None:
+        orders = self._orders.get(tuple(columns.sheet.names), set())
+        return min(orders) if len(orders) == 1 else None
+
+    def _read(self, columns: Columns, table: tuple[Path, int], usual_order: bool | None) -> None:
         try:
-            part, day_first = _read_part(columns, usual_order)
+            part, day_first = read_part(columns, usual_order)
         except DayOrMonthError:
             raise
         except InputError:
-            # A misspelt option is the likelier cause.
-            self._check_matched()
+            # A misspelt option is the likelier cause, unless the column may be in a file that is still to come.
+            if table[0] == self.last:
+                self._check_matched()
             raise
         if day_first is not None:
             self._orders.setdefault(tuple(columns.sheet.names), set()).add(day_first)
         if not columns.all(*columns.species, "aqi") and not part.species:
-            self._refusal = self._refusal or _no_pollutant(columns)
+            self._refusal = self._refusal or no_pollutant(columns)
         if len(part.lines):
-            self._parts.append(part)
+            part.path = str(table[0])
+            self._parts.setdefault(table, []).append(part)
+            self._rows[table[0]] += len(part.lines)
+            self._names |= set(part.values)
 
 
-def _no_pollutant(columns: Columns) -> InputError:
-    return InputError(
-        f"{columns.sheet.file} has no pollutant among {columns.names()}. Name its column, as --columns pm25=NAME "
-        "or --columns benzene=NAME, or pass --columns 'pm25=*' if each column is a station."
-    )
+def _whole(blocks: list[Part]) -> Part:
+    if len(blocks) == 1:
+        return blocks[0]
+    blocks.sort(key=lambda block: block.lines[0])
+    zone = shared_zone(blocks)
+    return replace(concatenate(blocks), zone=zone)
 
 
-def _read_part(columns: Columns, usual_order: bool | None) -> tuple[Part, bool | None]:
-    times = read_times(columns, usual_order)
-    timed = np.flatnonzero(~np.isnat(times.values))
-    if len(timed) < len(times.values):
-        columns = replace(columns, sheet=columns.sheet.take(timed))
-    sheet, stamps = columns.sheet, times.values[timed]
-    doubts: dict[str, str] = {}
-    measures, measured = find_measures(columns, stamps, doubts)
-    if not measures and not doubts:
-        raise _no_pollutant(columns)
-    places = read_position(columns)
-    devices, names, naming = read_devices(columns, places, stamps)
-    read_height(columns, places, devices)
-    values, own = read_values(columns, measures, doubts)
-    for name, doubt in doubts.items():
-        if values.keys().isdisjoint(columns.species):
-            raise InputError(f"{sheet.file}: {doubt}.")
-        columns.say(f"Left out {name}: {doubt}")
-    keep = np.zeros(len(stamps), bool)
-    for found in values.values():
-        keep |= ~np.isnan(found)
-    if all(measure.rows is None for measure in measures):
-        blank = np.all([sheet.columns[m.column].is_null().to_numpy(zero_copy_only=False) for m in measures], axis=0)
-        columns.log.set_aside(sheet.file, sheet.lines[blank], "no values")
-    for reason, rows in places.faults.items():
-        columns.log.set_aside(sheet.file, sheet.lines[rows & keep], reason)
-        keep &= ~rows
-    keeps = [*TABLE["kept"].split(), *(f"{name}_error" for name in values if name in sheet.names)]
-    kept = {index: name.lower() for index, name in enumerate(sheet.names) if name.lower() in keeps}
-    for index, name in kept.items():
-        values[name] = (
-            sheet.columns[index].to_numpy(zero_copy_only=False) if name == "kind" else columns.numbers(index).values
-        )
-    used = {*times.used, *measured, *places.used, *naming, *kept}
-    filled = [i for i, column in enumerate(sheet.columns) if column.null_count < len(column)]
-    if unused := [sheet.names[index] for index in filled if sheet.names[index] and index not in used]:
-        columns.say(f"Not used: {listing(map(quote, dict.fromkeys(unused)), 12)}")
-    others = [sheet.columns[i] for i in columns.all("device") if key(sheet.names[i]) not in ("city", "城市")]
-    first_rows = np.zeros(len(names), int)
-    first_rows[devices[::-1]] = np.arange(len(devices))[::-1]
-    aliases = [[clean(str(column[row].as_py() or "")) for column in others] for row in first_rows]
-    good = slice(None) if keep.all() else keep
-    values = {name: column[good] for name, column in (places.values | values).items()}
-    part = Part(sheet.file, sheet.lines[good], stamps[good], times.zone, devices[good], names, aliases, values, own)
-    return part, times.day_first
+def _with_values(part: Part) -> Part:
+    """The rows of a track or a mast that tell of the weather."""
+    weather = [~np.isnan(part.values[name]) for name in QUANTITIES if name in part.values]
+    return part.take(np.any(weather, axis=0) if weather else np.zeros(len(part.lines), bool))

@@ -65,7 +65,16 @@ def _side_by_side(sheet: Sheet) -> Iterator[Sheet]:
     labelled = [row for row in filled if understand(row[0]).role == "device"]
     sites = next(iter(labelled or filled[-1:] * (len(set(measured)) < len(measured))), [])
     starts = [i for i, cell in enumerate(sites) if i and cell.strip() and cell != sites[i - 1]]
-    if len(starts) < 2 or not measured or any(understand(name).role in TIME_ROLES for name in sheet.names[starts[0] :]):
+    sections = [sheet.names[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
+    # An instrument's title row also starts with a word for a device, and its other labels are no sites.
+    measured_everywhere = all(set(names) & set(measured) for names in sections) and "serial" not in key(
+        "".join(sites[:1])
+    )
+    if (
+        len(starts) < 2
+        or not measured_everywhere
+        or any(understand(name).role in TIME_ROLES for name in sheet.names[starts[0] :])
+    ):
         yield sheet
         return
     for start, end in zip(starts, [*starts[1:], len(sheet.names)], strict=True):

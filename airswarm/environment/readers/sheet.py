@@ -36,6 +36,10 @@ class Sheet:
     above: Rows = field(default_factory=list)
     below: Rows = field(default_factory=list)
     """Rows of units between the header and the data."""
+    block: int = 0
+    """A long table comes in blocks of rows, which are numbered from 0."""
+    share: float = 1.0
+    """About how much of the table has come with this block and those before it."""
 
     def take(self, rows: np.ndarray) -> Self:
         """Only the rows at these positions."""
@@ -72,7 +76,9 @@ class Sheet:
         facts: dict[str, str] = {}
         for label, value in sorted(pairs, key=lambda pair: pair[0].rank):
             if label.role:
-                facts.setdefault(label.role, f"{value} {label.unit or ''}" if label.role == "height_m" else value)
+                facts.setdefault(
+                    label.role, f"{value} {label.unit or ''}" if label.role.endswith("height_m") else value
+                )
         return facts
 
 
@@ -104,7 +110,12 @@ def header_score(row: Sequence[str], named: Collection[str]) -> tuple[bool, int,
         return False, -1, len(cells)
     texts = [cell for cell in cells[:200] if not _NUMBER.fullmatch(cell)]
     roles = {key(cell) if key(cell) in named else understand(cell).role for cell in texts} - {None}
-    return len(cells) > 1 and not (roles - {"offset"}).isdisjoint(TIME_ROLES), len(roles), len(cells)
+    return (
+        len(cells) > 1
+        and not (roles - {"offset", "elapsed"} if len(roles) < 2 else roles - {"offset"}).isdisjoint(TIME_ROLES),
+        len(roles),
+        len(cells),
+    )
 
 
 def find_header(head: Rows, named: Collection[str]) -> tuple[int, int]:
@@ -122,7 +133,9 @@ def find_header(head: Rows, named: Collection[str]) -> tuple[int, int]:
         # Rows labelled station, pollutant and unit, over a column of dates.
         data = next((row for row, cells in enumerate(head) if cells and DATED.match(cells[0])), 0)
         for sites in range(max(0, data - 8), data):
-            if scores[sites][2] == scores[data][2] and understand(head[sites][0]).role == "device":
+            # Either row may have blank cells.
+            wide = scores[sites][2] > max(1, scores[data][2] / 2)
+            if wide and understand(head[sites][0]).role == "device":
                 return sites, data
         if scores[header][1] < 2:
             header = max(range(len(scores)), key=lambda row: (scores[row][1] >= 0, scores[row][2]))

@@ -7,8 +7,8 @@ import numpy as np
 
 from airswarm.environment.readers.columns import Columns
 from airswarm.environment.readers.log import quote
-from airswarm.environment.readers.merge import Part
 from airswarm.environment.readers.options import ReadOptions
+from airswarm.environment.readers.parts import Part
 from airswarm.environment.readers.places import read_height, read_position
 from airswarm.environment.readers.sheet import labels
 from airswarm.environment.readers.vocabulary import TIME_ROLES, key
@@ -56,7 +56,7 @@ class Stations:
                 f"{sheet.file} has no latitude and longitude among {columns.names()}. Call them lat and lon."
             )
         if columns.all("height_m"):
-            read_height(columns, places, None)
+            read_height(columns, places)
         blank = np.full(len(sheet.lines), np.nan)
         table = np.column_stack([places.values.get(name, blank) for name in _FIELDS])
         placed = np.isfinite(table[:, :2]).all(axis=1) | np.isfinite(table[:, 3:]).all(axis=1)

@@ -15,9 +15,19 @@ from airswarm.environment.readers.days import NO_TIME
 from airswarm.environment.readers.log import quote
 from airswarm.environment.readers.options import time_zone
 from airswarm.environment.readers.sheet import DATED
+from airswarm.environment.readers.undated import read_undated, refined, seconds_in, stopwatch
 from airswarm.environment.readers.vocabulary import TIME_ROLES, Rank, key
 from airswarm.errors import InputError
 from airswarm.wording import counted
+
+_FORMAT = re.compile(r"(?<![a-z])(yyyy|yy|mm?|dd?)\W?(mm?|dd?)\W?(yyyy|yy|mm?|dd?)(?![a-gi-su-z])")
+_RESPELLED = {
+    "yy mm dd": (r"(\d\d)[-/.]?(\d\d|\b\d\b)[-/.]?(\d\d|\b\d)", r"20\1-\2-\3"),
+    "dd mm yy": (r"(\d\d)(\d\d)(\d\d)", r"20\3-\2-\1"),
+    "mm dd yy": (r"(\d\d)(\d\d)(\d\d)", r"20\3-\1-\2"),
+    "dd mm yyyy": (r"(\d\d)(\d\d)(20\d\d)", r"\3-\2-\1"),
+    "yyyy dd mm": (r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", r"\1-\3-\2"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +37,7 @@ class Times:
     zone: tzinfo | None
     used: list[int]
     day_first: bool | None
+    zone_assumed: bool
 
 
 def read_times(columns: Columns, usual_order: bool | None = None) -> Times:
@@ -48,9 +59,12 @@ def read_times(columns: Columns, usual_order: bool | None = None) -> Times:
         if found and (chosen or set(found) != {"utc"}):
             break
     if not found:
-        raise _no_time(columns)
+        if (undated := read_undated(columns, _stated_order(columns, None, usual_order))) is None:
+            raise _no_time(columns)
+        found[meanings[undated[1][0]].zone] = undated
     zone, (stamps, used) = next(iter(found.items()))
-    offsets = stamps.offsets
+    times, used = refined(columns, stamps, used)
+    stamps, offsets = replace(stamps, times=times), stamps.offsets
     if (offset := columns.first("offset")) is not None and "utc" not in (zone, columns.layout.zone):
         offsets = np.where(np.isnan(offsets), parse_offsets(sheet.columns[offset]), offsets)
     if (stated := _stated_offset(columns, used[0])) is not None:
@@ -64,9 +78,11 @@ def read_times(columns: Columns, usual_order: bool | None = None) -> Times:
         if len(ahead) == 1 and abs(ahead[0]) <= 840 and ahead[0] % 15 == 0:
             tz, used = timezone(timedelta(minutes=int(ahead[0]))), list(dict.fromkeys(used + also))
     order = {True: "day first", False: "month first", None: ""}[stamps.day_first]
-    details = ", ".join(filter(None, [stamps.spelling, order, str(tz or "no time zone")]))
+    assumed = tz is not None and bool(np.isnan(offsets).all())
+    shown = f"in its own zone, shown in {tz}" if columns.options.tz and not assumed else str(tz or "no time zone")
+    details = ", ".join(filter(None, [stamps.spelling, order, shown]))
     columns.say(f"time: {' + '.join(map(columns.name, used))} ({details})")
-    return Times(values, tz, used, stamps.day_first)
+    return Times(values, tz, used, stamps.day_first, assumed)
 
 
 def _from_group(columns: Columns, group: list[int], usual: bool | None) -> tuple[Stamps, list[int]] | None:
@@ -80,9 +96,8 @@ def _from_group(columns: Columns, group: list[int], usual: bool | None) -> tuple
         role = columns.meanings[index].role
         if (role == "day" and having("month")) or (role in ("end", "day") and dated):
             continue
-        hinted = re.search(r"dd?\W(mm?\Wyy)|mm?\Wdd?\Wyy", " ".join([sheet.names[index], *sheet.around(index)]).lower())
-        order = next((o for o in (hinted and bool(hinted[1]), columns.layout.day_first, usual) if o is not None), None)
-        stamps = parse_stamps(sheet, sheet.columns[index], columns.options.day_first, order)
+        order = _stated_order(columns, index, usual)
+        stamps = parse_stamps(sheet, _as_stated(columns, index), columns.options.day_first, order)
         # Seconds since the start, or since midnight, look like a spreadsheet's days but for their long fractions.
         elapsed = stamps.spelling == "spreadsheet days" and role != "date"
         if elapsed and columns.meanings[index].unit is None:
@@ -99,7 +114,10 @@ def _from_group(columns: Columns, group: list[int], usual: bool | None) -> tuple
     stamps, used = dated
     # A column in seconds counts from the start of a flight; and one with colons is more surely the clock.
     clocked = [i for i in having("time", "hour", "stamp") if i not in used and columns.meanings[i].unit is None]
-    for index in sorted(clocked, key=lambda i: ":" not in str(sheet.columns[i].drop_null()[0])):
+    clocked = [i for i in clocked if columns.meanings[i].role == "hour" or (seconds_in(sheet.names[i]) or 3600) == 3600]
+    for index in sorted(
+        clocked or _unnamed_clocks(columns, stamps), key=lambda i: ":" not in str(sheet.columns[i].drop_null()[0])
+    ):
         clocks, offsets = parse_clocks(sheet.columns[index])
         if np.isnat(clocks).all() and len(sheet.columns[index].unique()) <= 2:
             continue
@@ -111,7 +129,50 @@ def _from_group(columns: Columns, group: list[int], usual: bool | None) -> tuple
                 used.append(having(role)[0])
                 clocks = clocks + np.round(columns.numbers(used[-1]).values * size_us).astype("m8[us]")
         return replace(stamps, times=stamps.times + clocks, offsets=np.fmax(offsets, stamps.offsets)), used
+    if (
+        (stamps.times[1:] == stamps.times[:-1]).any()
+        and (watch := stopwatch(columns, used))
+        and watch[1][-1] > watch[1][0]
+    ):
+        return read_undated(columns, usual, stamps)
     return stamps, used
+
+
+def _stated_format(columns: Columns, index: int | None) -> str:
+    """The order of a date's fields, such as `yy mm dd`, from the column's name or a title row about the format."""
+    sheet = columns.sheet
+    texts = [] if index is None else [sheet.names[index], *sheet.around(index)]
+    texts += [title for row in sheet.above if "format" in (title := " ".join(row).lower())]
+    found = (fields for text in texts for fields in _FORMAT.findall(text.lower()))
+    return next((" ".join(fields) for fields in found if len({field[0] for field in fields}) == 3), "")
+
+
+def _stated_order(columns: Columns, index: int | None, usual: bool | None) -> bool | None:
+    """Whether the day comes first, as far as the file, its provider or its fellows say."""
+    stated = {"d": True, "m": False}.get(_stated_format(columns, index)[:1])
+    return next((order for order in (stated, columns.layout.day_first, usual) if order is not None), None)
+
+
+def _as_stated(columns: Columns, index: int) -> pa.Array:
+    """A column of dates, respelled where only its stated format tells how to read it."""
+    column, stated = columns.sheet.columns[index], _stated_format(columns, index)
+    if stated not in _RESPELLED or pa.types.is_timestamp(column.type):
+        return column
+    pattern, spelling = _RESPELLED[stated]
+    return pc.replace_substring_regex(column.cast(pa.string()), rf"^\s*{pattern}(\D|$)", rf"{spelling}\4")
+
+
+def _unnamed_clocks(columns: Columns, days: Stamps) -> list[int]:
+    """Columns under unknown names whose times of day, beside the `days`, rise from row to row."""
+    sheet, found = columns.sheet, []
+    for index, (name, meaning) in enumerate(zip(sheet.names, columns.meanings, strict=True)):
+        cells = sheet.columns[index][:200]
+        if meaning.role or not pa.types.is_string(cells.type) or re.search("(?i)max|peak|sun|dur", name):
+            continue
+        if pc.match_substring_regex(cells, r"^\s*\d\d?:\d\d").true_count > len(cells) / 2:
+            steps = np.diff(days.times[:200] + parse_clocks(cells)[0]) / np.timedelta64(1, "s")
+            found += [index] * bool(max((steps >= 0).sum(), (steps <= 0).sum()) >= 0.8 * len(steps))
+    return found
 
 
 def _calendar(columns: Columns, parts: list[int]) -> np.ndarray:
@@ -180,7 +241,9 @@ def _to_instants(columns: Columns, times: np.ndarray, offsets: np.ndarray) -> tu
         return times, None
     values = np.where(zoned, times - np.nan_to_num(offsets).astype("m8[m]"), NO_TIME)
     if zone is None:
-        if naive.any():
+        if naive.sum() == 1 and zoned.sum() > 50:
+            columns.log.set_aside(sheet.file, sheet.lines[naive], "no time zone, unlike every other row")
+        elif naive.any():
             raise InputError(
                 f"{sheet.at(np.argmax(naive))} names no time zone, but line {sheet.lines[np.argmax(zoned)]} does. "
                 "Give the zone of times without one with --tz."

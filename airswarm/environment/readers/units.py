@@ -17,7 +17,9 @@ _SCALES = {
     "m": {"m": 1.0, "ft": 0.3048, "km": 1e3},
 }
 _ZEROS = {"°F": 32.0, "K": 273.15}
-LENGTHS = ("height_m", "altitude", "x_m", "y_m", "end_x_m", "end_y_m", "end_height_m", "wind_height_m")
+HEIGHTS = ("height_m", "above_takeoff", "barometric", "altitude")
+"""By what they are counted from, the surest first."""
+LENGTHS = (*HEIGHTS, "x_m", "y_m", "end_x_m", "end_y_m", "end_height_m", "wind_height_m")
 
 
 def tidy_unit(quantity: str) -> str:

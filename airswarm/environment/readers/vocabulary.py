@@ -17,7 +17,7 @@ SPECIES = (*BUILT_IN, *TABLE["species"])
 GASES = tuple(name for name, species in BUILT_IN.items() if species.molar_mass_g)
 QUANTITIES = tuple(dict.fromkeys([*SPECIES, *TABLE["quantities"]]))
 CONCENTRATION_UNITS = ("µg/m³", "mg/m³", "ng/m³", "ppt", "ppb", "pphm", "ppm", "count")
-TIME_ROLES = ("stamp", "date", "time", "end", "year", "month", "day", "hour", "minute", "second", "offset")
+TIME_ROLES = ("stamp", "date", "time", "end", "year", "month", "day", "hour", "minute", "second", "offset", "elapsed")
 
 
 class Rank(IntEnum):
@@ -96,6 +96,8 @@ MAST_HEIGHT = re.compile(r"(?i)(?<![a-z\d.])(\d+(?:\.\d+)?) ?m(?![a-z/\d]|[ _.]s
 _WORDS = {kind: set(_keys(names)) for kind, names in TABLE["words"].items()}
 _UNITS = {unit: re.compile(pattern) for unit, pattern in TABLE["units"]["anywhere"].items()}
 _LAST_UNITS = {name: unit for unit, names in TABLE["units"]["last"].items() for name in names.split()}
+# A column may be called by the way its cells are written: YY/MM/DD, HR:MN:SC.
+_SPELLING = re.compile(r"(?=.)(?P<date>(?:(?:yy|yyyy|mm|dd)\W?){3})?[ t_]?(?P<clock>h[hr]\W?m[mn](?:\W?s[sc])?[.sf]*)?")
 _LAYOUTS = [Layout(**entry) for entry in TABLE["layouts"]]
 
 
@@ -139,6 +141,12 @@ def understand(name: str) -> Meaning:
         return Meaning()
     if known:
         return Meaning(*known, unit, zone)
+    if spelled := _SPELLING.fullmatch(re.sub(r"\(.*\)|\[.*\]", "", name).strip("# ").lower()):
+        return Meaning(
+            "time" if not spelled["date"] else "stamp" if spelled["clock"] else "date", len(_ROLES), None, zone
+        )
+    if parts == ["t"] and unit == "s":
+        return Meaning("elapsed", unit=unit)
     if quantity := _ALONE.get("".join(parts)):
         return Meaning(quantity, Rank.PREFERRED if "".join(parts) in _FIRST else Rank.PLAIN, unit)
     if measured := _quantity_in(parts, unit):
@@ -153,8 +161,12 @@ def understand(name: str) -> Meaning:
         return Meaning("stamp", len(_ROLES), unit, zone)
     if known := _ROLES.get(zoneless):
         role, rank = known
-        sea = role == "height_m" and re.search("msl|asl|sea", whole)
-        return Meaning("altitude" if sea else role, rank, unit, zone)
+        # What stands in brackets may say where a height is counted from.
+        datums = (("altitude", "msl|asl|sea"), ("above_takeoff", "ato|takeoff|home|rel"), ("barometric", "baro"))
+        aside = key(" ".join(re.findall(r"[(\[].*?[)\]]", name)))
+        if role in ("height_m", "altitude"):
+            role = next((datum for datum, pattern in datums if re.search(pattern, aside)), role)
+        return Meaning(role, rank, unit, zone)
     if _WORDS["device"] & set(parts) and parts[-1] in _WORDS["label"]:
         return Meaning("device", len(_ROLES))
     core = [word for word in split_unit(MAST_HEIGHT.sub(" ", name))[0] if word not in _WORDS["plain"]]

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from airswarm import InputError
-from airswarm.environment.readers import ReadOptions, files, read_readings
+from airswarm.environment.readers import ReadOptions, files, loading, read_readings, readings
 
 CLEAN = """\
 time,device,lat,lon,pm25,NO2 (µg/m³)
@@ -179,7 +179,7 @@ def test_results_inside_a_folder_of_readings_are_not_read_unless_named(write, tm
     write(CLEAN)
     ours = write("time,pm25\n2024-01-01,1\n", "map/points.csv")
     write("time,pm25\n2024-01-01,2\n", "unfinished-0123abcd-map/points.csv")
-    write("points.csv\nsummary.json", "map/.airswarm")
+    write("# map\npoints.csv\t0a\nsummary.json\t0b", "map/.airswarm")
     assert cells(tmp_path) == cells(tmp_path / "*") == cells(tmp_path / "**" / "*.csv") == EXPECTED
     assert len(cells([tmp_path, ours])) == 3
     assert len(cells(tmp_path / "map")) == 1
@@ -205,11 +205,38 @@ def test_sizes_past_the_limit_are_refused_unread(tmp_path, monkeypatch):
         read_readings(tmp_path / "packed.csv.gz")
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "utf-16.csv", "a.parquet"])
+def test_a_table_read_in_blocks_equals_one_read_whole(tmp_path, monkeypatch, name):
+    times = pd.date_range("2024-01-31 20:00", periods=300, freq="7min").strftime("%d/%m/%Y %H:%M")
+    sites = ["b", "a\nc"] * 100 + ["Zürich"] * 100
+    frame = pd.DataFrame({"time": times, "site": sites, "pm25": [*range(299), -999]})
+    frame, path = pd.concat([frame, frame[:5]]), tmp_path / name
+    if name == "a.parquet":
+        frame.to_parquet(path, index=False)
+    else:
+        frame.to_csv(path, index=False, encoding="utf-16" if "16" in name else "utf-8")
+    whole = read_readings(path)
+    monkeypatch.setattr(loading, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(loading, "BLOCK_CELLS", 200)
+    blocks = read_readings(path)
+    pd.testing.assert_frame_equal(blocks.table, whole.table)
+    assert blocks.source(range(299)).equals(whole.source(range(299)))
+    assert sorted(blocks.notes) == sorted(whole.notes)
+
+
+def test_too_many_rows_are_foreseen_from_the_first_block(write, monkeypatch):
+    rows = "".join(f"{1_700_000_000 + row},1\n" for row in range(5000))
+    monkeypatch.setattr(loading, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(readings, "MAX_TABLE_CELLS", 10_000)
+    with pytest.raises(InputError, match="over the limit of 10,000 cells"):
+        read_readings(write(f"time,pm25\n{rows[:4000]}" + "not,read\n" * 7000))
+
+
 def test_a_stray_cell_in_a_workbooks_far_corner_is_refused(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "time", 1
     book.save(tmp_path / "a.xlsx")
-    with pytest.raises(InputError, match="over the limit of 100,000,000 cells"):
+    with pytest.raises(InputError, match="over the limit of 40,000,000 cells"):
         read_readings(tmp_path / "a.xlsx")
 
 

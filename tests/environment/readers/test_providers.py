@@ -354,6 +354,25 @@ LAYOUTS = {
         """,
         {"time": "2019-01-01T01:00:00", "device": "DsJelGorOgin", "no2": 51, "rows": 2},
     ),
+    "Poland, with a gap in the first row": (
+        """
+        Nr,1,2,3
+        Kod stacji,A,B,C
+        Wskaźnik,PM10,PM10,PM10
+        2019-01-01 01:00:00,51,,40
+        """,
+        {"device": "A", "pm10": 51, "rows": 2},
+    ),
+    "TEOM": (
+        """
+        Serial Number,Variant,Software Version
+        1405A1,,1.7
+
+        Time Stamp,Status,PM-10 base MC,PM-10 1-Hr MC,PM-10 MC
+        02 - Jan - 2024 10:00:00,0,29,39,31
+        """,
+        {"time": "2024-01-02T10:00:00", "pm10": 31},
+    ),
     "New South Wales": (
         """
         Date,Time,ALBION PARK PM2.5 1h average [µg/m³],BARGO PM2.5 1h average [µg/m³],COOK PM2.5 1h average [µg/m³],ALBION PARK NO2 1h average [pphm]
@@ -426,6 +445,19 @@ def test_real_exports_give_their_known_figures(data, monkeypatch):
                 )
             if row["first_day"]:
                 assert str(table["time"][0].date()) == row["first_day"]
+
+
+def test_field_files_give_their_known_figures(data, monkeypatch):
+    monkeypatch.chdir(data / "field")
+    for row in pd.read_csv("expected.csv", keep_default_na=False).to_dict("records"):
+        words = shlex.split(row["options"])
+        others, words = words[: len(words) % 2], words[len(words) % 2 :]
+        options = {name[2:].replace("-", "_"): value for name, value in zip(words[::2], words[1::2], strict=True)}
+        values = read_readings([row["file"], *others], read_options(**options)).table[row["column"]]
+        # That file has 50 and 52 °F, and the figure given for it is the first alone.
+        mean = values[0] if row["file"] == "purpleair_api_plain.csv" else values.mean()
+        close = pytest.approx(row["mean"], rel=2e-6 if row["column"] == "lat" else 1e-3)
+        assert (values.count(), mean) == (row["count"], close), row["file"]
 
 
 def test_the_beijing_folder_equals_a_plain_reading_of_one_station(data):

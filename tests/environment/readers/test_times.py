@@ -31,6 +31,13 @@ def times(reading):
         ("2024-03-13 21", "2024-03-13T21:00:00"),
         ("1956-07-06 14:00", "1956-07-06T14:00:00"),
         ("1970-08-06 14:00", "1970-08-06T14:00:00"),
+        ("13 März 2024 um 21:05", "2024-03-13T21:05:00"),
+        ("13 févr. 2024 à 21:05", "2024-02-13T21:05:00"),
+        ("mar, 13 de agosto de 2024 21:05", "2024-08-13T21:05:00"),
+        ("13 мая 2024 г., 21:05", "2024-05-13T21:05:00"),
+        ("13-paź-24 21:05", "2024-10-13T21:05:00"),
+        ("13 - 十一月 - 2024 21:05", "2024-11-13T21:05:00"),
+        ("13-11月-24 21:05", "2024-11-13T21:05:00"),
         ("20240313", "2024-03-13T00:00:00"),
         ("202403132105", "2024-03-13T21:05:00"),
         ("20240313T210500Z", "2024-03-13T21:05:00+00:00"),
@@ -57,6 +64,10 @@ def test_spellings_of_a_time(read, cell, expected):
         "date,time,pm25\n13.03.24,210500,1",
         "date,time,pm25\n45364,0.878472222,1",
         "date,time,pm25\n2024-03-13,1899-12-30 21:05:00,1",
+        "#YY/MM/DD,HR:MN:SC,pm25\n24/03/13,21:05:00,1",
+        "date,time,pm25\nyymmdd,hhmmss,ug/m3\n240313,210500,1",
+        "Date format: YY-MM-DD\ntime,pm25\n24-3-13 21:05,1",
+        "date,logged,pm25\n2024-03-13,21:05:00,1",
         "date,hour,minute,pm25\n2024-03-13,21,5,1",
         "year,month,day,hour,minute,pm25\n2024,3,13,21,5,1",
         "year,month,day,hour,min,sec,pm25\n2024,Mar,13,21,5,0,1",
@@ -105,6 +116,7 @@ def test_another_file_with_the_same_header_settles_the_order(write):
         (["09:00:00", "09:00:01"], {}, "holds no date"),
         (["36000", "36001"], {}, "holds no date"),
         (["36000.1", "36000.2", "36000.3"], {}, "holds no date"),
+        (["13 listopada 2024"], {}, "holds no date"),
         (["2024-01-01", "soon", "later", "2024-01-02"], {}, "line 3: 'soon' is not a date"),
         (["2024-01-01T00:00Z", "2024-01-01T01:00"], {}, "line 3 names no time zone.*--tz"),
     ],
@@ -112,6 +124,47 @@ def test_another_file_with_the_same_header_settles_the_order(write):
 def test_doubtful_times_are_refused(read, cells, options, message):
     with pytest.raises(InputError, match=message):
         read("time,pm25\n" + "".join(f"{cell},1\n" for cell in cells), **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "date"),
+    [
+        ("time,pm25\n23:59:59,1\n00:00:01,2", "2024-03-13"),
+        ("time,pm25\n235959,1\n000001,2", "2024-03-13"),
+        ("time (s),pm25\n86399,1\n86401,2", "2024-03-13"),
+        ("elapsed (ms),pm25\n1000,1\n3000,2", "2024-03-13 23:59:58"),
+        ("t (s),pm25\n0,1\n2,2", "2024-03-13T23:59:59"),
+        ("Elapsed,pm25\n00:01,1\n00:03,2", "2024-03-13 23:59:58"),
+        ("Test Start Time,11:59:58 PM\nTest Start Date,03/13/2024\n\nElapsed Time [s],pm25\n1,1\n3,2", None),
+        ("Date: 13 Mar 2024\ntime,pm25\n23:59:59,1\n00:00:01,2", None),
+        ("date,time (s),pm25\n2024-03-13,86399,1\n2024-03-13,86401,2", None),
+    ],
+)
+def test_logs_without_dates_run_past_midnight(read, text, date):
+    assert times(read(text, date=date)) == ["2024-03-13T23:59:59", "2024-03-14T00:00:01"]
+
+
+def test_a_stopwatch_needs_the_start_and_not_only_the_day(read):
+    with pytest.raises(InputError, match="--date '2024-03-13 09:00:00'"):
+        read("time (s),pm25\n0,1\n1,2\n", date="2024-03-13")
+
+
+@pytest.mark.parametrize(
+    ("spelling", "glitch", "options"),
+    [
+        ("%H:%M:%S", "00:00:00", {"date": "2024-03-13"}),
+        ("%d/%m/%Y %H:%M:%S", "03/31/2024 21:00:00", {}),
+        ("%Y-%m-%dT%H:%M:%SZ", "2024-03-13T21:0", {}),
+        ("%Y-%m-%d %H:%M:%S", "1970-01-01 00:00:03", {}),
+    ],
+)
+def test_one_garbled_time_changes_no_other(read, spelling, glitch, options):
+    cells = list(pd.date_range("2024-03-13 21:00", periods=100, freq="s").strftime(spelling))
+    text = "time,pm25\n" + "".join(f"{glitch if row == 40 else cell},{row}\n" for row, cell in enumerate(cells))
+    table = read(text, **options).table.query("pm25 != 40")
+    assert table["time"].dt.strftime("%d %H:%M:%S").tolist() == [
+        f"13 21:0{s // 60}:{s % 60:02}" for s in range(100) if s != 40
+    ]
 
 
 def test_files_with_and_without_a_zone_need_tz(write):
