@@ -257,6 +257,5 @@ def _meaning(sheet: Sheet, index: int, layout: Layout, options: ReadOptions) -> 
         return Meaning("other")
     # A sensor's index is as likely as a concentration, and a station may be called CPC.
     if role in TABLE["species"] and meaning.unit not in CONCENTRATION_UNITS and role not in options.units:
-        own = layout.tidy and name.startswith(f"{role} (")
-        return meaning if own else Meaning("other")
+        return meaning if layout.tidy and name.startswith(f"{role} (") else Meaning("other")
     return meaning

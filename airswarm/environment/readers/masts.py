@@ -69,13 +69,14 @@ def share_wind(table: pd.DataFrame, log: Log) -> set[str]:
     if not is_mast.any():
         return set()
     devices = rows_by_code(codes)
-    masts = [_Mast(table.iloc[devices[code]]) for code in np.flatnonzero(is_mast)]
+    masts = [_Mast(table.iloc[devices[code]]) for code in np.flatnonzero(is_mast).tolist()]
     shared = ("wind_speed", "wind_dir", "wind_height_m", *_AIR)
     filled = {name: np.array(table[name]) if name in table else np.full(len(table), np.nan) for name in shared}
     lacking = polluted & ~windy & (filled["wind_speed"] != 0)
-    wanted, givers = lacking.sum(), {}
+    wanted = lacking.sum()
+    givers: dict[str, None] = {}
     all_s, lat, lon = _seconds(table["time"]), table["lat"].to_numpy(), table["lon"].to_numpy()
-    for rows in (devices[code] for code in np.flatnonzero(~is_mast)):
+    for rows in (devices[code] for code in np.flatnonzero(~is_mast).tolist()):
         rows = rows[polluted[rows]]
         step_s = usual_step(all_s[rows])
         for mast in _nearest(masts, pd.Series(lat[rows]).median(), pd.Series(lon[rows]).median()):

@@ -23,6 +23,7 @@ _SIZES_S = {
 }
 _DAY, _HALF_DAY = np.timedelta64(24, "h"), np.timedelta64(12, "h")
 _STOPWATCH_S = 3600  # a count that starts below this is not one since midnight
+_SINCE_MIDNIGHT = re.compile("(?i)midnight|of.?day|sod|utc")
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][^\W\d]{3,}\.?[- ]\d{2,4}|[^\W\d]{3,}\.? \d\d?, \d{4}")
 _CLOCK = re.compile(r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?( ?(z\b|utc|gmt))?( ?[+-]\d\d:?\d\d)?")
 _START = re.compile(
@@ -111,14 +112,14 @@ def read_undated(columns: Columns, order: bool | None, days: Stamps | None = Non
         return None
     index, elapsed = watch
     start, first = _start(columns, order), elapsed[~np.isnan(elapsed)][0]
-    if start is not None and start.has_clock and not re.search("(?i)midnight|of.?day|sod|utc", sheet.names[index]):
+    if start is not None and start.has_clock and not _SINCE_MIDNIGHT.search(sheet.names[index]):
         # A logger's uptime does not start at 0, and the start is then that of the first row.
         uptime = first >= _STOPWATCH_S or re.search("(?i)millis$|uptime|boot", sheet.names[index])
         zero = first if uptime else 0
         return Stamps(
             start.times[0] + _span(elapsed - zero), np.full(len(elapsed), start.offsets[0]), spelling=start.spelling
         ), [index]
-    since_midnight = re.search("(?i)midnight|of.?day|sod|utc", sheet.names[index])
+    since_midnight = bool(_SINCE_MIDNIGHT.search(sheet.names[index]))
     since_midnight = since_midnight or (_STOPWATCH_S <= first < 86_400 and columns.meanings[index].role != "elapsed")
     if since_midnight and days is not None:
         return Stamps(days.times + _span(elapsed), days.offsets, True, days.day_first, "seconds since midnight"), [
