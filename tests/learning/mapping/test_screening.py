@@ -171,6 +171,11 @@ def test_a_stuck_sensor_among_layers_rising_air_and_smooth_readings():
     assert screened(track("a", 5 * along, 0, 30, smooth))[1] == list(along[120:])
 
 
+def test_a_dead_station_in_a_record_of_a_few_hours():
+    others = [track(f"s{k}", 900 * k, 0, 2, np.linspace(20, 60, 7) + k / 3, 3600) for k in range(11)]
+    assert screened(track("a", 90, 0, 2, np.zeros(7), 3600), *others)[1] == list(range(7))
+
+
 def test_real_releases_and_a_volcano_lose_nothing(data):
     for path in [*data.glob("releases/*/*.csv"), *data.glob("surveys/vulcano/*.csv")]:
         if path.name != "truth.csv":

@@ -10,7 +10,7 @@ import numpy as np
 
 from airswarm.learning.mapping.screening.runs import runs_between
 
-_LONG_RUN = 12  # rows
+_LONG_RUN, _WHOLE_RUN = 12, 6  # rows; the second if they are all that the sensor gave
 _FROZEN_RUN = 30  # for a value that the air might well have had
 _USUAL_RUNS = 10  # a stuck run is this many times as long as the sensor's others
 _FEWEST = 20  # witnesses
@@ -24,6 +24,7 @@ _LASTING_S = 86_400
 _DETACHED_RATIO, _VARIED = 2.0, 0.5
 _BACKGROUND_SHARE, _PERIODS = 0.25, 8
 _CROSSINGS, _RESTLESS_REPEATS = 4, 0.1
+_JITTERS = 4  # a sensor that comes down to its floor comes this near to it
 _NOISY_TURNS, _FINE_STEPS = 0.3, 1.5
 
 
@@ -53,11 +54,11 @@ def stuck(values: np.ndarray, seconds: np.ndarray, devices: list[np.ndarray], mo
     sensors = 0
     for rows, moving in zip(devices, moves, strict=True):
         rows = rows[varying[rows]]
-        sensors += len(rows) >= _LONG_RUN
-        if len(rows) >= _LONG_RUN:
+        if len(rows) >= _WHOLE_RUN:
+            sensors += 1
             own = values[rows]
             starts, lengths = runs_between(own[1:] != own[:-1])
-            if (long := lengths >= _LONG_RUN).any():
+            if (long := lengths >= min(_LONG_RUN, len(rows))).any():
                 varying[rows[np.repeat(long, lengths)]] = False
                 holds += _holds(own, rows, starts, lengths, moving)
                 for value in np.unique(own[starts[long]]):
@@ -73,9 +74,10 @@ def stuck(values: np.ndarray, seconds: np.ndarray, devices: list[np.ndarray], mo
 
 def _holds(own: np.ndarray, rows: np.ndarray, starts: np.ndarray, lengths: np.ndarray, moves: bool) -> list[_Hold]:
     holds = []
-    live = np.flatnonzero(np.repeat(lengths < _LONG_RUN, lengths))
+    long_run = min(_LONG_RUN, len(own))
+    live = np.flatnonzero(np.repeat(lengths < long_run, lengths))
     usual = np.median(np.delete(lengths, lengths.argmax())) if len(lengths) > 1 else 0
-    odd = lengths >= max(_LONG_RUN, _USUAL_RUNS * usual)
+    odd = lengths >= max(long_run, _USUAL_RUNS * usual)
     levels = np.unique(own)
     resolution = np.diff(levels).min(initial=np.inf)
     by_value: dict[float, list[int]] = {}
@@ -96,9 +98,16 @@ def _is_noisy(values: np.ndarray, level: float, resolution: float) -> bool:
     """Whether `values` jitter by more than their `resolution` where they come nearest to `level`."""
     if len(values) < _FEWEST:
         return False
-    steps, away = np.diff(values), np.abs(values[:-1] - level)
-    jitter = np.median(np.abs(steps[away <= np.quantile(away, 1 / 3)]))
-    return bool(np.mean(steps[1:] * steps[:-1] < 0) > _NOISY_TURNS and jitter > _FINE_STEPS * resolution)
+    steps = np.diff(values)
+    return bool(
+        np.mean(steps[1:] * steps[:-1] < 0) > _NOISY_TURNS and _jitter(values, level) > _FINE_STEPS * resolution
+    )
+
+
+def _jitter(values: np.ndarray, level: float) -> float:
+    """The usual step from the third of `values` that are nearest to `level`."""
+    away = np.abs(values[:-1] - level)
+    return float(np.median(np.abs(np.diff(values)[away <= np.quantile(away, 1 / 3)])))
 
 
 def _passes_through(values: np.ndarray, level: float, live: np.ndarray) -> bool:
@@ -124,6 +133,8 @@ def _is_stuck(hold: _Hold, peers: np.ndarray, varying_share: float, span_s: floa
         return True
     witnesses = [among for among in (hold.around, peers) if len(among) >= _FEWEST]
     own_limit = len(hold.around) >= _FEWEST and _is_limit(value, hold.around, span_s)
+    if own_limit and hold.lowest:
+        own_limit = np.quantile(hold.around, _NEAR_SHARE) - value <= _JITTERS * _jitter(hold.around, value)
     # Air that rises or falls passes through any value, whereas a limit is met early and late.
     shared_limit = len(peers) >= _FEWEST and all(_is_limit(value, half, span_s) for half in np.array_split(peers, 2))
     if not witnesses or own_limit or shared_limit:
