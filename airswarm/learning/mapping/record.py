@@ -98,4 +98,4 @@ def _set_aside(job: Job, panel: Panel, failed: np.ndarray) -> str:
             f"{device} ({panel.value[row]:.4g} at {job.window[0] + pd.Timedelta(seconds=place[3]):%Y-%m-%d %H:%M})"
         )
     more = f" and {len(firsts) - _MOST_NAMED} more sites" if len(firsts) > _MOST_NAMED else ""
-    return f"Set aside {job.species.label} values far outside all the rest, {len(rows):,} in all: {', '.join(named)}{more}."
+    return f"Set aside wild {job.species.label} values, {len(rows):,} in all: {', '.join(named)}{more}."
