@@ -91,7 +91,9 @@ def forecast(
         table = (
             result.rmse(name).rename(index=MODEL_LABELS, columns="{} h".format).rename_axis(index=None, columns=None)
         )
-        print(f"{result.quantities[name].label} RMSE from {summary['test_from'][:10]}")
+        quantity = result.quantities[name]
+        unit = f", in {quantity.unit}" * (quantity.unit not in ("", quantity.label))
+        print(f"{quantity.label} RMSE from {summary['test_from'][:10]}{unit}")
         print(table.to_string(float_format=("{:7.1f}" if table.min(axis=None) >= 1 else "{:7.3g}").format), end="\n\n")
     for note in summary["notes"]:
         print(note)

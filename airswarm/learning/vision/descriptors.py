@@ -9,6 +9,7 @@ from airswarm.learning.vision.training import apply
 
 _QUANTILES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
 _TONES = 8
+_TINT_NOISE = 0.3  # CIELAB units, added under the logarithm: less spread than this is rounding
 
 
 def describe(photos: np.ndarray, network: HazeNet) -> tuple[np.ndarray, np.ndarray]:
@@ -48,4 +49,4 @@ def _tones(colours: np.ndarray) -> np.ndarray:
     channels = _channels(colours)
     order = np.argsort(channels[:, :1], kind="stable")
     tints = np.take_along_axis(channels[:, 1:], order, axis=2).reshape(len(colours), 2 * _TONES, -1)
-    return np.hstack([tints.mean(axis=2), np.log(0.3 + tints.std(axis=2))])
+    return np.hstack([tints.mean(axis=2), np.log(_TINT_NOISE + tints.std(axis=2))])

@@ -13,6 +13,10 @@ _PATCH = np.ones(_WINDOW, np.uint8)
 _TILE = 8
 _TILE_OF_PIXEL = np.add.outer(np.arange(SIDE) // _TILE * (SIDE // _TILE), np.arange(SIDE) // _TILE)
 _SKY_BLUE_DEG = 220
+_DEPTH_PRIOR = (0.121779, 0.959710, -0.780245)  # θ₀, θ₁, θ₂
+_DEEPEST = 1.1  # just over the prior's depth for white, θ₀ + θ₁
+_MOST_CONTRAST = 127.5  # grey levels: half of a window black, and half white
+_SMOOTH_GRADIENT = 2  # grey levels a pixel, at which the sky's smoothness is a half
 
 
 def haze_features(photo: np.ndarray) -> np.ndarray:
@@ -22,20 +26,20 @@ def haze_features(photo: np.ndarray) -> np.ndarray:
     hue_deg, saturation, value = cv2.split(cv2.cvtColor(colour, cv2.COLOR_RGB2HSV))
     grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
     maps = [
-        cv2.erode(value * (1 - saturation), _PATCH),  # the smallest of R, G and B
-        cv2.erode(relative_depth(saturation, value), _PATCH) / 1.1,
+        cv2.erode(value * (1 - saturation), _PATCH),  # the least of R, G and B (He, Sun and Tang 2009)
+        cv2.erode(relative_depth(saturation, value), _PATCH) / _DEEPEST,
         0.5 + 0.5 * saturation * np.cos(np.radians(hue_deg - _SKY_BLUE_DEG)),
         # Haze multiplies contrast by the transmission, so its logarithm is linear in optical depth.
-        np.log1p(rms_contrast(grey)) / np.log1p(127.5),
+        np.log1p(rms_contrast(grey)) / np.log1p(_MOST_CONTRAST),
         local_entropy_bits(grey) / np.log2(_TILE**2),
-        sky_mask(photo) / (1 + cv2.blur(_gradient(grey), _WINDOW) / 2),
+        sky_mask(photo) / (1 + cv2.blur(_gradient(grey), _WINDOW) / _SMOOTH_GRADIENT),
     ]
     return np.rint(np.clip(cv2.merge([layer.astype(np.float32) for layer in maps]), 0, 1) * 255).astype(np.uint8)
 
 
 def relative_depth(saturation: np.ndarray, value: np.ndarray) -> np.ndarray:
-    """The colour attenuation prior of Zhu, Mai and Shao (2015): haze is bright and pale."""
-    return 0.121779 + 0.959710 * value - 0.780245 * saturation
+    """The colour attenuation prior of Zhu, Mai and Shao (2015), d = θ₀ + θ₁v + θ₂s: haze is bright and pale."""
+    return _DEPTH_PRIOR[0] + _DEPTH_PRIOR[1] * value + _DEPTH_PRIOR[2] * saturation
 
 
 def rms_contrast(grey: np.ndarray) -> np.ndarray:

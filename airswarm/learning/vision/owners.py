@@ -1,4 +1,4 @@
-"""Sums over several owners' photos, of which the server sees only the total."""
+"""Secure aggregation of sums over several owners' photos, of which the server sees only the total."""
 
 import numpy as np
 

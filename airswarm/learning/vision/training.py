@@ -19,6 +19,7 @@ TYPICAL_LOG_SD = -0.7
 FIELD_LABEL_LOG_SD = 0.3
 """How far a sensor at one point is from the mean along the line of sight."""
 _BATCH = 64
+_FIRST_RATE, _WARM_UP = 0.02, 0.08  # shares of the full learning rate, and of the training
 _adam = partial(adam, foreach=True, beta1=0.9, beta2=0.99, eps=1e-8, weight_decay=0, amsgrad=False, maximize=False)
 
 
@@ -64,8 +65,8 @@ def haze_loss(outputs: Tensor, pm25: Tensor, label_log_sd: float) -> Tensor:
 
 
 def one_cycle(done: float) -> float:
-    """The share of the full learning rate when `done` of the training is over: a short climb, then a cosine."""
-    return min(0.02 + done / 0.08, (1 + math.cos(math.pi * done)) / 2)
+    """The share of the full learning rate when `done` of the training is over: a linear warm-up, then cosine decay."""
+    return min(_FIRST_RATE + done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
 
 
 def fit(
