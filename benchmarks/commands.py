@@ -22,7 +22,6 @@ from airswarm.environment.truth.world import build_world
 from airswarm.results.tables import write_csv
 from airswarm.scenarios.loader import load_scenario
 from airswarm.simulator.model import Simulation
-from airswarm.simulator.run import delivered_readings
 
 SEED = 7_001
 QUICK = {"uavs.planner": "lawnmower", "scoring.checkpoints": 0, "map.method": "kriging", "seed": SEED}
@@ -102,7 +101,7 @@ def write_inputs(folder):
         simulation = Simulation(scenario, build_world(scenario, SEED))
         simulation.play()
         columns = ["time", "device", "lat", "lon", "height_m", "pm25", "wind_speed", "wind_dir"]
-        write_csv(delivered_readings(simulation)[columns], folder / f"log{uavs}.csv")
+        write_csv(simulation.readings()[columns], folder / f"log{uavs}.csv")
     for stations in (5, 50, 1000):
         write_csv(network(stations), folder / f"net{stations}.csv")
     (folder / "photos").mkdir()

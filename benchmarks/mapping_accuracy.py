@@ -22,7 +22,6 @@ from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.mapping.volume import grid_bounds
 from airswarm.scenarios.loader import load_scenario
 from airswarm.simulator.model import Simulation
-from airswarm.simulator.run import delivered_readings
 
 SEEDS = {"leak": range(1000, 1020), "city": range(1000, 1020)}
 
@@ -83,7 +82,7 @@ def scenario(name, changes):
         simulation.play()
         span_s = simulation.clock.end_s - 60 * settings.map.window_min, simulation.clock.end_s
         window = tuple(pd.Timestamp(world.start) + pd.Timedelta(seconds=second) for second in span_s)
-        readings, grid = delivered_readings(simulation), world.area.grid()
+        readings, grid = simulation.readings(), world.area.grid()
         points, truth = grid.points(), world.air.mean(*span_s, grid)[0].ravel()
         fits = {
             method: fit_map(readings, "pm25", window, MapSettings(method=method), seed, grid_bounds(grid))

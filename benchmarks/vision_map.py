@@ -8,7 +8,6 @@ from scipy import stats
 from airswarm.environment.truth.world import build_world
 from airswarm.scenarios.loader import load_scenario
 from airswarm.simulator.model import Simulation
-from airswarm.simulator.run import delivered_readings
 from airswarm.simulator.scoring.maps import MapScorer
 
 NO_DRONES = {"radio.server": "ground", "uavs.swarms.server.count": 0, "uavs.count": 0}
@@ -18,7 +17,7 @@ def map_rmse(seed, changes):
     scenario = load_scenario("swarm", {"seed": seed, "privacy.simulate_crypto": True, **changes})
     simulation = Simulation(scenario, build_world(scenario, seed))
     simulation.play()
-    scored = MapScorer(scenario, simulation.world).map_at(simulation.clock.end_s, delivered_readings(simulation))
+    scored = MapScorer(scenario, simulation.world).map_at(simulation.clock.end_s, simulation.readings())
     return scored.rmse(), simulation.learning.get("vision", {})
 
 

@@ -1,6 +1,7 @@
 """Scenarios from files, built-in names or mappings, and back to YAML."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -72,19 +73,25 @@ def _settings(document: Document, model: type[Model], folder: Path, changes: Cha
                 ("format",), f"{stated} is newer than this airswarm reads ({newest}). Upgrade airswarm."
             )
     document.data = checked(document, document.data, root, (), folder, root)
-    before = dict(document.places)
+    before, weather = dict(document.places), deepcopy(document.data.get("weather"))
     apply_changes(document, changes, root)
     if model is Scenario:
-        _outrank_observed_weather(document, {key for key, place in document.places.items() if before.get(key) != place})
+        _outrank_observed_weather(
+            document, weather, {key for key, place in document.places.items() if before.get(key) != place}
+        )
     return validated(document, model)
 
 
-def _outrank_observed_weather(document: Document, changed: set[Key]) -> None:
-    """Weather that was asked for by a change is no longer taken from station files, unless another says so."""
+def _outrank_observed_weather(document: Document, earlier: Any, changed: set[Key]) -> None:
+    """Weather that was asked for by a change is no longer taken from station files, unless another says so.
+
+    `earlier` is the section before the changes, and `changed` holds the keys that they set.
+    """
     weather, observations = document.data.get("weather"), document.data.get("observations")
     if not (isinstance(weather, dict) and isinstance(observations, dict)) or ("observations", "weather") in changed:
         return
-    asked = {_MEASURED_AS.get(name, name) for name in weather if changed & {("weather",), ("weather", name)}}
+    kept = [name for name in earlier if ("weather", name) not in changed] if isinstance(earlier, dict) else []
+    asked = {_MEASURED_AS.get(name, name) for name in weather if name not in kept}
     taken = observations.get("weather", MEASURED)
     if isinstance(taken, list | tuple) and asked & set(MEASURED):
         observations["weather"] = [name for name in taken if name not in tuple(asked)]

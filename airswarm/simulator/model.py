@@ -78,6 +78,7 @@ class Simulation(mesa.Model):
         self._threads, self._open = ThreadpoolController(), ExitStack()
         self._tick: int | None = None
         self._played_s = 0.0
+        self._progress: Progress = silent
         self._record: Record | None = None
         self._results: RunResults | None = None
 
@@ -146,16 +147,16 @@ class Simulation(mesa.Model):
         with self._working():
             self._tick = tick = (self._tick or 0) + 1
             self.clock.run_through(tick * self.clock.tick_s)
+            self._progress("Flying and learning", tick / self.clock.ticks)
             if tick == self.clock.ticks:
                 self._record = self._conclude()
                 self.close()
 
     def play(self, progress: Progress = silent) -> None:
         """Step to the end."""
-        with self:
-            while self.running:
-                self.step()
-                progress("Flying and learning", self.t_s / self.clock.end_s)
+        self._progress = progress
+        while self.running:
+            self.step()
 
     def finish(self, progress: Progress = silent) -> RunResults:
         """Play what is left, map what was delivered and score it."""

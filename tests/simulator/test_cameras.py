@@ -4,7 +4,6 @@ import pytest
 from airswarm.environment.truth.world import build_world
 from airswarm.scenarios.loader import load_scenario
 from airswarm.simulator.model import Simulation
-from airswarm.simulator.run import delivered_readings
 from airswarm.simulator.tasks.vision import passing_distance_m
 
 SMALL = {
@@ -21,7 +20,7 @@ def play(changes=None):
     scenario = load_scenario("swarm", SMALL | (changes or {}))
     simulation = Simulation(scenario, build_world(scenario, scenario.seed))
     simulation.play()
-    return simulation, delivered_readings(simulation).query("kind == 'camera'")
+    return simulation, simulation.readings().query("kind == 'camera'")
 
 
 @pytest.fixture(scope="module")

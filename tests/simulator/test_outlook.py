@@ -75,3 +75,16 @@ def test_agencies_federate_by_the_rounds_cohort_and_algorithm():
 def test_a_forecast_needs_stations_and_a_round_two_agencies(changes, message):
     with pytest.raises(InputError, match=message):
         simulate(load_scenario(EXAMPLE, SMALL | changes | {"duration_min": 1}))
+
+
+@pytest.mark.parametrize(
+    ("changes", "note"),
+    [
+        ({"learning.forecast.agencies": 2, "stations.computer.gmac_s": 1e-4}, "rounds of 'forecast' were not opened"),
+        ({"uavs.count": 1, "radio.server": "uav-0", "radio.uplink": "lora"}, "no station's archive reached the server"),
+    ],
+)
+def test_the_forecast_needs_the_stations_processors_and_radios(changes, note):
+    brief = {"duration_min": 1, "uavs.count": 0, "map.pollutants": ["pm25"], "privacy.simulate_crypto": True}
+    scenario = load_scenario(EXAMPLE, SMALL | brief | {"learning.forecast.effort": 0.05} | changes)
+    assert note in idle_notes(scenario, simulate(scenario))[0]

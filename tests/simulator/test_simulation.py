@@ -5,7 +5,7 @@ import pytest
 from airswarm.environment.truth.world import build_world
 from airswarm.scenarios.loader import load_scenario
 from airswarm.simulator.model import Simulation
-from airswarm.simulator.run import delivered_readings, simulate
+from airswarm.simulator.run import simulate
 
 
 def played(scenario):
@@ -62,7 +62,7 @@ def test_a_slow_processor_misses_the_deadline(small):
 
 
 def test_readings_wait_out_a_radio_outage(small):
-    readings = delivered_readings(played(small({"faults": [{"kind": "radio", "at_min": 2, "for_min": 3}]})))
+    readings = played(small({"faults": [{"kind": "radio", "at_min": 2, "for_min": 3}]})).readings()
     aloft = readings[readings["kind"] == "uav"]
     taken_s = (aloft["time"] - pd.Timestamp(small().start)).dt.total_seconds()
     assert set(aloft.loc[taken_s.between(120, 300), "delivered_s"]) == {300}
@@ -100,7 +100,7 @@ def test_all_that_a_phone_releases_adds_up_to_its_epsilon(usual):
 def test_fuzzed_positions_move_by_the_stated_distance(small):
     changes = {"learning": {}, "uavs.count": 0, "phones.count": 200, "phones.fuzz_m": 50}
     exact, fuzzed = (
-        delivered_readings(played(small({**changes, "phones.share": share}))).query("kind == 'phone'")
+        played(small({**changes, "phones.share": share})).readings().query("kind == 'phone'")
         for share in ("exact", "fuzzed")
     )
     assert np.hypot(fuzzed["x_m"] - exact["x_m"], fuzzed["y_m"] - exact["y_m"]).mean() == pytest.approx(50, rel=0.07)
@@ -109,9 +109,7 @@ def test_fuzzed_positions_move_by_the_stated_distance(small):
 def test_cell_errors_are_as_large_as_stated(small):
     changes = {"learning": {}, "uavs.count": 0, "phones.count": 3000, "phones.cells.size_m": 150, "duration_min": 3}
     clean, noised = (
-        delivered_readings(played(small({**changes, "privacy.epsilon": epsilon})))
-        .query("kind == 'cell'")
-        .set_index("device")
+        played(small({**changes, "privacy.epsilon": epsilon})).readings().query("kind == 'cell'").set_index("device")
         for epsilon in (None, 2)
     )
     stated = np.sqrt(noised["pm25_error"] ** 2 - clean["pm25_error"] ** 2)

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from airswarm.agents.flight.power import AIR_KG_M3, GRAVITY_M_S2, PowerCurve
 from airswarm.settings import Settings
 
-AircraftName = Literal["mavic2", "matrice350"]
+AircraftName = Literal["mavic2", "mavic3e", "matrice350"]
 # Both come from the exact fit to the Mavic 2's three published endurances.
 _INDUCED_FACTOR = 1.125
 _DRAG_KG_M_AT_1_KG = 0.02824
@@ -81,6 +81,19 @@ AIRCRAFT: dict[str, Aircraft] = {
         top_speed_m_s=20,
         wind_limit_m_s=10.6,
         charge_min=90,
+    ),
+    "mavic3e": Aircraft(
+        title="DJI Mavic 3 Enterprise",
+        mass_kg=0.915,
+        battery_wh=77,
+        hover_min=38,
+        rotor_radius_m=0.12,
+        max_payload_kg=0.135,
+        top_speed_m_s=19,
+        climb_m_s=6,
+        descent_m_s=6,
+        wind_limit_m_s=12,
+        charge_min=70,
     ),
     "matrice350": Aircraft(
         title="DJI Matrice 350 RTK",

@@ -14,7 +14,6 @@ from airswarm.environment.area import Area
 from airswarm.environment.truth.world import build_world
 from airswarm.scenarios.loader import load_scenario
 from airswarm.simulator.model import Simulation
-from airswarm.simulator.run import delivered_readings
 
 STACKS = [
     {"x_m": -350, "y_m": 300, "height_m": 60, "rate_g_s": 8},
@@ -46,7 +45,7 @@ def play(changes):
 
 
 def flown(simulation):
-    readings = delivered_readings(simulation)
+    readings = simulation.readings()
     return readings[readings["kind"] == "uav"]
 
 
