@@ -1,20 +1,23 @@
 """Flights for real aircraft, planned from a map."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from airswarm.agents.missions.cautions import cautions
 from airswarm.agents.missions.kml import kml_text
 from airswarm.agents.missions.litchi import litchi_table
 from airswarm.agents.missions.mavlink import plan_text, waypoints_text
-from airswarm.agents.missions.request import fleet_settings, read_aircraft, read_home, read_wind
-from airswarm.agents.missions.settings import CEILING_M, FLOOR_M
-from airswarm.agents.missions.site import ground_for, moved_to
+from airswarm.agents.missions.request import Request, fleet_settings, read_aircraft, read_home, read_wind
+from airswarm.agents.missions.settings import CEILING_M, CURTAIN, FLAT, FLOOR_M
+from airswarm.agents.missions.site import site_of
 from airswarm.agents.missions.survey import Survey, plan_survey
+from airswarm.agents.missions.wpml import kmz_bytes
 from airswarm.environment.fieldfile import field_grid
+from airswarm.errors import InputError
 from airswarm.progress import Progress, silent
 from airswarm.results.folders import result_folder, write_summary
 from airswarm.results.run import Results, load_results
@@ -25,9 +28,9 @@ FORMAT = 1
 
 class Plan(NamedTuple):
     sorties: pd.DataFrame
-    """A row for each: its pad, heights, length, duration, energy and the charge left on landing."""
+    """A row for each: its pad, heights, length, duration, energy, the charge left on landing and the return height."""
     waypoints: pd.DataFrame
-    """uav, sortie, lat, lon, height_m above the pad, and the speed_m_s on leaving."""
+    """uav, sortie, lat, lon, height_m above the pad, the speed_m_s on leaving, above_ground_m and dwell_s."""
     warnings: list[str]
     """What the team must know before flying."""
 
@@ -38,7 +41,10 @@ def plan(
     wind: str | tuple[float, float],
     uavs: int = 1,
     *,
-    no_fly: str | Path | None = None,
+    terrain: str | Path | None = None,
+    ground_m: float | None = None,
+    osm: str | Path | None = None,
+    no_fly: str | Path | Sequence[str | Path] | None = None,
     aircraft: str | Path | Mapping[str, Any] = "mavic2",
     payload_kg: float = 0.1,
     batteries: int = 1,
@@ -48,6 +54,10 @@ def plan(
     ceiling_m: float = CEILING_M,
     range_m: float = 6000,
     planner: str = "informative",
+    downwind_m: float | None = None,
+    dwell_s: float = 0,
+    dji: str | None = None,
+    firmware: str | None = None,
     seed: int = 0,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -55,13 +65,14 @@ def plan(
 ) -> Plan:
     """Plan a sortie for each of the `batteries` of each UAV, over a map from `airswarm.map` or `airswarm.run`.
 
-    `home` is (latitude, longitude). `wind` is the speed at 10 m and the degrees that it comes from. With `out`,
+    `home` is (latitude, longitude). `wind` is the speed at 10 m and the degrees that it comes from. `terrain`
+    is an elevation file or "flat", and a map of real readings needs it. `osm` holds the buildings. With `out`,
     that folder gets each sortie's mission files and `briefing.html`.
     """
     settings = fleet_settings(
         count=uavs,
         aircraft=read_aircraft(aircraft),
-        planner=planner,
+        **({} if planner == CURTAIN else {"planner": planner}),
         payload_kg=payload_kg,
         max_sorties=batteries,
         battery_wh=battery_wh,
@@ -69,37 +80,61 @@ def plan(
         floor_m=floor_m,
         ceiling_m=ceiling_m,
         range_m=range_m,
-        no_fly=no_fly,
     )
-    home, steady = read_home(home), read_wind(wind)
+    zone_files = [no_fly] if isinstance(no_fly, str | Path) else no_fly or []
+    request = Request(
+        home=read_home(home),
+        wind=read_wind(wind),
+        terrain=terrain,
+        ground_m=ground_m,
+        osm=osm,
+        no_fly=tuple(map(Path, zone_files)),
+        curtain=planner == CURTAIN,
+        downwind_m=downwind_m,
+        dwell_s=dwell_s,
+        dji=dji.lower() if dji else "m350" if aircraft == "matrice350" else "m3e",
+        firmware=firmware and firmware.lower(),
+        seed=seed,
+    )
     mapped = map_dir if isinstance(map_dir, Results) else load_results(map_dir)
+    simulated = mapped.summary.get("kind") != "map"
     grid, projection = field_grid(mapped.field)
-    settings, area = ground_for(settings, home, grid, projection)
-    prior, city = moved_to(area, home, projection, mapped.sources, mapped.readings, mapped.scene.get("buildings", []))
-    with nullcontext() if out is None else result_folder(out, overwrite) as folder:
+    buildings = mapped.scene.get("buildings", []) if simulated or osm is None else []
+    site = site_of(settings, request.home, grid, projection, mapped.sources, mapped.readings, buildings)
+    inputs = [map_dir, aircraft, terrain, osm, *zone_files]
+    with nullcontext() if out is None else result_folder(out, overwrite, kind="plan", inputs=inputs) as folder:
+        if terrain is None and not simulated:
+            raise InputError(
+                "a map of real readings does not know the ground, and missions fly at heights above their pad. Give "
+                "--terrain an elevation file (GeoTIFF or .hgt), or --terrain flat if all is level with the pad."
+            )
         progress("Planning", 0)
-        survey = plan_survey(settings, area, city, steady, prior, seed)
+        survey = plan_survey(settings, site, request, simulated)
+        planned = Plan(survey.sorties(), survey.waypoints(), cautions(survey))
         if folder is not None:
             progress("Writing", 0.8)
-            _write(survey, folder)
-    return Plan(survey.sorties(), survey.waypoints(), survey.warnings())
+            _write(survey, planned, folder)
+    return planned
 
 
-def _write(survey: Survey, folder: Path) -> None:
+def _write(survey: Survey, planned: Plan, folder: Path) -> None:
     from airswarm.viz.briefing import briefing_page
 
-    fences = survey.fences()
+    request, surface = survey.request, survey.corridor.surface
     for mission in survey.missions:
-        (folder / f"{mission.name}.plan").write_text(plan_text(mission, fences), encoding="utf-8")
-        (folder / f"{mission.name}.waypoints").write_text(waypoints_text(mission), encoding="utf-8")
-        (folder / f"{mission.name}.kml").write_text(kml_text(mission, fences), encoding="utf-8")
-        write_csv(litchi_table(mission), folder / f"{mission.name}.csv")
+        stem = folder / mission.name
+        stem.with_suffix(".plan").write_text(plan_text(mission, request.firmware), encoding="utf-8")
+        stem.with_suffix(".waypoints").write_text(waypoints_text(mission), encoding="utf-8")
+        stem.with_suffix(".kmz").write_bytes(kmz_bytes(mission, request.dji))
+        stem.with_suffix(".kml").write_text(kml_text(survey, mission), encoding="utf-8")
+        write_csv(litchi_table(mission), stem.with_suffix(".csv"))
     summary = {
         "kind": "plan",
         "aircraft": survey.settings.airframe.title,
-        "wind": {"speed_m_s": survey.wind.speed_m_s, "from_deg": survey.wind.from_deg},
-        "sorties": survey.sorties().to_dict("records"),
-        "warnings": survey.warnings(),
+        "wind": {"speed_m_s": request.wind.speed_m_s, "from_deg": request.wind.from_deg},
+        "terrain": surface.source or FLAT,
+        "sorties": planned.sorties.to_dict("records"),
+        "warnings": planned.warnings,
     }
     write_summary(folder, FORMAT, summary)
-    (folder / "briefing.html").write_text(briefing_page(survey), encoding="utf-8")
+    (folder / "briefing.html").write_text(briefing_page(survey, planned.warnings), encoding="utf-8")

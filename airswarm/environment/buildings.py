@@ -33,6 +33,7 @@ _STRUCTURE_RADIUS_M, _ROTOR_RADIUS_M = 3.0, 80.0
 _ANY_BUILDING_M = (10.0, 25.0)
 _NEIGHBOURS = 12
 _CAUTIOUS_QUANTILE = 0.9
+_SLENDER_M, _SLENDERNESS = 15.0, 3.0  # hardly any building is higher than 15 m plus three times its width
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,4 +143,6 @@ def _like_neighbours(unknown: np.ndarray, known: np.ndarray, known_m: np.ndarray
     centres = [shapely.get_coordinates(shapely.centroid(footprints)) for footprints in (known, unknown)]
     near_m = known_m[KDTree(centres[0]).query(centres[1], _NEIGHBOURS)[1]]
     likely_m, cautious_m = np.quantile(near_m, [0.5, _CAUTIOUS_QUANTILE], axis=1)
-    return np.column_stack([likely_m, np.maximum(cautious_m + STOREY_M, _ANY_BUILDING_M[1])])
+    slender_m = _SLENDER_M + _SLENDERNESS * np.sqrt(shapely.area(unknown))
+    cautious_m = np.minimum(cautious_m + STOREY_M, slender_m).clip(min=_ANY_BUILDING_M[1])
+    return np.column_stack([np.minimum(likely_m, cautious_m), cautious_m])

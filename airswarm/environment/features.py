@@ -15,6 +15,7 @@ from pyproj import Transformer
 from airswarm.errors import InputError
 
 Feature = tuple[shapely.Geometry, dict[str, Any]]
+_OSM_LAYERS = ("points", "lines", "multipolygons")
 _OSM_TAG = re.compile(r'"((?:[^"\\]|\\.)*)"=>"((?:[^"\\]|\\.)*)"')
 
 
@@ -29,18 +30,21 @@ def read_features(path: str | Path, within: tuple[float, float, float, float] | 
     if not path.stat().st_size:
         raise InputError(f"{path} is empty. Export or download it again.")
     try:
-        for layer, kind in pyogrio.list_layers(path):
-            if kind is not None:
-                yield from _layer(path, layer, within)
+        if path.suffix.lower() in (".osm", ".pbf"):  # each question put to such a file reads all of it
+            layers = dict.fromkeys(_OSM_LAYERS, "EPSG:4326")
+        else:
+            names = [name for name, kind in pyogrio.list_layers(path) if kind is not None]
+            layers = {name: pyogrio.read_info(path, name)["crs"] or "EPSG:4326" for name in names}
+        for layer, crs in layers.items():
+            yield from _layer(path, layer, crs, within)
     except (DataSourceError, DataLayerError) as error:
         cause = str(error).split(";")[0].rstrip(".")
         raise InputError(f"{path} cannot be read as a map ({cause}). Export or download it again.") from error
 
 
-def _layer(path: Path, layer: str, within: tuple[float, float, float, float] | None) -> Iterator[Feature]:
+def _layer(path: Path, layer: str, crs: str, within: tuple[float, float, float, float] | None) -> Iterator[Feature]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # GDAL's remarks on open rings, which are closed below
-        crs = pyogrio.read_info(path, layer)["crs"] or "EPSG:4326"
         to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
         box = within and to_degrees.transform_bounds(*within, direction="INVERSE")
         meta, _, shapes, columns = pyogrio.raw.read(path, layer, bbox=box)

@@ -29,6 +29,7 @@ _TILES = (".tif", ".tiff", ".hgt", ".hgt.zip", ".hgt.gz", ".asc", ".img", ".dt1"
 _RIM_CELLS = 16  # read beyond what is asked for, so that a void at the edge has ground to be filled from
 _RELAXATIONS = 20
 _METRES_A_DEGREE = 111_000.0
+_SHORE_M = 5.0
 _FOOT_M = 0.3048
 _VOID_SLOPE = 0.1  # how fast unseen ground may depart from the fill, with distance from the nearest measured cell
 
@@ -83,6 +84,9 @@ class Elevation:
         if self.void.any():
             relief_m = ndimage.morphological_gradient(self.cells_m, 3)
             doubt_m += self.void * relief_m / 4 + _VOID_SLOPE * self.cell_m * ndimage.distance_transform_edt(self.void)
+            # Land that was clipped away has no far rim to fill from, unlike a void; the sea is level all the same.
+            clipped = ~ndimage.binary_fill_holes(~self.void) & (np.abs(self.cells_m) > _SHORE_M)
+            doubt_m[clipped] = _DRY_LAND_M[1]
         likeliest_m = warped(self.cells_m, Resampling.bilinear)
         lowest_m = np.minimum(warped(self.cells_m - doubt_m, Resampling.min), likeliest_m)
         highest_m = np.maximum(warped(self.cells_m + doubt_m, Resampling.max), likeliest_m)

@@ -1,52 +1,51 @@
-"""The page that a field team reads before flying a plan."""
+"""The page that a field team reads, and prints, before flying a plan."""
+
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import shapely
-from matplotlib.colors import LogNorm
-from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
 
-from airswarm.agents.missions.survey import Survey
+from airswarm.agents.missions.autopilot import CLIMB_M_S, DESCENT_M_S, TOP_SPEED_M_S
+from airswarm.agents.missions.fences import REACH_M
+from airswarm.agents.missions.mission import Mission
+from airswarm.agents.missions.settings import DJI_MODELS, LEGAL_CEILING_M
+from airswarm.agents.missions.survey import Survey, zone_title
 from airswarm.viz import page
-from airswarm.viz.charts import BASELINE, INK, SERIES, chart
+from airswarm.viz.route_charts import route_map, route_profile
+from airswarm.wording import counted
 
-_PLUME_LEVELS = (5, 15, 50, 150, 500)
-_DASHES = ("-", "--", ":", "-.")
-_ZONE = "#c62828"
+_NEAR_M, _NEAREST_ZONES = 1000.0, 8
+_COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+_FLIGHTS = {
+    "file": "Sortie",
+    "landing_charge": "Lands with",
+    "duration_min": "Minutes",
+    "return_m": "Return height, m",
+    "length_km": "km",
+    "farthest_m": "Farthest, m",
+    "waypoints": "Waypoints",
+    "energy_wh": "Energy, Wh",
+}
 
 
-def briefing_page(survey: Survey) -> str:
-    settings, wind, sorties = survey.settings, survey.wind, survey.sorties()
-    by_uav = sorties.groupby("uav")
-    pads = by_uav.agg({"pad_lat": "first", "pad_lon": "first", "lowest_m": "min", "highest_m": "max"}).reset_index()
-    flights = {
-        "uav": "Aircraft",
-        "sortie": "Sortie",
-        "file": "File",
-        "duration_min": "Minutes",
-        "length_km": "km",
-        "farthest_m": "Farthest, m",
-        "waypoints": "Waypoints",
-        "energy_wh": "Energy, Wh",
-        "landing_charge": "Charge on landing",
-    }
-    places = {
-        "uav": "Aircraft",
-        "pad_lat": "Latitude",
-        "pad_lon": "Longitude",
-        "lowest_m": "From, m",
-        "highest_m": "To, m",
-    }
-    rounds = {f"Sortie {number}": _routes_block(survey, number) for number in sorted(set(sorties["sortie"]))}
+def briefing_page(survey: Survey, cautions: list[str]) -> str:
+    settings, wind, sorties = survey.settings, survey.request.wind, survey.sorties()
+    lowest_m, highest_m = sorties["lowest_above_ground_m"].min(), sorties["highest_above_ground_m"].max()
+    ground = survey.corridor.surface.source
     return page.render_page(
         "Flight briefing",
+        page.template("briefing.html"),
         page.headlines(
-            page.Headline("Sorties", str(len(sorties)), note=f"{len(pads)} aircraft"),
-            page.Headline("Longest sortie", f"{sorties['duration_min'].max():.0f}", "min"),
+            page.Headline("Sorties", str(len(sorties)), note=f"{sorties['uav'].nunique()} aircraft"),
             page.Headline(
-                "Distance", f"{sorties['length_km'].sum():.1f}", "km", f"{sorties['energy_wh'].sum():.0f} Wh"
+                "Longest sortie",
+                f"{sorties['duration_min'].max():.0f}",
+                "min",
+                f"{sorties['length_km'].sum():.1f} km in all",
+            ),
+            page.Headline(
+                "Above ground", f"{lowest_m:.0f}–{highest_m:.0f}", "m", f"by {ground}" if ground else "taken as level"
             ),
             page.Headline(
                 "Lowest charge on landing",
@@ -54,24 +53,17 @@ def briefing_page(survey: Survey) -> str:
                 note=f"reserve {settings.reserve:.0%}",
             ),
         ),
-        *map(page.notice, survey.warnings()),
-        page.section("Routes", page.tabs(rounds)),
+        *map(page.notice, cautions),
         page.section(
             "Sorties",
             page.table(
-                sorties[list(flights)].rename(columns=flights),
-                caption="Each starts on a full battery. Energy is estimated for a healthy battery in mild air.",
-                formats={"Charge on landing": ".0%", "Minutes": ".1f", "km": ".1f"},
-            ),
-            page.table(
-                pads.rename(columns=places),
-                "Pads and heights",
-                "Each aircraft has its own pad and its own layer of air. Heights are above the pad.",
-                {"Latitude": ".6f", "Longitude": ".6f", "From, m": ".0f", "To, m": ".0f"},
+                sorties[list(_FLIGHTS)].rename(columns=_FLIGHTS),
+                caption="Each starts on a full, healthy battery. The return height is above the pad.",
+                formats={"Lands with": ".0%", "Minutes": ".1f", "km": ".1f", "Return height, m": ".0f"},
             ),
         ),
-        page.section("Which file to load", page.table(_FILES)),
-        page.section("Before take-off", page.bullets(_checks(survey))),
+        page.section("Before take-off", page.columns(page.bullets(_checks(survey), "The site"), _set_up(survey))),
+        *(_sortie(survey, mission) for mission in sorted(survey.missions, key=lambda one: (one.sortie, one.uav))),
         subtitle=(
             f"{settings.airframe.title} with {settings.payload_kg * 1000:.0f} g of payload, "
             f"in {wind.speed_m_s:g} m/s of wind from {wind.from_deg:g}°"
@@ -79,95 +71,155 @@ def briefing_page(survey: Survey) -> str:
     )
 
 
-_FILES = pd.DataFrame(
-    [
-        ("DJI, such as the Mavic 2", ".csv", "Litchi Mission Hub, then the Litchi app that supports your model"),
-        ("PX4 or ArduPilot", ".plan", "QGroundControl; it holds the no-fly zones as fences"),
-        ("ArduPilot", ".waypoints", "Mission Planner; it holds no fences"),
-        ("None: to look at", ".kml", "Google Earth"),
-    ],
-    columns=["Aircraft", "File", "Open it in"],
-)
-
-
 def _checks(survey: Survey) -> list[str]:
+    request, surface = survey.request, survey.corridor.surface
     farthest_km = max(mission.farthest_m for mission in survey.missions) / 1000
-    checks = [
-        "The plan takes the ground to be flat and knows no masts, wires or cranes, nor any building that the map "
-        "lacks. Look over each route in Google Earth.",
-        "The routes keep clear of each found source, but its chimney may stand some way from where the map has it.",
+    ground = (
+        "Take off from the pad as given: the files hold heights above it, so a lower start brings the whole route down."
+        if surface.source
+        else "The plan takes all the ground to be level with the pad. If any rises, plan again with an elevation file."
+    )
+    structures = (
+        f"The routes clear the buildings and masts in {Path(request.osm).name}, whose missing heights are estimated. "
+        "Trees, wires and cranes are unknown."
+        if request.osm
+        else "No street map was given (--osm), so real buildings, masts, trees, wires and cranes are unknown."
+    )
+    checks = [ground, structures]
+    if len(survey.site.chimneys()):
+        checks.append("The routes keep clear of each found source, but its chimney may stand some way from there.")
+    checks += [
         f"The routes go up to {farthest_km:.1f} km from their pads. Check your rules on line of sight and airspace.",
-        f"Plan again if the wind is stronger than {survey.wind.speed_m_s:g} m/s at 10 m, or has turned by more than "
+        f"Plan again if the wind is stronger than {request.wind.speed_m_s:g} m/s at 10 m, or has turned by more than "
         "about 20°: the energy and the plumes both depend on it.",
-        "In Litchi, set Path Mode to Straight Lines and Finish Action to RTH; its files cannot hold these.",
     ]
     if survey.settings.count > 1:
         checks.append(
-            "Layers are crossed only above the pads. Launch the highest aircraft first, one at a time, and hold the "
-            "others if they come near while one climbs or lands. Set each return-to-home height within its own layer."
+            f"Where routes cross, the aircraft of the higher number is at least {survey.settings.separation_m:g} m "
+            "above. Only take-offs, landings and emergency returns cut through the others' heights: launch the highest "
+            "number first, one at a time, and hold the others while one climbs or lands."
         )
-    if not survey.zones.is_empty:
-        checks.append("The routes go round the no-fly zones, but an aircraft's own emergency return flies straight.")
     return checks
 
 
-def _routes_block(survey: Survey, sortie: int) -> page.Block:
-    plumes = "Grey: the PM2.5 that the found sources (▲) would add in this wind, at its worst flying height. "
-    return page.columns(
-        page.figure(_routes(survey, sortie), "From above", plumes * (not survey.prior.sources.empty) + "★ is home."),
-        page.figure(_heights(survey, sortie), "Height along each route"),
+def _set_up(survey: Survey) -> page.Block:
+    fenced = any(_fenced(mission) for mission in survey.missions)
+    rallied = any(len(mission.escape.rally) for mission in survey.missions)
+    top_m = max(float(max(mission.height_m.max(), mission.escape.height_m)) for mission in survey.missions)
+    items = [
+        "Set each sortie's return height: RTL_ALT in ArduPilot (in cm), RTL_RETURN_ALT in PX4, the go-home altitude in "
+        "Litchi. Only the .kmz holds it.",
+        f"Energy allows for climbs at {CLIMB_M_S:g} m/s, descents at {DESCENT_M_S:g} and up to {TOP_SPEED_M_S:g} m/s "
+        "over the ground. Slower settings take more.",
+        "ArduPilot ignores the fence until FENCE_ENABLE is 1. Set FENCE_TYPE to 4 with it, or a 300 m circle and a "
+        "100 m ceiling are armed too. In PX4, set GF_ACTION. Only the .plan holds the fence." * fenced,
+        "Walk the rally points (R on the maps) first: the aircraft lands there. Only the .plan holds them." * rallied,
+        "QGroundControl will warn that the .plan is for another firmware. Plan with --firmware to name yours."
+        * (survey.request.firmware is None),
+        "In Litchi, set Path Mode to Straight Lines and Finish Action to RTH; its files cannot hold these.",
+        f"In DJI's apps, check that the height limit is over {top_m:.0f} m: "
+        "it counts from the pad." * (top_m > LEGAL_CEILING_M),
+    ]
+    return page.bullets(items, "The aircraft")
+
+
+def _sortie(survey: Survey, mission: Mission) -> page.Section | None:
+    uses = {
+        "kmz": f"DJI Pilot 2, {DJI_MODELS[survey.request.dji][0]}",
+        "csv": "Litchi",
+        "plan": "QGroundControl",
+        "waypoints": "Mission Planner",
+        "kml": "Google Earth",
+    }
+    backdrop = "Purple: where the sources' plumes go in this wind. " * (not survey.site.prior.sources.empty)
+    backdrop += "Brown: contours, in m. " * bool(survey.corridor.surface.source)
+    return page.section(
+        f"Aircraft {mission.uav}, sortie {mission.sortie}",
+        page.template("downloads.html", files={f"{mission.name}.{suffix}": use for suffix, use in uses.items()}),
+        page.bullets(_facts(survey, mission)),
+        page.columns(
+            page.figure(route_map(survey, mission), "From above", f"{backdrop}Numbers are waypoints."),
+            page.figure(route_profile(survey, mission), "Over the terrain"),
+        ),
+        page.table(_zones(survey, mission), "Zones near the route", formats={"Clear by, m": ",.0f"}),
+        page.folded(
+            counted(len(mission.lat), "waypoint"),
+            page.table(
+                _waypoints(mission),
+                caption="Heading, length and speed are of the leg that leaves the waypoint.",
+                formats={"Latitude": ".6f", "Longitude": ".6f", "Leg, m": ".0f", "Dwell, s": "g"}
+                | dict.fromkeys(["Above pad, m", "Above ground, m", "m/s"], ".1f"),
+            ),
+        ),
     )
 
 
-def _routes(survey: Survey, sortie: int) -> Figure:
-    missions = [mission for mission in survey.missions if mission.sortie == sortie]
-    home, half_m = survey.missions[0].xy[0], survey.area.half_m
-    corners = (np.vstack([-half_m, half_m, *(mission.xy for mission in missions)]) - home) / 1000
-    low, high = corners.min(0) - 0.03 * np.ptp(corners), corners.max(0) + 0.03 * np.ptp(corners)
-    with chart(size=(5, 5.3)) as (figure, axes):
-        x, y = np.meshgrid(*np.linspace(low, high, 160).T)
-        excess = survey.plumes(np.column_stack([x.ravel(), y.ravel()]) * 1000 + home).reshape(x.shape)
-        if excess.max() > _PLUME_LEVELS[0]:
-            shading = axes.contourf(
-                x, y, excess.clip(min=1), _PLUME_LEVELS, cmap="Greys", norm=LogNorm(3, 5000), extend="max"
-            )
-            figure.colorbar(shading, label="µg/m³", shrink=0.6, format="%g", pad=0.02, aspect=30)
-        for zone in shapely.get_parts(shapely.orient_polygons(survey.zones)):
-            if zone.is_empty:
-                continue
-            rings = [
-                Path((shapely.get_coordinates(ring) - home) / 1000, closed=True) for ring in shapely.get_rings(zone)
-            ]
-            axes.add_patch(
-                PathPatch(Path.make_compound_path(*rings), fc=_ZONE + "22", ec=_ZONE, hatch="///", lw=1, label="No-fly")
-            )
-        for mission in missions:
-            axes.plot(*(mission.xy - home).T / 1000, lw=1.4, label=f"Aircraft {mission.uav}", **_style(mission.uav))
-        axes.plot(
-            *(survey.prior.sources[["x_m", "y_m"]].to_numpy(float) - home).T / 1000, "^", color=INK, mec="white", ms=8
+def _facts(survey: Survey, mission: Mission) -> list[str]:
+    escape, fence, above_m = mission.escape, mission.fence, survey.track(mission)[:, 3]
+    elevation = f", {mission.pad_m:.0f} m above sea level" * survey.corridor.surface.above_sea
+    heading_deg = mission.heading_deg[np.argmax(np.hypot(*np.diff(mission.xy, axis=0).T) > 0)]
+    facts = [
+        f"Take off at {mission.lat[0]:.6f}, {mission.lon[0]:.6f}{elevation}. It climbs {mission.height_m[0]:.0f} m and "
+        f"leaves to the {_COMPASS[round(heading_deg / 45) % 8]}, flies {above_m.min():.0f} to {above_m.max():.0f} m "
+        f"above ground, and lands after {mission.duration_s / 60:.0f} min with {mission.landing_charge:.0%}."
+    ]
+    if curtain := survey.curtains.get(mission.name):
+        facts.append(
+            f"After a pass upwind, it flies a curtain {curtain.distance_m:.0f} m downwind of source {curtain.source}: "
+            f"{2 * curtain.half_width_m:.0f} m wide, in {counted(len(curtain.rows_m), 'row')} from "
+            f"{curtain.rows_m[0]:g} to {curtain.rows_m[-1]:g} m, at {curtain.speed_m_s:.1f} m/s. That crosses about "
+            f"{survey.coverage(mission):.0%} of the plume."
         )
-        axes.plot(0, 0, "*", color=INK, mec="white", ms=15)
-        axes.set(
-            xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal", xlabel="km east of home", ylabel="km north"
-        )
-        axes.grid(False)
-        handles, labels = axes.get_legend_handles_labels()
-        named = dict(zip(labels, handles, strict=True))
-        figure.legend(named.values(), named, loc="outside lower center", ncols=3)
-    return figure
+    clear = "all" if escape.clear_home == 1 else f"{min(escape.clear_home, 0.99):.0%}"
+    rally = "; ".join(f"R{number} {lat:.6f}, {lon:.6f}" for number, (lat, lon, _) in enumerate(escape.rally[1:], 1))
+    facts.append(
+        f"Return height {escape.height_m:.0f} m above the pad. The straight way home is then clear from {clear} of the "
+        f"route."
+    )
+    if rally:
+        facts.append(f"With the .plan's rally points, return at {escape.rally_height_m:.0f} m: {rally}.")
+    if _fenced(mission):
+        parts = ["an outline to stay inside"] * (fence.inside is not None)
+        parts += [
+            f"{counted(count, 'shape')} to stay out of" for count in [len(fence.outside) + len(fence.circles)] if count
+        ]
+        shut = "some of the" if fence.left_out else "the"
+        facts.append(f"The fence, {' and '.join(parts)}, shuts out {shut} no-fly zones within {REACH_M / 1000:g} km.")
+    if any(how != "round" for _, how, _ in survey.zones_near(mission, _NEAR_M)):
+        facts.append("Height limits are kept by the route alone: a fence cannot hold them.")
+    return facts
 
 
-def _heights(survey: Survey, sortie: int) -> Figure:
-    with chart(size=(5, 5.3)) as (figure, axes):
-        for mission in survey.missions:
-            if mission.sortie == sortie:
-                along_km = np.append(0, np.cumsum(np.linalg.norm(np.diff(mission.xy, axis=0), axis=1))) / 1000
-                axes.plot([0, *along_km, along_km[-1]], [0, *mission.height_m, 0], lw=1.4, **_style(mission.uav))
-        axes.axhline(survey.settings.ceiling_m, color=BASELINE, lw=1)
-        axes.set(xlabel="km flown", ylabel="m above the pad", ylim=(0, 1.05 * survey.settings.ceiling_m))
-    return figure
+def _fenced(mission: Mission) -> bool:
+    return mission.fence.inside is not None or bool(mission.fence.outside or mission.fence.circles)
 
 
-def _style(uav: int) -> dict[str, str]:
-    turn, colour = divmod(uav - 1, len(SERIES))
-    return {"color": SERIES[colour], "linestyle": _DASHES[turn % len(_DASHES)]}
+def _zones(survey: Survey, mission: Mission) -> pd.DataFrame:
+    """How each near zone is passed, and the least distance from it: over the ground, or else in height."""
+    track, rows = survey.track(mission), []
+    for zone, how, away_m in survey.zones_near(mission, _NEAR_M)[:_NEAREST_ZONES]:
+        inside = track[shapely.intersects_xy(zone.outline, track[:, 0], track[:, 1])]
+        if through := how != "round" and len(inside) > 0:
+            limit = zone.lower if how == "under" else zone.upper
+            away_m = np.abs(inside[:, 3 if limit.above == "ground" else 2] - limit.height_m).min()
+        rows.append({"Passes": how if through else "beside", "Clear by, m": away_m, "Zone": zone_title(zone)})
+    return pd.DataFrame(rows)
+
+
+def _waypoints(mission: Mission) -> pd.DataFrame:
+    leg_m = np.hypot(*np.diff(mission.xy, axis=0, append=mission.xy[-1:]).T)
+    upright = np.where(np.diff(mission.height_m, append=-np.inf) > 0, "up", "down")
+    table = pd.DataFrame(
+        {
+            "No.": np.arange(len(leg_m)) + 1,
+            "Above pad, m": mission.height_m,
+            "Above ground, m": mission.above_ground_m,
+            "Heading": np.where(leg_m > 0, [f"{heading:03d}°" for heading in mission.heading_deg], upright),
+            "Leg, m": leg_m,
+            "m/s": mission.speed_m_s,
+            "Dwell, s": mission.dwell_s,
+            "Latitude": mission.lat,
+            "Longitude": mission.lon,
+        }
+    )
+    return table if mission.dwell_s.any() else table.drop(columns="Dwell, s")

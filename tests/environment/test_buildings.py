@@ -46,11 +46,11 @@ def test_heights_are_read_as_mappers_type_them(tmp_path, tags, height_m):
 
 
 def test_a_missing_height_follows_the_neighbours_and_is_higher_for_flight(tmp_path):
-    known = [{"height": height_m} for height_m in range(40, 64, 2)]
+    known = [{"height": height_m} for height_m in range(20, 44, 2)]
     found = read_buildings(geojson(tmp_path / "b.geojson", {}, *known), HERE)
     assert found.stated.tolist() == [False] + [True] * 12
-    assert found.height_m[0] == 51
-    assert found.cautious_m[0] > 62
+    assert found.height_m[0] == 31
+    assert found.cautious_m[0] > 42
 
 
 def test_an_extract_gives_its_buildings_and_masts_even_when_cut_open_but_no_parks(tmp_path):

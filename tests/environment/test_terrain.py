@@ -67,6 +67,14 @@ def test_voids_are_filled_and_the_limits_still_hold_the_ground(tmp_path, value, 
     assert ((lowest_m - 0.05 <= true_m) & (true_m <= highest_m + 0.05)).all()
 
 
+def test_land_that_was_clipped_away_may_be_any_height(tmp_path):
+    clipped = write(tmp_path / "dem.tif", edit=lambda cells: np.where(np.arange(120) < 60, cells, np.nan))
+    lowest_m, _, highest_m = read_terrain(clipped, 46.5, 8.499).resampled(
+        HERE, Affine(100, 0, -200, 0, -100, 0), (1, 4)
+    )
+    assert ((highest_m - lowest_m)[0, [0, 3]] > 1000).tolist() == [False, True]
+
+
 def test_a_folder_of_tiles_is_one_ground(tmp_path):
     write(tmp_path / "west.tif", columns=(0, 60))
     write(tmp_path / "east.TIF", columns=(60, 120))

@@ -79,7 +79,8 @@ class Grounds:
         self._buildings, self._clearance_m = buildings, settings.clearance_m
         zones = closed
         if zones is None:
-            zones = read_zones(settings.no_fly, area.projection) if settings.no_fly else shapely.Polygon()
+            top_m = max(swarm.ceiling_m for swarm in settings.resolved().values())
+            zones = read_zones(settings.no_fly, area.projection, top_m) if settings.no_fly else shapely.Polygon()
         wanted = _wanted_docks(settings, area, zones)
         # Docks outside the area are joined to it.
         rims = [shapely.Point(dock.x_m, dock.y_m).buffer(_RIM_M).envelope for dock in wanted]

@@ -5,24 +5,23 @@ import pandas as pd
 
 from airswarm.agents.missions.mission import Mission
 
-_NONE = -1
+_NONE, _STAY = -1, 0
 _ACTIONS = 15
+_LONGEST_STAY_MS = 32_000
 
 
 def litchi_table(mission: Mission) -> pd.DataFrame:
     """A row for each waypoint, in the columns of Litchi's own export. Turns are sharp, to keep to the legs."""
-    east, north = np.diff(mission.xy, axis=0, append=mission.xy[-1:]).T
-    actions = {
-        f"action{part}{number}": value
-        for number in range(1, _ACTIONS + 1)
-        for part, value in (("type", _NONE), ("param", 0))
-    }
+    actions: dict[str, np.ndarray] = {}
+    for number in range(_ACTIONS):
+        stay_ms = np.round(1000 * mission.dwell_s - number * _LONGEST_STAY_MS).clip(0, _LONGEST_STAY_MS).astype(int)
+        actions |= {f"actiontype{number + 1}": np.where(stay_ms, _STAY, _NONE), f"actionparam{number + 1}": stay_ms}
     return pd.DataFrame(
         {
             "latitude": mission.lat,
             "longitude": mission.lon,
             "altitude(m)": mission.height_m,
-            "heading(deg)": np.round(np.degrees(np.arctan2(east, north))).astype(int) % 360,
+            "heading(deg)": mission.heading_deg,
             "curvesize(m)": 0.2,
             **dict.fromkeys(["rotationdir", "gimbalmode", "gimbalpitchangle"], 0),
             **actions,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,17 @@ from ruamel.yaml import YAML, YAMLError
 from airswarm.agents.fleet.rehearsal import SteadyWind
 from airswarm.agents.flight.aircraft import AIRCRAFT, Aircraft
 from airswarm.agents.flight.settings import UavSettings
-from airswarm.agents.missions.mission import TOP_SPEED_M_S
-from airswarm.agents.missions.settings import HIGHEST_M, MAX_BATTERIES
+from airswarm.agents.missions.autopilot import TOP_SPEED_M_S
+from airswarm.agents.missions.settings import (
+    CURTAIN,
+    DJI_MODELS,
+    FIRMWARES,
+    FLAT,
+    HIGHEST_M,
+    MAX_BATTERIES,
+    MAX_DWELL_S,
+)
+from airswarm.environment.stated_wind import parse_wind
 from airswarm.errors import InputError, suggest
 from airswarm.text import decode
 
@@ -30,6 +40,47 @@ _OPTIONS = {
 }
 
 
+@dataclass(frozen=True)
+class Request:
+    """What is asked for besides the fleet."""
+
+    home: tuple[float, float]
+    wind: SteadyWind
+    terrain: str | Path | None
+    ground_m: float | None
+    osm: str | Path | None
+    no_fly: tuple[Path, ...]
+    curtain: bool
+    downwind_m: float | None
+    dwell_s: float
+    dji: str
+    firmware: str | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        ranges = {
+            "--dwell": (self.dwell_s, 0, MAX_DWELL_S),
+            "--downwind": (self.downwind_m, 5, 2000),
+            "--ground-m": (self.ground_m, -430, 6000),
+        }
+        for option, (value, least, most) in ranges.items():
+            if value is not None and not least <= value <= most:
+                raise InputError(f"{option} is {value:g}. Give it from {least:g} to {most:g}.")
+        for option, name, names in (("--dji", self.dji, DJI_MODELS), ("--firmware", self.firmware, FIRMWARES)):
+            if name is not None and name not in names:
+                raise InputError(f"{option} '{name}' is not known. {suggest(name, names)}")
+        if self.downwind_m is not None and not self.curtain:
+            raise InputError(f"--downwind places a curtain. Add --planner {CURTAIN}.")
+        if self.ground_m is not None and self.elevation_file:
+            raise InputError(
+                "--ground-m is the elevation of level ground. Give it with --terrain flat, or leave it out."
+            )
+
+    @property
+    def elevation_file(self) -> Path | None:
+        return None if self.terrain is None or str(self.terrain).lower() == FLAT else Path(self.terrain)
+
+
 def read_home(home: str | tuple[float, float]) -> tuple[float, float]:
     """Latitude and longitude, from a pair or from text as maps copy it."""
     text = home if isinstance(home, str) else ",".join(f"{value:f}" for value in home)
@@ -42,12 +93,7 @@ def read_home(home: str | tuple[float, float]) -> tuple[float, float]:
 
 def read_wind(wind: str | tuple[float, float]) -> SteadyWind:
     """The wind at 10 m. It is carried upwards as over a city, where it strengthens most."""
-    text = wind if isinstance(wind, str) else "@".join(f"{value:f}" for value in wind)
-    match = re.fullmatch(rf"{_NUMBER}(?:m/s)?\s*@{_NUMBER}°?\s*", text)
-    speed_m_s, from_deg = (float(group.replace("−", "-")) for group in match.groups()) if match else (np.nan, np.nan)
-    if not (speed_m_s >= 0 and 0 <= from_deg <= 360):
-        raise InputError(f"--wind is '{text}'. Give m/s and the degrees that it comes from, such as 3.5@270.")
-    return SteadyWind(speed_m_s, from_deg, "urban")
+    return SteadyWind(*parse_wind(wind), "urban")
 
 
 def read_aircraft(aircraft: str | Path | Mapping[str, Any]) -> Aircraft:

@@ -1,41 +1,61 @@
-"""A day's real flights: the simulator's fleet rehearses them, and each sortie becomes a `Mission`."""
+"""A day's real flights: what a planner wishes for, held to the real ground and to what aircraft load and fly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import shapely
 
-from airswarm.agents.fleet.rehearsal import SteadyWind, rehearse
-from airswarm.agents.fleet.uav import Uav
-from airswarm.agents.flight.performance import Wind
-from airswarm.agents.flight.rules import ELECTRONICS_W, Allowance, Flight
-from airswarm.agents.flight.settings import SwarmSettings, UavSettings
-from airswarm.agents.missions.mission import LONGEST_LEG_M, MAX_LENGTH_M, MAX_WAYPOINTS, SHORTEST_LEG_M, Mission
-from airswarm.agents.missions.settings import LEGAL_CEILING_M
-from airswarm.agents.planners.source_posterior import air_of, plume
-from airswarm.agents.planners.view import Prior
-from airswarm.environment.area import Area
-from airswarm.environment.city import City
-from airswarm.environment.projection import Projection
+from airswarm.agents.flight.performance import Performance
+from airswarm.agents.flight.settings import UavSettings
+from airswarm.agents.flight.zones import Limit, Zone
+from airswarm.agents.missions.autopilot import under_autopilot
+from airswarm.agents.missions.corridor import Corridor, Passage, corridor_over
+from airswarm.agents.missions.curtain import Curtain, lay_curtains
+from airswarm.agents.missions.escape import Escapes
+from airswarm.agents.missions.fences import build_fence
+from airswarm.agents.missions.mission import MAX_WAYPOINTS, Mission, along
+from airswarm.agents.missions.navigator import Navigator
+from airswarm.agents.missions.pads import Pad, lay_pads
+from airswarm.agents.missions.request import Request
+from airswarm.agents.missions.settings import FLOOR_M
+from airswarm.agents.missions.site import Site
+from airswarm.agents.missions.wishes import layers, rehearsed
 from airswarm.errors import InputError
-from airswarm.learning.mapping.wind import towards
 
-# With sharp turns a real aircraft stops at every waypoint, which takes this much longer than turning through it.
-_STOP_S = 3.0
-_SWAP_MIN = 1.0
+_TOLERANCE_M = 10.0
+_LEG_SHARE, _LEAST_S = 0.25, 120.0  # a usual leg, as a share of the site's side; and time to take off and land
+_OVERLOAD = 1.1  # a rehearsal that asks for more than this is repeated on less energy, or its routes lose their ends
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     missions: list[Mission]
+    curtains: dict[str, Curtain]
+    """By the name of the mission that flies each."""
+    request: Request
     settings: UavSettings
-    """With a swarm for each aircraft, which holds its band of heights."""
-    area: Area
-    wind: SteadyWind
-    prior: Prior
-    zones: shapely.Geometry
-    """No-fly ground, in local metres."""
+    """With a swarm for each aircraft, which holds its layer of heights."""
+    site: Site
+    corridor: Corridor
+    pads: list[Pad]
+
+    def track(self, mission: Mission) -> np.ndarray:
+        """(n, 4) x, y, altitude and height above ground, every few metres."""
+        points = along(mission.points, self.corridor.surface.raster.cell_m / 2)[0]
+        return np.column_stack([points, points[:, 2] - self.corridor.surface.ground_at(points)])
+
+    def coverage(self, mission: Mission) -> float:
+        """The share of its source's plume that a mission's curtain crosses."""
+        return self.curtains[mission.name].coverage(self.track(mission)[:, [0, 1, 3]])
+
+    def zones_near(self, mission: Mission, distance_m: float) -> list[tuple[Zone, Passage, float]]:
+        """Zones, how each is passed, and its distance from the route, nearest first."""
+        route = shapely.linestrings(mission.xy)
+        zones = [
+            (zone, how, zone.outline.distance(route)) for how, ours in self.corridor.zones.items() for zone in ours
+        ]
+        return sorted((zone for zone in zones if zone[2] <= distance_m), key=lambda zone: zone[2])
 
     def sorties(self) -> pd.DataFrame:
         return pd.DataFrame(
@@ -53,159 +73,135 @@ class Survey:
                 "duration_min": round(mission.duration_s / 60, 1),
                 "energy_wh": round(mission.energy_wh, 1),
                 "landing_charge": round(mission.landing_charge, 3),
+                "lowest_above_ground_m": self.track(mission)[:, 3].min().round(1),
+                "highest_above_ground_m": self.track(mission)[:, 3].max().round(1),
+                "return_m": mission.escape.height_m,
+                "rally_points": len(mission.escape.rally[1:]),
             }
             for mission in self.missions
         )
 
     def waypoints(self) -> pd.DataFrame:
-        columns = ("uav", "sortie", "lat", "lon", "height_m", "speed_m_s")
+        columns = ("uav", "sortie", "lat", "lon", "height_m", "speed_m_s", "above_ground_m", "dwell_s")
         tables = [pd.DataFrame({name: getattr(mission, name) for name in columns}) for mission in self.missions]
         return pd.concat(tables, ignore_index=True)
 
-    def warnings(self) -> list[str]:
-        """What is unusual about this plan."""
-        settings, top_m = self.settings, max(swarm.ceiling_m for swarm in self.settings.swarms.values())
-        wanted, found = settings.count * (settings.max_sorties or 1), self.prior.sources
-        beyond = (np.abs(found[["x_m", "y_m"]].to_numpy(float)) > self.area.half_m + 500).any(axis=1).sum()
-        warnings = {
-            f"The routes go above {LEGAL_CEILING_M:g} m, which needs a permit in most countries.": (
-                max(mission.height_m.max() for mission in self.missions) > LEGAL_CEILING_M
-            ),
-            f"Above {top_m:.0f} m the wind is over the aircraft's limit, so the routes stay below.": (
-                top_m < settings.ceiling_m - 0.5
-            ),
-            "The map holds no sources, so the routes search the area instead of closing in on any.": found.empty,
-            f"{beyond} of the map's {len(found)} sources lie outside the ground that can be reached.": beyond,
-            f"Only {len(self.missions)} of the {wanted} sorties were worth flying.": len(self.missions) < wanted,
-            "No zone of the no-fly file lies near these routes. Check that it is the right file.": (
-                settings.no_fly and self.zones.is_empty
-            ),
-        }
-        return [text for text, applies in warnings.items() if applies]
 
-    def plumes(self, xy: np.ndarray) -> np.ndarray:
-        """(n,) µg/m³ that the found sources add over (n, 2) positions in the day's wind, at the worst flying height."""
-        angle, air = towards(self.wind.from_deg), air_of(self.wind.speed_m_s, self.wind.terrain)
-        sources = self.prior.sources[["x_m", "y_m", "height_m", "rate_g_s"]].dropna().to_numpy(float, copy=True)
-        sources[:, 3] = np.log(np.maximum(sources[:, 3], 1e-12))
-        layers = np.zeros((6, len(xy)))
-        for layer, height_m in zip(layers, np.linspace(self.settings.floor_m, self.settings.ceiling_m, 6), strict=True):
-            probes = np.column_stack([xy, np.tile([height_m, *[np.cos(angle), np.sin(angle)] * 2, 0], (len(xy), 1))])
-            for source in np.ascontiguousarray(sources):
-                layer += plume(source, probes, air)
-        return layers.max(0)
+def zone_title(zone: Zone) -> str:
+    """Such as `Z1, closed from 61 m above ground`."""
 
-    def fences(self) -> list[np.ndarray]:
-        """Clockwise rings (k, 2) of latitude and longitude that outline the zones; none encloses a pad."""
-        pads = shapely.multipoints([mission.xy[0] for mission in self.missions])
-        outlines = shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(self.zones.simplify(2.0))))
-        rings = [
-            shapely.get_coordinates(shapely.orient_polygons(outline, exterior_cw=True))[:-1]
-            for outline in outlines
-            if outline is not None and outline.area > 0 and not outline.intersects(pads)
-        ]
-        return [np.column_stack(self.area.projection.to_lat_lon(*ring.T)).round(7) for ring in rings]
+    def said(limit: Limit) -> str:
+        return f"{limit.height_m:,.0f} m above {'ground' if limit.above == 'ground' else 'sea level'}"
+
+    lower = [f"from {said(zone.lower)}"] * (zone.lower != Limit(0))
+    limits = " ".join(lower + [f"up to {said(zone.upper)}"] * (zone.upper.height_m < np.inf)) or "at all heights"
+    return f"{zone.name or 'Zone'}, closed {limits}"
 
 
-def plan_survey(settings: UavSettings, area: Area, city: City, wind: SteadyWind, prior: Prior, seed: int) -> Survey:
-    """`settings.max_sorties` missions for each UAV, from its one dock."""
-    banded = settings.model_copy(update={"swarms": _bands(settings, wind), "launch_min": 0, "swap_min": _SWAP_MIN})
-    battery_wh = settings.capacity_wh
-    longest_s = 3600 * battery_wh / settings.airframe.curve().power_w(np.arange(20.0)).min() + 60 * _SWAP_MIN
-    for fleet in rehearse(banded, area, wind, (settings.max_sorties or 1) * longest_s, city, seed=seed, prior=prior):
-        if set(fleet.states) == {"spent"}:
-            break
-    missions = [
-        _mission(uav, number, bookings, fleet.wind_now(), area.projection)
-        for uav in fleet.uavs
-        for number, bookings in enumerate(uav.sorties, 1)
-    ]
-    mapped = shapely.box(*-area.half_m, *area.half_m)
-    if not any(len(mission.xy) > 1 and mapped.intersects(shapely.linestrings(mission.xy)) for mission in missions):
-        if not any(mapped.intersects(uav.pilot.airspace.free) for uav in fleet.uavs):
-            raise InputError("no-fly zones cut --home off from the whole map, within --range. Choose another home.")
+def plan_survey(settings: UavSettings, site: Site, request: Request, simulated: bool) -> Survey:
+    """`settings.max_sorties` missions for each aircraft."""
+    swarms = layers(settings, request.wind)
+    asked = settings.model_copy(update={"swarms": swarms, "aircraft": under_autopilot(settings.airframe)})
+    settings = asked.model_copy(update={"ceiling_m": max(swarm.ceiling_m for swarm in swarms.values())})
+    curtains: list[Curtain] = []
+    if request.curtain:
+        keep_off_m = np.sqrt(2) * site.chimney_half_m() + 2 * settings.clearance_m
+        curtains = lay_curtains(site.prior.sources, keep_off_m, request.wind, settings, site.map_m, request.downwind_m)
+    corners = np.vstack([site.home_xy, *(curtain.waypoints(1, site.home_xy)[:, :2] for curtain in curtains)])
+    surface = site.surface(request, site.home_xy + (corners - site.home_xy).clip(-settings.range_m, settings.range_m))
+    zones = site.zones(request, surface)
+    pads = lay_pads(site.home_xy, surface, zones, settings, on_roofs=simulated)
+    survey = Survey([], {}, request, asked, site, corridor_over(surface, zones, pads, settings), pads)
+    mapped = shapely.box(*-site.area.half_m, *site.area.half_m)
+    if not mapped.intersects(survey.corridor.free):
+        cause = "no-fly zones" if zones and not surface.source else "zones, steep ground or the elevation file's edge"
+        raise InputError(f"{cause} cut --home off from the whole map, within --range. Choose another home.")
+
+    survey = _with_curtains(survey, settings, curtains) if curtains else _with_routes(survey, settings)
+    if not any(curtains or mapped.intersects(shapely.linestrings(mission.xy)) for mission in survey.missions):
         raise InputError(
-            f"the {(1 - settings.reserve) * battery_wh:.1f} Wh above the battery's reserve are too little to reach "
-            f"the map, work there and return in {wind.speed_m_s:g} m/s of wind. Choose a home nearer to the map, "
-            "a lighter --payload or a larger battery."
+            f"the {(1 - settings.reserve) * settings.capacity_wh:.1f} Wh above the battery's reserve are too little "
+            f"to reach the map, work there and return in {request.wind.speed_m_s:g} m/s of wind. Choose a home nearer "
+            "to the map, a lighter --payload or a larger battery."
         )
-    return Survey(missions, banded, area, wind, prior, fleet.grounds.zones)
+    return replace(survey, missions=_safeguarded(survey))
 
 
-def _bands(settings: UavSettings, wind: SteadyWind) -> dict[str, SwarmSettings]:
-    """A layer of air for each UAV. Real aircraft do not keep to a timetable, so only height can keep them apart."""
-    limit_m_s, gap_m = settings.airframe.wind_limit_m_s, settings.separation_m
-    heights_m = np.append(np.arange(settings.floor_m, settings.ceiling_m), settings.ceiling_m)
-    speeds_m_s = np.hypot(*wind.wind(0, heights_m).T)
-    if speeds_m_s[0] > limit_m_s:
-        raise InputError(
-            f"{wind.speed_m_s:g} m/s at 10 m is about {speeds_m_s[0]:.1f} m/s at the lowest flying height of "
-            f"{settings.floor_m:g} m, over the {settings.airframe.title}'s wind limit of {limit_m_s:g} m/s. "
-            "Wait for less wind, or choose a stronger --aircraft."
-        )
-    top_m = heights_m[speeds_m_s <= limit_m_s][-1]
-    pitch_m = (top_m - settings.floor_m + gap_m) / settings.count
-    if pitch_m < gap_m:
-        top = "the ceiling" if top_m == settings.ceiling_m else "where the wind reaches their limit"
-        raise InputError(
-            f"only {int((top_m - settings.floor_m) // gap_m) + 1} aircraft fit {gap_m:g} m apart in height between "
-            f"{settings.floor_m:g} m and {top_m:g} m, {top}. Lower --uavs and raise --batteries, or lower --floor."
-        )
-    floors_m = settings.floor_m + pitch_m * np.arange(settings.count)
-    return {
-        f"uav{number}": SwarmSettings(
-            count=1, floor_m=floor_m, ceiling_m=min(max(floor_m + pitch_m - gap_m, floor_m, 5), top_m)
-        )
-        for number, floor_m in enumerate(floors_m.tolist(), 1)
-    }
+def _navigator(
+    survey: Survey, settings: UavSettings, uav: int, transit_m: float, tolerance_m: float, flown: list[Mission]
+) -> Navigator:
+    def wind(height_m: np.ndarray) -> np.ndarray:
+        return survey.request.wind.wind(0, height_m)
+
+    below = [mission for mission in flown if mission.uav < uav]
+    pad, projection = survey.pads[uav - 1], survey.site.area.projection
+    return Navigator(uav, pad, transit_m, tolerance_m, survey.corridor, below, settings, wind, projection)
 
 
-def _mission(uav: Uav, number: int, bookings: list[Flight], wind: Wind, projection: Projection) -> Mission:
-    """Join the work of a sortie's bookings into one flight, shortened until a real aircraft can load and fly it."""
-    ends_s = [booking.times_s[0] for booking in bookings[1:]] + [np.inf]
-    work = np.vstack(
-        [
-            booking.waypoints[1 : booking.turn + 1][booking.times_s[1 : booking.turn + 1] <= end_s]
-            for booking, end_s in zip(bookings, ends_s, strict=True)
-        ]
-    )
-    pilot, stop_wh = uav.pilot, _STOP_S * (uav.performance.curve.power_w(0.0) + ELECTRONICS_W) / 3600
-    above_reserve_wh, stops = (1 - uav.settings.reserve) * uav.settings.capacity_wh, 0
-    while True:
-        flight = pilot.fly(0, pilot.pad, work, Allowance(above_reserve_wh - stops * stop_wh), wind)
-        points, speed_m_s = _loadable(flight, uav, wind)
-        seconds = np.diff(flight.times_s)
-        duration_s = seconds.sum() + _STOP_S * len(points)
-        energy_wh = uav.performance.energy_wh(flight.points[:-1], flight.points[1:], seconds, wind).sum()
-        energy_wh += ELECTRONICS_W * seconds.sum() / 3600 + stop_wh * len(points)
-        lat, lon = projection.to_lat_lon(*points[:, :2].T)
-        mission = Mission(
-            uav=uav.row + 1,
-            sortie=number,
-            lat=lat.round(7),
-            lon=lon.round(7),
-            height_m=(points[:, 2] - pilot.pad[2]).round(1),
-            speed_m_s=speed_m_s,
-            xy=points[:, :2],
-            duration_s=float(duration_s),
-            energy_wh=float(energy_wh),
-            landing_charge=float(1 - energy_wh / uav.settings.capacity_wh),
-        )
-        if len(points) > MAX_WAYPOINTS or mission.length_m > MAX_LENGTH_M:
-            work = work[:-1]
-        elif len(points) > stops:
-            stops = len(points)
-        else:
-            return mission
+def _loadable_share(survey: Survey, settings: UavSettings) -> float:
+    """The share of a battery that is worth rehearsing. Over a small site, the waypoints run out before the rest."""
+    half_m, performance = survey.site.area.half_m, Performance.of(settings)
+    side_m = np.sqrt(survey.corridor.free.intersection(shapely.box(*-half_m, *half_m)).area)
+    length_m = MAX_WAYPOINTS * _LEG_SHARE * side_m + 2 * np.hypot(*survey.site.home_xy)
+    energy_wh = performance.cruise_w * (_LEAST_S + length_m / performance.cruise_m_s) / 3600
+    return min(1.0, energy_wh / (1 - settings.reserve) / settings.capacity_wh)
 
 
-def _loadable(flight: Flight, uav: Uav, wind: Wind) -> tuple[np.ndarray, np.ndarray]:
-    """The flight's positions (k, 3) in the air, with no leg too long or short for DJI, and the speeds between."""
-    aloft = flight.waypoints[1:-1]
-    aloft = aloft[np.append(np.linalg.norm(np.diff(aloft[:, :3], axis=0), axis=1) > 2 * SHORTEST_LEG_M, True)]
-    starts, ends = aloft[:-1, :3], aloft[1:, :3]
-    level_m = np.linalg.norm((ends - starts)[:, :2], axis=1)
-    speed_m_s = np.clip(np.minimum(level_m / uav.performance.seconds(starts, ends, wind), aloft[1:, 3]), 1, None)
-    pieces = np.ceil(np.linalg.norm(ends - starts, axis=1) / LONGEST_LEG_M).astype(int)
-    legs = [np.linspace(*leg, endpoint=False) for leg in zip(starts, ends, pieces, strict=True)]
-    return np.vstack([*legs, aloft[-1:, :3]]), np.append(np.repeat(speed_m_s, pieces), 1.0).round(1)
+def _with_routes(survey: Survey, settings: UavSettings) -> Survey:
+    request = survey.request
+
+    def fly(share: float) -> tuple[list[Mission], float]:
+        missions: list[Mission] = []
+        loads = []
+        wished = rehearsed(settings, survey.site, survey.corridor, request.wind, request.seed, share)
+        for uav, (swarm, sorties) in enumerate(zip(settings.swarms.values(), wished, strict=True), 1):
+            navigator = _navigator(survey, settings, uav, swarm.floor_m, _TOLERANCE_M, missions)
+            for work in sorties:
+                route = navigator.route(work, request.dwell_s)
+                loads.append(navigator.load(navigator.mission(route, 0)))
+                number = 1 + sum(mission.uav == uav for mission in missions)
+                missions += filter(None, [navigator.longest(route, number)])
+        return missions, float(np.mean(loads or [0]))
+
+    share = _loadable_share(survey, settings)
+    missions, load = fly(share)
+    if load > _OVERLOAD:
+        leaner = fly(share / load)[0]
+        # Less energy may only shorten the sorties.
+        if sum(mission.duration_s for mission in leaner) > 0.85 * sum(mission.duration_s for mission in missions):
+            missions = leaner
+    return replace(survey, missions=missions)
+
+
+def _with_curtains(survey: Survey, settings: UavSettings, curtains: list[Curtain]) -> Survey:
+    """Each sortie flies its curtain as often as it can. Higher numbers fly farther, over the curtains of the others."""
+    missions: list[Mission] = []
+    flown, home_xy, each = {}, survey.site.home_xy, settings.max_sorties or 1
+    if settings.count > 1:
+        curtains = sorted(curtains, key=lambda one: np.hypot(*(one.place(one.distance_m, np.zeros(1))[0] - home_xy)))
+    for row, curtain in enumerate(curtains):
+        uav = row // each + 1
+        transit_m = min(max(settings.floor_m, FLOOR_M) + (uav - 1) * settings.separation_m, settings.ceiling_m)
+        navigator = _navigator(survey, settings, uav, transit_m, curtain.spacing_m / 2, missions)
+        number, mission = 1 + sum(mission.uav == uav for mission in missions), None
+        for repeats in range(max(MAX_WAYPOINTS // (2 * len(curtain.rows_m)), 1), 0, -1):
+            route = navigator.route(curtain.waypoints(repeats, home_xy), survey.request.dwell_s)
+            if repeats == 1 or navigator.load(navigator.mission(route, number)) <= 1:
+                mission = navigator.longest(route, number)
+                break
+        if mission is not None:
+            missions.append(mission)
+            flown[mission.name] = curtain
+    return replace(survey, missions=missions, curtains=flown)
+
+
+def _safeguarded(survey: Survey) -> list[Mission]:
+    """With fences and emergency returns. Each aircraft returns at a height of its own."""
+    corridor, projection = survey.corridor, survey.site.area.projection
+    escapes, walls = Escapes(corridor, projection), [zone.outline for zone in corridor.zones["round"]]
+    missions: list[Mission] = []
+    for mission in survey.missions:
+        taken_m = [other.pad_m + other.escape.height_m for other in missions if other.uav != mission.uav]
+        escape = escapes.plan(mission, taken_m, survey.settings.ceiling_m)
+        missions.append(replace(mission, fence=build_fence(walls, mission.xy, projection), escape=escape))
+    return missions

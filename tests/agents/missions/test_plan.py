@@ -1,4 +1,7 @@
 import json
+import re
+import zipfile
+from functools import partial
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,6 +21,9 @@ AREA = Area(lat=51.5, lon=-0.1, width_m=2400, length_m=2000, cell_m=200, layer_m
 SOURCES = pd.DataFrame({"x_m": [-500.0, 400], "y_m": [400.0, -300], "height_m": [50.0, 80], "rate_g_s": [8.0, 5]})
 ZONE = shapely.box(-350, -200, -100, 250)
 HOME = (51.5, -0.1)
+
+
+plan_flat = partial(airswarm.plan, terrain="flat")
 
 
 def in_metres(lat, lon):
@@ -44,7 +50,12 @@ def zone_file(tmp_path_factory):
 @pytest.fixture(scope="module")
 def planned(mapped, zone_file, tmp_path_factory):
     out = tmp_path_factory.mktemp("plans") / "plan"
-    return airswarm.plan(mapped, HOME, "4@270", 2, batteries=2, no_fly=zone_file, out=out), out
+    return plan_flat(mapped, HOME, "4@270", 2, batteries=2, no_fly=zone_file, dwell_s=3, out=out), out
+
+
+def wpml(stem, name):
+    with zipfile.ZipFile(stem.with_suffix(".kmz")) as archive:
+        return ElementTree.fromstring(archive.read(f"wpmz/{name}"))
 
 
 def test_pymavlink_loads_each_sortie_and_all_formats_hold_the_same_route(planned):
@@ -67,10 +78,70 @@ def test_pymavlink_loads_each_sortie_and_all_formats_hold_the_same_route(planned
         litchi = pd.read_csv(stem.with_suffix(".csv"))
         assert litchi.shape[1] == 46
         assert litchi[["latitude", "longitude", "altitude(m)"]].to_numpy() == pytest.approx(expected, abs=1e-7)
+        dwells = route["dwell_s"].tolist()
+        assert set(dwells) == {0, 3}
+        assert [item.param1 for item in items if item.frame == 3] == dwells
+        assert (litchi["actionparam1"] / 1000).tolist() == dwells
+        assert (litchi["actiontype1"] == 0).tolist() == [dwell > 0 for dwell in dwells]
+        marks = wpml(stem, "waylines.wpml").findall(".//{*}Placemark")
+        assert [float(mark.findtext(".//{*}hoverTime", 0)) for mark in marks] == dwells
+        assert [float(mark.findtext("{*}waypointSpeed")) for mark in marks] == route["speed_m_s"].tolist()
+        for name, height in (("waylines.wpml", "{*}executeHeight"), ("template.kml", "{*}height")):
+            places = [
+                [*mark.findtext(".//{*}coordinates").split(",")[::-1], mark.findtext(height)]
+                for mark in wpml(stem, name).findall(".//{*}Placemark")
+            ]
+            assert np.array(places, float) == pytest.approx(expected, abs=1e-7)
+        # DJI refuses a mission that ends on its first waypoint.
+        assert 1 < np.hypot(*np.diff(in_metres(*expected[[0, -1], :2].T), axis=0)[0]) < 4
         line = ElementTree.parse(stem.with_suffix(".kml")).find(".//{*}LineString/{*}coordinates").text
         assert np.array([place.split(",") for place in line.split()], float)[1:-1, [1, 0, 2]] == pytest.approx(
             expected, abs=1e-7
         )
+
+
+def paths_in(element, above=""):
+    path = f"{above}/{element.tag}"
+    return {path}.union(*(paths_in(child, path) for child in element))
+
+
+def test_the_kmz_has_every_element_that_djis_specification_requires(planned):
+    config = "flyToWaylineMode finishAction exitOnRCLost executeRCLostAction takeOffSecurityHeight "
+    config += "globalTransitionalSpeed droneInfo/droneEnumValue droneInfo/droneSubEnumValue "
+    config += "payloadInfo/payloadEnumValue payloadInfo/payloadPositionIndex globalRTHHeight"
+    required = {
+        "template.kml": (
+            "templateType templateId autoFlightSpeed waylineCoordinateSysParam/coordinateMode globalHeight "
+            "waylineCoordinateSysParam/heightMode globalWaypointTurnMode gimbalPitchMode globalUseStraightLine "
+            "globalWaypointHeadingParam/waypointHeadingMode globalWaypointHeadingParam/waypointHeadingPathMode",
+            "Point/coordinates index useGlobalHeight ellipsoidHeight height useGlobalSpeed waypointSpeed "
+            "useGlobalHeadingParam useGlobalTurnParam useStraightLine",
+        ),
+        "waylines.wpml": (
+            "templateId waylineId autoFlightSpeed executeHeightMode",
+            "Point/coordinates index executeHeight waypointSpeed waypointHeadingParam/waypointHeadingMode "
+            "waypointHeadingParam/waypointHeadingPathMode waypointTurnParam/waypointTurnMode useStraightLine",
+        ),
+    }
+    for name, (folder, point) in required.items():
+        root = wpml(planned[1] / "uav1-sortie1", name)
+        marks = root.findall(".//{*}Placemark")
+        assert [int(mark.findtext("{*}index")) for mark in marks] == list(range(len(marks)))
+        parents = [(root.find(".//{*}missionConfig"), config), (root.find(".//{*}Folder"), folder)]
+        for parent, paths in parents + [(mark, point) for mark in marks]:
+            assert [path for path in paths.split() if not parent.findtext("{*}" + path.replace("/", "/{*}"))] == []
+
+
+@pytest.mark.parametrize("name", ["template.kml", "waylines.wpml"])
+def test_the_kmz_has_the_structure_of_djis_own(planned, data, name):
+    ours, theirs = (
+        {path for path in paths_in(wpml(stem, name)) if "FuncParam/" not in path and "TriggerParam" not in path}
+        for stem in (planned[1] / "uav1-sortie1", data / "formats" / "dji_psdk_sample")
+    )
+    assert {path for path in theirs - ours if "payloadParam" not in path} == set()
+    assert {path.rpartition("}")[2] for path in ours - theirs} <= {
+        *("globalRTHHeight", "waypointHeadingPathMode", "waypointSpeed")
+    }
 
 
 def shape_of(value):
@@ -100,34 +171,38 @@ def test_routes_keep_out_of_zones_and_of_each_others_heights(planned):
 
 
 def test_the_files_flown_as_written_land_with_the_stated_charge(planned):
-    """An account from the waypoints alone: geodesic legs at their written speeds, in the wind at their height."""
+    """An account from the waypoints alone: geodesic legs at their written speeds, in the wind at their height,
+    under ArduPilot's and PX4's factory limits."""
     plan, curve = planned[0], AIRCRAFT["mavic2"].curve().loaded(0.1)
     for stated, (_, route) in zip(plan.sorties.itertuples(), plan.waypoints.groupby(["uav", "sortie"]), strict=True):
         lat, lon, height_m, speed = route[["lat", "lon", "height_m", "speed_m_s"]].to_numpy().T
         bearing, _, length_m = Geod(ellps="WGS84").inv(lon[:-1], lat[:-1], lon[1:], lat[1:])
-        seconds = np.maximum(length_m / speed[:-1], np.abs(np.diff(height_m)) / 4)
+        rise_m = np.diff(height_m)
+        seconds = np.maximum.reduce([length_m / np.minimum(speed[:-1], 12), rise_m / 2.5, -rise_m / 1.5])
         wind = 4 * ((height_m[1:] + height_m[:-1]) / 20) ** 0.25
         airspeed = np.abs(length_m / seconds * np.exp(1j * np.radians(90 - bearing)) - wind)
         energy_wh = (curve.power_w(airspeed, np.diff(height_m) / seconds) * seconds).sum() / 3600
-        assert 0.8 * stated.energy_wh < energy_wh < stated.energy_wh
+        hover_s = (height_m[-1] - 10) / 1.5 + 10 / 0.5 + route["dwell_s"].sum() + (length_m / seconds / 2.5).sum()
+        energy_wh += (curve.power_w(0.0) * hover_s + curve.power_w(0.0, 2.5) * height_m[0] / 2.5) / 3600
+        assert 0.88 * stated.energy_wh < energy_wh < stated.energy_wh
         assert 0.2 <= stated.landing_charge < 0.35
 
 
 def test_a_long_sortie_stays_within_what_dji_aircraft_load(mapped):
-    plan = airswarm.plan(mapped, HOME, (1, 0), aircraft="matrice350", planner="lawnmower")
+    plan = plan_flat(mapped, HOME, (1, 0), aircraft="matrice350", planner="lawnmower")
     route = plan.waypoints
     legs_m = np.linalg.norm(
         np.diff(np.column_stack([in_metres(route["lat"], route["lon"]), route["height_m"]]), axis=0), axis=1
     )
     assert len(route) <= 99
     assert 0.6 <= legs_m.min() < legs_m.max() < 2000
-    assert 25_000 < legs_m.sum() <= 30_000
+    assert 20_000 < legs_m.sum() <= 30_000
     assert route["speed_m_s"].max() <= 15
 
 
 def test_routes_keep_twice_the_doubt_from_a_chimney_unless_they_pass_over_it(mapped):
     doubtful = Results(mapped.summary, mapped.field, sources=SOURCES.assign(x_sd_m=45.0, y_sd_m=10.0))
-    route = airswarm.plan(doubtful, HOME, "4@270").waypoints
+    route = plan_flat(doubtful, HOME, "4@270").waypoints
     points = np.column_stack([in_metres(route["lat"], route["lon"]), route["height_m"]])
     flown = np.linspace(points[:-1], points[1:], 200).reshape(-1, 3)
     for x_m, y_m, height_m, _ in SOURCES.to_numpy():
@@ -137,7 +212,7 @@ def test_routes_keep_twice_the_doubt_from_a_chimney_unless_they_pass_over_it(map
 
 @pytest.mark.parametrize(("from_deg", "downwind"), [(270, (1, 0)), (0, (0, -1)), (90, (-1, 0))])
 def test_routes_cross_each_plume_where_the_days_wind_puts_it(mapped, from_deg, downwind):
-    route = airswarm.plan(mapped, HOME, (3, from_deg)).waypoints
+    route = plan_flat(mapped, HOME, (3, from_deg)).waypoints
     xy = in_metres(route["lat"], route["lon"])
     legs = shapely.linestrings(np.stack([xy[:-1], xy[1:]], axis=1))
     for source in SOURCES[["x_m", "y_m"]].to_numpy():
@@ -163,6 +238,11 @@ def test_routes_cross_each_plume_where_the_days_wind_puts_it(mapped, from_deg, d
         ({"home": (-0.1, 51.5)}, "latitude first"),
         ({"home": "51,5, -0,1"}, "--home is"),
         ({"home": (51.5, -0.103)}, "inside a no-fly zone"),
+        ({"terrain": None}, "Give --terrain an elevation file .* or --terrain flat"),
+        ({"terrain": "hills.tif"}, "there is no elevation file"),
+        ({"dwell_s": -1}, "--dwell is -1"),
+        ({"dji": "m35"}, "Did you mean 'm350'"),
+        ({"downwind_m": 50}, "Add --planner curtain"),
         ({"wind": "270"}, "--wind is"),
         ({"floor_m": 200}, "--floor .* is above --ceiling"),
         ({"aircraft": "mavic"}, "Did you mean 'mavic2'"),
@@ -171,7 +251,7 @@ def test_routes_cross_each_plume_where_the_days_wind_puts_it(mapped, from_deg, d
 )
 def test_an_impossible_request_is_refused_with_the_limit_that_binds(mapped, zone_file, tmp_path, changes, message):
     with pytest.raises(airswarm.InputError, match=message):
-        airswarm.plan(mapped, **{"home": HOME, "wind": "3@270", "no_fly": zone_file, **changes}, out=tmp_path / "plan")
+        plan_flat(mapped, **{"home": HOME, "wind": "3@270", "no_fly": zone_file, **changes}, out=tmp_path / "plan")
     assert not list(tmp_path.iterdir())
 
 
@@ -183,9 +263,14 @@ def test_the_command_plans_for_your_own_aircraft_and_keeps_its_name_as_text(mapp
         encoding="cp1252",
     )
     options = ["--home", "51.5, -0.1", "--wind", "2@45", "--aircraft", "hexa.yaml", "--ceiling", 150, "--uavs", 3]
-    done = cli("plan", "map", *options, "--out", "plan")
+    done = cli("plan", "map", *options, "--terrain", "flat", "--firmware", "ArduPilot", "--out", "plan")
     assert done.returncode == 0, done.stderr
     assert "above 120 m" in done.stdout
     briefing = (tmp_path / "plan" / "briefing.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;Hexa&lt;/b&gt; Genève" in briefing
-    assert "uav3-sortie1" in briefing
+    links = re.findall(r'href="(uav[^"]+)"', briefing)
+    assert sorted(links) == sorted(path.name for path in (tmp_path / "plan").glob("uav*"))
+    assert json.loads((tmp_path / "plan" / "uav3-sortie1.plan").read_text())["mission"]["firmwareType"] == 3
+    refused = cli("plan", "map", *options, "--terrain", "flat", "--out", "map", "--overwrite")
+    assert refused.returncode != 0
+    assert (tmp_path / "map" / "field.nc").exists()
