@@ -56,6 +56,6 @@ def _unopened(name: str, task: TaskScores, rounds: pd.DataFrame, min_cohort: flo
         return f"{head}too few devices sent an update in time. Check their radio, batteries and deadline_s."
     return (
         f"{head}as few as {arrived} of {cohort} devices reported, and privacy.min_cohort ({min_cohort:g}) asks for "
-        f"{task.minimum}. Set privacy.min_cohort={math.floor(95 * arrived / cohort) / 100 or 0.001:g}, which adds "
-        "noise, or bring more devices within reach."
+        f"{task.minimum}. Set privacy.min_cohort={math.floor(95 * arrived / cohort) / 100 or 0.001:g}, "
+        f"{'which takes more noise, ' * bool(task.epsilon)}or bring more devices within reach."
     )

@@ -12,6 +12,7 @@ from airswarm.results.summaries.run import MapScores, RunSummary, SourceScores, 
 from airswarm.wording import counted
 
 app = typer.Typer()
+MOST_OWN_FIGURES = 4
 
 
 @app.command()
@@ -59,9 +60,11 @@ def _rows(summary: RunSummary) -> list[tuple[str, str]]:
     coverage, energy, fleet, privacy = summary.coverage, summary.energy_wh, summary.fleet, summary.privacy
     rows = _map_rows(summary.map)
     if summary.sources.true or summary.sources.false_alarms:
-        rows.append(("Sources", _sources(summary.sources)))
+        searched = summary.map.method == "plume" or ":" in summary.map.method
+        unsought = f"{summary.sources.true} in the air, and {summary.map.method} does not search for them"
+        rows.append(("Sources", _sources(summary.sources) if searched else unsought))
     rows.append(("Coverage", f"{coverage.volume:.1%} of the volume, {coverage.ground:.1%} of the ground"))
-    rows.append(("Energy", f"{energy.total:.0f} Wh, of which flight {energy.flight:.0f}"))
+    rows.append(("Energy", f"{_figure(energy.total)} Wh, of which flight {_figure(energy.flight)}"))
     if fleet.sorties:
         sorties = counted(fleet.sorties, "sortie")
         rows.append(("Fleet", f"{sorties}, lowest charge {fleet.lowest_charge:.0%}, {fleet.lost} lost"))
@@ -111,7 +114,9 @@ def _task(name: str, task: TaskScores) -> str:
         text += f"; {task.diverged:,} overflowed, so lower learning.{name}.learning_rate"
     if task.persistence is not None:
         text += f"; error {_figure(task.rmse)}, persistence {_figure(task.persistence)}"
-    return text
+    own = {key: value for key, value in task.items() if key not in TaskScores.__annotations__}
+    figures = [f"{key} {value:.4g}" for key, value in own.items() if isinstance(value, int | float)]
+    return text + "; " * bool(figures) + ", ".join(figures[:MOST_OWN_FIGURES])
 
 
 def _figure(value: float | None) -> str:
