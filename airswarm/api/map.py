@@ -82,7 +82,7 @@ def map(
     stated = wind_columns(wind, wind_height_m)
     paths = [files] if isinstance(files, str | Path) else list(files)  # type: ignore[arg-type]
     found = list(find_files(paths))
-    inputs = [*found, options.stations, at, osm]
+    inputs = [*found, options.stations, options.terrain, at, osm]
     with nullcontext() if out is None else result_folder(out, overwrite, kind="map", inputs=inputs) as folder:
         intake = take_in(read_readings(paths, options, progress), settings, start, end, stated)
         if isinstance(at, str | Path):
@@ -100,7 +100,7 @@ def map(
             seed=seed,
             files=[path.name for path in found],
             window=[moment.isoformat() for moment in window],
-            counts=MapCounts(devices=intake.shown["device"].nunique(), readings=len(intake.shown)),
+            counts=MapCounts(devices=intake.counts[0], readings=intake.counts[1]),
             map=MapChoices(
                 method=method,
                 standard=standard,

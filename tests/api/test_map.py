@@ -50,7 +50,8 @@ def test_the_command_writes_a_folder_that_opens(cli, stations, tmp_path):
     ("wind", "cause"),
     [
         ("time,lat,lon,wind_speed,wind_dir\n2024-03-01 07:00,48.8,2.3,3,270\n", "on one clock"),
-        ("time,wind_speed,wind_dir\n2024-03-01 09:00,3,270\n", "no coordinates"),
+        ("time,wind_speed,wind_dir\n2024-03-01 19:00,3,270\n", "on one clock"),
+        ("time,wind_speed\n2024-03-01 09:00,3\n", "have no wind_dir"),
     ],
 )
 def test_a_wind_that_cannot_be_used_is_explained(tmp_path, wind, cause):
@@ -60,6 +61,17 @@ def test_a_wind_that_cannot_be_used_is_explained(tmp_path, wind, cause):
     results = airswarm.map([tmp_path / "drone.csv", tmp_path / "wind.csv"], effort="low")
     assert cause in " ".join(results.summary["notes"])
     assert results.readings["height_m"].max() == 100
+
+
+def test_a_masts_file_gives_the_wind_but_does_not_frame_the_map(tmp_path):
+    rows = "".join(f"2024-03-01 09:0{k},48.80{k},2.3,{30 + k}\n" for k in range(6))
+    (tmp_path / "car.csv").write_text("time,lat,lon,pm25\n" + rows)
+    rows = "".join(f"2024-03-01 09:0{k},48.83,2.3,3,270\n" for k in range(9))
+    (tmp_path / "mast.csv").write_text("time,lat,lon,wind_speed,wind_dir\n" + rows)
+    results = airswarm.map([tmp_path / "car.csv", tmp_path / "mast.csv"], method="idw")
+    assert results.readings.dropna(subset="pm25")["wind_speed"].tolist() == pytest.approx([3] * 6)
+    assert results.summary["counts"] == {"devices": 1, "readings": 6}
+    assert np.ptp(results.field["y"].to_numpy()) < 800
 
 
 def test_points_with_times_get_their_own_hour(stations):

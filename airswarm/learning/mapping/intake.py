@@ -30,6 +30,8 @@ class Intake:
     """Every sound row with a position, in metres about the origin."""
     shown: pd.DataFrame
     """Those in the window."""
+    counts: tuple[int, int]
+    """Of the devices and the rows that measured a mapped pollutant in the window."""
     places: np.ndarray
     """(n, 3) where the mapped pollutants were measured in the window."""
     window: Window
@@ -63,12 +65,13 @@ def take_in(
     table = screened.table
     if "wind_speed" in wind and "wind_speed" in table and table["wind_speed"].notna().any():
         notes.append("--wind replaces the wind in the files.")
+        table = table.drop(columns="wind_height_m", errors="ignore")
     measured = table[names].notna().any(axis=1)
     window, window_notes = framing.choose_window(_rows(table["time"], measured), start, end)
     inside = table["time"].between(*window)
-    projection = None
+    used, projection = inside & measured, None
     if table["lat"].notna().any():
-        projection = framing.central_projection(*(_rows(table[axis], inside & measured) for axis in ("lat", "lon")))
+        projection = framing.central_projection(*(_rows(table[axis], used) for axis in ("lat", "lon")))
         table = framing.projected(table, projection)
     table = species.describe(table.assign(**wind))
     shown = _rows(table, inside).reset_index(drop=True)
@@ -77,7 +80,8 @@ def take_in(
     return Intake(
         readings=table,
         shown=shown,
-        places=sampled_places(table, (inside & measured).to_numpy()),
+        counts=(_rows(table["device"], used).nunique(), int(used.sum())),
+        places=sampled_places(table, used.to_numpy()),
         window=window,
         projection=projection,
         settings=settings.model_copy(update={"pollutants": tuple(name for name in names if name not in silent)}),

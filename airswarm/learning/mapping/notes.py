@@ -32,8 +32,6 @@ def why_no_wind(read: pd.DataFrame) -> str:
     if told is None or not told.any():
         missing = " and ".join(lacking) or "row with both wind_speed and wind_dir"
         return f"the readings have no {missing}. Add a mast's file, or give --wind SPEED@FROM."
-    if not (told & read["lat"].notna()).any() and read["lat"].notna().any():
-        return "the wind's rows have no coordinates. Give them in a --stations file."
     times = read["time"][told]
     first, last = (f"{time:%Y-%m-%d %H:%M}" for time in (times.min(), times.max()))
     return f"the wind was read from {first} to {last}, but not in this window. Are all files on one clock?"
