@@ -53,12 +53,12 @@ class World:
         return self._point_sources(self.emitters)
 
     def emitters_of(self, name: str) -> pd.DataFrame:
-        """The `emitters` of one species, with its rate as `rate_g_s`. NO, NO₂ and O₃ also answer to NOx."""
+        """The `emitters` of one species, with its `rate_g_s`, NaN if it has no mass. NO, NO₂ and O₃ answer to NOx."""
         emitters = self.emitters
         rate_g_s = emitters.get(rate_column(name), 0.0) + emitters["nox_g_s"] * (name in REACTIVE)
         # With `truth`, listed sources only mark places, whatever their rates.
         emitting = (rate_g_s > 0) | (not isinstance(self.air, SimulatedAir))
-        return emitters.assign(rate_g_s=rate_g_s)[emitting]
+        return emitters.assign(rate_g_s=rate_g_s if self.species[name].ug_m3 else np.nan)[emitting]
 
     def sources_of(self, name: str) -> pd.DataFrame:
         """As `sources`, but of one species."""

@@ -89,6 +89,8 @@ def test_each_species_has_its_own_sources_and_history(world):
         name: dict(built.sources_of(name)[["name", "rate_g_s"]].to_numpy()) for name in ("pm25", "benzene", "odour")
     }
     assert rates == {"pm25": {"kiln": 2}, "benzene": {"well": 5}, "odour": {}}
+    smelly = world(sources=[{"emits": {"odour": 5}}], species=OWN)
+    assert smelly.sources_of("odour")["rate_g_s"].isna().tolist() == [True]
     history = built.history(2, pd.DataFrame({"device": ["a"], "x_m": [0.0], "y_m": [0.0]}))
     assert species_in(history)["benzene"].unit == "ppb"
 
