@@ -1,7 +1,7 @@
 """What a scenario says about its world."""
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -204,10 +204,13 @@ class WorldSettings(Settings):
 
     @property
     def lead_species(self) -> str:
-        """What the sources are known by: PM2.5, unless they give none and name another in `emits`."""
-        if any(_highest(source.rate_g_s) for source in self.sources):
-            return "pm25"
-        return next((name for source in self.sources for name in source.emits), "pm25")
+        return self.lead_among(self.air_species.names)
+
+    def lead_among(self, names: Sequence[str]) -> str:
+        """Which of `names` the sources are known by: PM2.5 if they give any, else what they emit, else the first."""
+        emitted = ["pm25" for source in self.sources if _highest(source.rate_g_s)]
+        emitted += [name for source in self.sources for name in source.emits]
+        return next((name for name in emitted if name in names), names[0])
 
     def require_species(self, names: Iterable[str], key: str) -> None:
         """For validators: the setting `key` may name only species that are in the air."""

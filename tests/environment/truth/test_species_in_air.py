@@ -120,6 +120,7 @@ def test_a_scenario_with_its_own_species_is_saved_whole(tmp_path):
     scenario = load_scenario({}, changes)
     assert scenario.air_species.names[6:] == ("no", "odour", "tracer")
     assert (scenario.lead_species, scenario.air_species["tracer"].unit) == ("no", "µg/m³")
+    assert [scenario.lead_among(names) for names in (["pm25", "odour"], ["so2", "tracer"])] == ["odour", "so2"]
     (tmp_path / "s.yaml").write_text(dump_scenario(scenario), encoding="utf-8")
     assert load_scenario(tmp_path / "s.yaml") == scenario
 
