@@ -46,7 +46,7 @@ def vision_train(
     """Learn from a table with `file` and `aqi` or `pm25`, whose paths start at the table's folder.
 
     Validation holds out whole values of the column `group`. Each value of the column `federate` is an owner whose
-    photos stay apart. The column `site`, by default one of that name, helps the model to notice a photo of a new place.
+    photos stay apart. The column `site`, by default one called site or the like, helps the model to notice a new place.
     With `out`, that folder gets the model, `validation.csv` and `report.html`.
     """
     standard_named(standard)

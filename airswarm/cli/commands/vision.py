@@ -25,7 +25,7 @@ def train(
     ] = None,
     federate: Annotated[str | None, typer.Option(metavar="COLUMN", help="Keep each owner's photos apart.")] = None,
     site: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Where each was taken; by default the column site, if any.")
+        str | None, typer.Option(metavar="COLUMN", help="Where each was taken; by default site, location or the like.")
     ] = None,
     label: Annotated[str | None, typer.Option(metavar="aqi|pm25", help="Which to learn, if there are both.")] = None,
     standard: Annotated[str, typer.Option(metavar="NAME", help="us, china, china-2012, india or eu.")] = "us",

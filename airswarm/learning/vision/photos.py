@@ -16,6 +16,7 @@ MOST_PHOTOS = 100_000
 LARGEST_LABEL = 5000
 DARKEST = 12  # of 255, for nearly the whole frame: a lens cap, or night
 SUFFIXES = (".jpg", ".jpeg", ".png")
+SITE_COLUMNS = ("site", "location", "place", "station", "city")
 _SPELLINGS = str.maketrans("", "", " ._-")
 
 # Pillow's own limit is below a 200-megapixel phone's.
@@ -51,7 +52,7 @@ def read_labels(
 ) -> tuple[pd.DataFrame, str]:
     """A table by line of `file`, `path`, `label` (NaN where blank) and the given `columns`, and the label's name.
 
-    It also has `site`, from the column so named, or else from one called site.
+    It also has `site`, from the column so named, or else from the first of `SITE_COLUMNS` that it has.
     """
     table = read_table(path)
     names = {str(name).lower().translate(_SPELLINGS): name for name in table.columns}
@@ -79,8 +80,8 @@ def read_labels(
     refuse(given.notna() & ~values.between(0, LARGEST_LABEL), given, f"not a number from 0 to {LARGEST_LABEL}")
     labels = pd.DataFrame({"file": files.astype(str), "label": values})
     labels["path"] = [path.parent / Path(name.replace("\\", "/")) for name in labels["file"]]
-    if site or "site" in names:
-        labels["site"] = column(site or "site")
+    if site := site or next((name for name in SITE_COLUMNS if name in names), None):
+        labels["site"] = column(site)
     for key, wanted in columns.items():
         if wanted is not None:
             labels[key] = column(wanted)
