@@ -24,6 +24,7 @@ from airswarm.simulator.hosts.usercode import user_modules
 
 NODE_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too: use and listen on 127.0.0.1
+    "RAY_AUTH_MODE": "token",  # before Ray 2.61 the default is none
     "RAY_USAGE_STATS_ENABLED": "0",
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"),
 }
@@ -66,15 +67,19 @@ class RaySession:
         if self._connected:
             return
         with _process_left_alone():
+            if self._address is None:
+                os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=self._token)
+            elif "RAY_AUTH_TOKEN" in os.environ:
+                os.environ.setdefault("RAY_AUTH_MODE", "token")
             import ray
-            from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+            from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
+            Config.initialize("")  # reads the variables again, in case Ray was imported before
             forget_token = AuthenticationTokenLoader.instance().reset_cache
             forget_token()
             self._cleanup.callback(forget_token)
             self._cleanup.callback(ray.shutdown)
             if self._address is None:
-                os.environ["RAY_AUTH_TOKEN"] = self._token
                 _init(self._node_address())
             else:
                 _join(self._address)
@@ -139,8 +144,8 @@ def _join(address: str) -> None:
         _init(address, runtime_env={"py_modules": modules} if (modules := user_modules()) else None)
     except AuthenticationError as error:
         raise InputError(f"--address {address}: set RAY_AUTH_TOKEN to the cluster's token.") from error
-    except (ConnectionError, RuntimeError) as error:
-        raise InputError(f"--address {address}: cannot join the cluster: {error}") from error
+    except (ConnectionError, RuntimeError) as error:  # older Rays report a wrong token so
+        raise InputError(f"--address {address}: cannot join the cluster: {error}. Check RAY_AUTH_TOKEN.") from error
 
 
 @contextmanager
