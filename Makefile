@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# What differs between systems is in the standard library, so these checks skip the large packages.
+OTHER_SYSTEM := $(BIN)/mypy --no-site-packages --no-warn-unused-ignores
 
 .PHONY: run test bench install
 
@@ -10,6 +12,7 @@ test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(foreach system,win32 darwin,$(OTHER_SYSTEM) --platform $(system) --cache-dir .mypy_cache/$(system) &&) true
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto --dist loadfile --durations 15
 

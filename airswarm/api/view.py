@@ -64,7 +64,7 @@ def view(
             from airswarm.viz.gis.folder import write_gis
 
             with result_folder(gis, overwrite, kind="gis", inputs=[folder]) as draft:
-                if "origin_lat" not in (loaded := load_results(folder)).field.attrs:
+                if "origin_lat" not in (loaded := load_results(folder, thinned=True)).field.attrs:
                     raise InputError("--gis: this map is in local metres. Map readings that have lat and lon.")
                 write_gis(loaded, draft)
         if not (png or movie or vtk or gis):

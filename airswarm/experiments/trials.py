@@ -18,14 +18,11 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from airswarm import __version__
-from airswarm.agents.planners import PLANNERS
 from airswarm.environment.truth.settings import WorldSettings
 from airswarm.environment.truth.world import World, build_world
 from airswarm.errors import InputError
-from airswarm.learning.federation.settings import ALGORITHMS
-from airswarm.learning.mapping.settings import METHODS
 from airswarm.plugins import load_plugin
-from airswarm.scenarios.inputs import input_files
+from airswarm.scenarios.inputs import input_files, own_plugins
 from airswarm.scenarios.loader import ScenarioSource, scenario_file
 from airswarm.scenarios.schema import Scenario
 
@@ -142,10 +139,7 @@ def module_files(name: str) -> set[Path]:
 
 def _plugin_files(scenario: Scenario) -> set[Path]:
     """Loading them here is also what sends them to a cluster's nodes."""
-    named = [(scenario.map.method, METHODS)]
-    named += [(swarm.planner, PLANNERS) for swarm in scenario.uavs.resolved().values()]
-    named += [(task.algorithm, ALGORITHMS) for _, task in scenario.learning if hasattr(task, "algorithm")]
-    for name, built_in in named:
-        if name not in built_in:
-            load_plugin(name, built_in)
-    return {file for name, _ in named for file in module_files(name)}
+    names = own_plugins(scenario)
+    for name in sorted(names):
+        load_plugin(name, {})
+    return {file for name in names for file in module_files(name)}

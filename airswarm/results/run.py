@@ -4,10 +4,12 @@ import dataclasses
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import xarray as xr
 from PIL import Image
 
@@ -18,6 +20,9 @@ from airswarm.results.summaries.map import MapSummary
 from airswarm.results.summaries.run import RunSummary
 
 FORMAT = 1
+MOST_DRAWN = 1_000_000
+"""Readings that a page, a picture or a GIS layer is made from."""
+_GOLDEN = (5**0.5 - 1) / 2
 _TABLES = ("readings", "tracks", "rounds", "timeline", "sources")
 
 
@@ -48,6 +53,13 @@ class Results(Displayed):
         typed = MapSummary if self.summary.get("kind") == "map" else RunSummary
         object.__setattr__(self, "summary", typed.of(self.summary))
 
+    def thinned(self) -> Self:
+        """With an even sample of the readings, if there are too many to draw."""
+        count = len(self.readings)
+        if count <= MOST_DRAWN:
+            return self
+        return dataclasses.replace(self, readings=self.readings[_sampled(0, count, count)].reset_index(drop=True))
+
     def save(self, folder: Path) -> None:
         summary = {"format": FORMAT, **self.summary}
         (folder / "summary.json").write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
@@ -70,8 +82,8 @@ class RunResults(Results):
     summary: RunSummary
 
 
-def load_results(folder: str | Path) -> Results:
-    """Open a folder written by `run` or `map`."""
+def load_results(folder: str | Path, *, thinned: bool = False) -> Results:
+    """Open a folder written by `run` or `map`. `thinned` gives `Results.thinned`, without reading the rest."""
     folder = Path(folder)
     try:
         summary = json.loads((folder / "summary.json").read_bytes())
@@ -85,7 +97,7 @@ def load_results(folder: str | Path) -> Results:
             outlook=load_field(outlook) if outlook.exists() else None,
             scene=json.loads((folder / "scene.json").read_bytes()),
             photos={path.stem: np.asarray(Image.open(path)) for path in sorted(folder.glob("photos/*.png"))},
-            **{name: pd.read_parquet(folder / f"{name}.parquet") for name in _TABLES},
+            **{name: _read_table(folder / f"{name}.parquet", thinned and name == "readings") for name in _TABLES},
         )
     except InputError:
         raise
@@ -95,3 +107,19 @@ def load_results(folder: str | Path) -> Results:
         raise InputError(
             f"{folder} is not a whole result folder ({cause}). Give one written by `airswarm run` or `airswarm map`."
         ) from error
+
+
+def _read_table(path: Path, thinned: bool) -> pd.DataFrame:
+    if not thinned or (count := pq.read_metadata(path).num_rows) <= MOST_DRAWN:
+        return pd.read_parquet(path)
+    first, kept = 0, []
+    with pq.ParquetFile(path) as file:
+        for batch in file.iter_batches():
+            kept.append(batch.filter(_sampled(first, len(batch), count)))
+            first += len(batch)
+    return pa.Table.from_batches(kept).to_pandas()
+
+
+def _sampled(first: int, rows: int, count: int) -> np.ndarray:
+    """Which `rows` from `first` on to keep of `count`. Unlike a stride, the golden ratio favours no device or hour."""
+    return np.arange(first, first + rows) * _GOLDEN % 1 < 0.999 * MOST_DRAWN / count

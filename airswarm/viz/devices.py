@@ -12,7 +12,7 @@ from airswarm.environment.motion import MOVING_M, extent_m
 from airswarm.results.run import Results
 
 XYZ = ["x_m", "y_m", "height_m"]
-_AIRBORNE_M = 15
+_AIRBORNE_M, _CLIMB_M, _LEAST_MOVE_M = 15, 3, 10
 _MOST_TRACK_POINTS = 20_000
 
 
@@ -24,6 +24,8 @@ class Devices:
     duration_s: float
     window_s: tuple[float, float]
     """The span that the map is a mean over."""
+    tracked: tuple[str, ...] = ("uav",)
+    """The kinds whose tracks are drawn. A run's crowd of phones would bury the map."""
 
     def at(self, t_s: float) -> pd.DataFrame:
         """Each device's latest row. Stations are there throughout."""
@@ -31,14 +33,14 @@ class Devices:
         return table[(table["t_s"] <= t_s) | (table["kind"] == "station")].drop_duplicates("device", keep="last")
 
     def paths(self, from_s: float, to_s: float) -> list[tuple[str, np.ndarray]]:
-        """The swarm and (n, 3) points of each unbroken stretch that a drone flew."""
-        rows = self.table[(self.table["kind"] == "uav") & self.table["t_s"].between(from_s, to_s)]
+        """The swarm and (n, 3) points of each unbroken stretch that a tracked device moved."""
+        rows = self.table[self.table["kind"].isin(self.tracked) & self.table["t_s"].between(from_s, to_s)]
         stride = 1 + len(rows) // _MOST_TRACK_POINTS
         flown = [leg for leg in legs_of(rows) if len(leg) > stride]
         return [(leg["swarm"].iloc[0], leg[XYZ].to_numpy(float)[::stride]) for leg in flown]
 
     def swarms(self) -> list[str]:
-        return sorted(self.table.loc[self.table["kind"] == "uav", "swarm"].unique())
+        return sorted(self.table.loc[self.table["kind"].isin(self.tracked), "swarm"].unique())
 
     def seconds(self, times: xr.DataArray) -> np.ndarray:
         """A dataset's times, which are in UTC if the readings had a zone, as seconds from the start."""
@@ -77,7 +79,7 @@ def devices_of(results: Results) -> Devices:
     table["kind"] = table["kind"].astype(object).where(table["kind"].isin(["uav", "station"]), "phone")  # or a bus
     table = table.assign(swarm=table["swarm"].astype(object).fillna(""), height_m=table["height_m"].fillna(0))
     from_s, to_s = ((end - start).total_seconds() for end in window)
-    return Devices(table, start, to_s, (from_s, to_s))
+    return Devices(table, start, to_s, (from_s, to_s), ("uav",) if len(results.tracks) else ("uav", "phone"))
 
 
 def _from_readings(readings: pd.DataFrame) -> pd.DataFrame:
@@ -90,8 +92,10 @@ def _from_readings(readings: pd.DataFrame) -> pd.DataFrame:
 def kinds_of(readings: pd.DataFrame) -> pd.Series:
     """Each row's kind. Where a file does not say, a device that stays put is a station, and one that climbs a drone."""
     extent = extent_m(readings["device"], readings[XYZ].to_numpy(float))
-    moves = extent.max(axis=1) > MOVING_M
+    # A survey of one field may be no wider than a receiver's wander, so there a quarter of its width counts as moving.
+    width_m = np.nan_to_num((readings[XYZ[:2]].max() - readings[XYZ[:2]].min()).max())
+    moves = extent.max(axis=1) > np.clip(width_m / 4, _LEAST_MOVE_M, MOVING_M)
     high = readings.groupby("device", observed=True)["height_m"].transform("max") > _AIRBORNE_M
-    flies = (extent[:, 2] > _AIRBORNE_M) | (high & moves)
+    flies = (extent[:, 2] > _AIRBORNE_M) | (moves & (high | (extent[:, 2] >= _CLIMB_M)))
     kind = pd.Series(np.select([flies, moves], ["uav", "phone"], "station"), readings.index)
     return readings["kind"].astype(object).fillna(kind) if "kind" in readings else kind

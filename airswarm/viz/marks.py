@@ -39,7 +39,9 @@ def swarm_marks(devices: Devices) -> dict[str, Mark]:
     """By swarm name. Many swarms share one mark, as no reader could match their colours to a key."""
     swarms = devices.swarms()
     if not 1 < len(swarms) <= len(_SWARM_COLOURS):
-        return dict.fromkeys(swarms, Mark("drone track", "━", _SWARM_COLOURS[0]))
+        return dict.fromkeys(
+            swarms, Mark("track" if "phone" in devices.tracked else "drone track", "━", _SWARM_COLOURS[0])
+        )
     return {swarm: Mark(f"drones: {swarm}", "━", colour) for swarm, colour in zip(swarms, _SWARM_COLOURS, strict=False)}
 
 

@@ -37,17 +37,18 @@ def write_pages(folder: Path, render: bool = True) -> None:
 
 
 def write_report(folder: Path) -> None:
-    (folder / "report.html").write_text(report_html(load_results(folder)), encoding="utf-8")
+    (folder / "report.html").write_text(report_html(load_results(folder, thinned=True)), encoding="utf-8")
 
 
 def report_html(results: Results) -> str:
+    results = results.thinned()
     summary, devices = results.summary, devices_of(results)
     return page.render_page(
         _title(summary),
         answers(results),
         page.section("The air in 3D", rotatable(results, devices)),
         slices(results, devices),
-        readings(results) if isinstance(summary, MapSummary) else None,
+        readings(results, summary) if isinstance(summary, MapSummary) else None,
         accuracy(results),
         sources(results),
         *(_of_a_run(results, summary, devices) if isinstance(summary, RunSummary) else ()),

@@ -9,6 +9,7 @@ from scipy import stats
 
 import airswarm
 from airswarm.errors import InputError
+from airswarm.experiments.sizing import fitting
 from airswarm.experiments.sizing.fitting import Fitting, read_weathers
 from airswarm.experiments.sizing.mixes import Mix, Prices
 from airswarm.experiments.sizing.search import Market, cheapest
@@ -95,8 +96,8 @@ def test_a_target_on_the_map_is_bounded_from_above(tiny):
 
 
 def test_a_fleets_energy_budget_grows_with_its_drones(tiny):
-    fitting = Fitting(load_scenario(tiny, ["uavs.energy_budget_wh=50"]), [Target("map.rmse", 8)], {})
-    assert fitting.scenario(Mix(6, 1, 0)).uavs.energy_budget_wh == 150
+    fitted = Fitting(load_scenario(tiny, ["uavs.energy_budget_wh=50"]), [Target("map.rmse", 8)], {})
+    assert fitted.scenario(Mix(6, 1, 0)).uavs.energy_budget_wh == 150
 
 
 def test_a_mix_keeps_the_users_dock_sites_and_drops_faults_of_what_it_lacks(tiny):
@@ -105,9 +106,9 @@ def test_a_mix_keeps_the_users_dock_sites_and_drops_faults_of_what_it_lacks(tiny
         "uavs.swarms.a.ceiling_m=90",
         "faults=[{kind: drone, target: uav-1}]",
     ]
-    fitting = Fitting(load_scenario(tiny, changes), [Target("coverage.ground", 0.5)], read_weathers([]))
+    fitted = Fitting(load_scenario(tiny, changes), [Target("coverage.ground", 0.5)], read_weathers([]))
 
-    one, two = fitting.scenario(Mix(1, 1, 0)), fitting.scenario(Mix(2, 2, 0))
+    one, two = fitted.scenario(Mix(1, 1, 0)), fitted.scenario(Mix(2, 2, 0))
 
     assert ([dock.x_m for dock in one.uavs.docks], len(one.faults), len(two.faults)) == ([50], 0, 1)
     assert one.uavs.resolved()["a"].ceiling_m == 25
@@ -138,3 +139,38 @@ def test_targets_and_weathers_are_read_as_typed():
 def test_bad_requests_are_refused(tiny, options, message):
     with pytest.raises(InputError, match=message):
         airswarm.size(tiny, **{"target": "coverage.ground>=0.8", "actors": 0, **options})
+
+
+def test_a_stated_weather_outranks_the_wind_in_station_files(tiny, tmp_path):
+    hours = pd.date_range("2025-04-14", periods=72, freq="h")
+    readings = {
+        "device": "roof",
+        "lat": tiny.area.lat,
+        "lon": tiny.area.lon,
+        "pm25": 30,
+        "wind_speed": 2,
+        "wind_dir": 90,
+    }
+    pd.DataFrame({"time": hours, **readings}).to_csv(tmp_path / "roof.csv", index=False)
+    options = {"prices": ["drone=3", "dock=1", "sensor=1"], "weathers": ["wind_speed_m_s=20"], "seeds": 2}
+    changes = {"observations": str(tmp_path / "roof.csv")}
+
+    result = airswarm.size(tiny, "coverage.ground>=0.7", changes=changes, **FEW | options)
+
+    sorties = result.runs.query("drones > 0").groupby("weather")["fleet.sorties"].max()
+    assert (sorties["the scenario's"] > 0, sorties["wind_speed_m_s=20"]) == (True, 0)
+    assert result.summary["best"]["drones"] == 0
+
+
+@pytest.mark.parametrize("key", ["sources.detection_min", "sources.location_error_m"])
+def test_a_mix_does_not_win_by_missing_the_hard_sources(tiny, monkeypatch, key):
+    def scores(scenario, world):
+        """Four sources. Few sensors find the two easy ones, and so have the better median."""
+        found = 0 if not scenario.stations.count else 2 if scenario.stations.count < 6 else 4
+        return [{"sources.true": 4, "sources.found": found, key: [None, 1, 9][found // 2], "fleet.sorties": 0}]
+
+    monkeypatch.setattr(fitting, "whole_run", scores)
+    result = airswarm.size(tiny, f"{key}<=10", **FEW)
+
+    assert result.summary["best"]["sensors"] == 6
+    assert "found 24 of 24 sources" in " ".join(result.summary["notes"])

@@ -47,3 +47,10 @@ def test_a_baseline_of_one_factor_compares_within_the_others():
 def test_the_front_is_the_points_that_nothing_beats(points):
     unbeaten = [not any(a <= x and b <= y and (a, b) != (x, y) for a, b in points) for x, y in points]
     assert front(*np.array(points, float).T).tolist() == unbeaten
+
+
+def test_a_setting_that_once_missed_its_sources_has_no_mean_time_to_detection():
+    runs = pd.DataFrame({"fleet": [*"aabb"], "seed": [0, 1, 0, 1], "sources.true": 4})
+    runs["sources.detection_min"] = [5, None, 20, 30]
+    means = Comparison(runs, ("fleet",), {"sources.detection_min": ""}).means
+    assert means[["fleet", "mean"]].to_numpy().tolist() == [["b", 25]]

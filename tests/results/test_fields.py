@@ -34,3 +34,16 @@ def test_files_hold_utc_and_no_unknown_values_and_load_as_they_were_saved(tmp_pa
     xr.testing.assert_identical(loaded.field, field)
     for later in (loaded.frames, loaded.outlook):
         xr.testing.assert_equal(later["pm25"], frames["pm25"])
+
+
+def test_a_large_record_is_thinned_evenly_over_devices_and_alike_from_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr("airswarm.results.run.MOST_DRAWN", 10_000)
+    area, hours = Area(cell_m=1000), pd.date_range("2025-01-01", periods=1000, freq="h", tz="UTC")
+    readings = pd.MultiIndex.from_product([hours, list(map(str, range(100)))], names=["time", "device"]).to_frame(False)
+    results = Results({}, field_dataset({}, area.grid(), area.projection), readings=readings)
+    results.save(tmp_path)
+
+    thinned = results.thinned().readings
+    assert len(thinned) <= 10_000
+    assert thinned["device"].value_counts().between(90, 110).sum() == 100
+    pd.testing.assert_frame_equal(load_results(tmp_path, thinned=True).readings, thinned)

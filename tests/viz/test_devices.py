@@ -1,5 +1,6 @@
 import dataclasses
 
+import numpy as np
 import pandas as pd
 
 from airswarm.results.run import load_results
@@ -31,3 +32,18 @@ def test_a_track_is_broken_between_flights(made_up_map):
     readings = results.readings[results.readings["device"] == "drone"]
     landed = readings["time"].dt.minute.between(20, 39)
     assert len(devices_of(dataclasses.replace(results, readings=readings[~landed])).paths(0, 3600)) == 2
+
+
+def test_a_low_curtain_is_a_drone_and_a_walker_has_a_track_too(made_up_map):
+    t_s = np.arange(60)
+    along = {"time": pd.Timestamp("2025-04-15 09:00") + pd.to_timedelta(t_s, "s"), "x_m": t_s / 2, "y_m": 0}
+    heights = {"drone": 2 + t_s / 6, "walker": 1.5}
+    parts = [pd.DataFrame({**along, "device": name, "height_m": height}) for name, height in heights.items()]
+    parts.append(parts[1].assign(device="mast", x_m=t_s % 4))
+    devices = devices_of(dataclasses.replace(made_up_map(), readings=pd.concat(parts, ignore_index=True)))
+    assert devices.at(60).set_index("device")["kind"].to_dict() == {
+        "drone": "uav",
+        "walker": "phone",
+        "mast": "station",
+    }
+    assert len(devices.paths(0, 60)) == 2

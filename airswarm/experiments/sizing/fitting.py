@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
 from airswarm.agents.planners import PLANNERS
 from airswarm.environment.aqi import covers
 from airswarm.environment.truth.world import World
@@ -19,7 +17,6 @@ from airswarm.results.summaries.section import Section
 from airswarm.scenarios.changes import plain
 from airswarm.scenarios.loader import load_scenario
 from airswarm.scenarios.schema import Scenario
-from airswarm.simulator.coverage import Coverage
 
 OWN_WEATHER = "the scenario's"
 USUAL_WEATHERS = {OWN_WEATHER: [], "6 m/s from any side": ["weather.wind_speed_m_s=6", "weather.wind_dir_deg=[0,360]"]}
@@ -50,26 +47,15 @@ def _pairs(text: str) -> list[str]:
 def covered(scenario: Scenario, world: World) -> list[Row]:
     """What a run's summary says of coverage, energy and the fleet, without making its map."""
     from airswarm.simulator.model import Simulation
-    from airswarm.simulator.run import delivered_readings
 
     simulation = Simulation(scenario, world)
     simulation.play()
-    readings = delivered_readings(simulation).query("kind != 'cell'")
-    coverage = Coverage(scenario.area, scenario.scoring.coverage_radius_m, scenario.scoring.coverage_height_m)
-    t_s = (readings["time"] - pd.Timestamp(world.start)).dt.total_seconds()
-    coverage.add(t_s.to_numpy(), readings[["x_m", "y_m", "height_m"]].to_numpy())
-    end_s = simulation.clock.end_s
     summary = {
-        "coverage": coverage.during(end_s - 60 * scenario.map.window_min, end_s)._asdict(),
+        "coverage": simulation.coverage()._asdict(),
         "energy_wh": simulation.devices.energy_wh(),
         "fleet": simulation.fleet.summary(),
     }
     return [Section.of(summary).dotted()]
-
-
-def leading(scenario: Scenario) -> str:
-    """The species whose error is `map.rmse`."""
-    return next(iter(scenario.air_species.only(scenario.map.pollutants or [scenario.lead_species])))
 
 
 @dataclass(frozen=True)
@@ -88,7 +74,7 @@ class Fitting:
             if name not in species:
                 raise InputError(f"--target {PER_SPECIES}{name}: the air has no such species. {suggest(name, species)}")
         for key in _OF_THE_AQI & {target.key for target in self.targets}:
-            if not covers(self.base.map.pollutants or species.names, self.base.map.standard):
+            if not covers(self.base.mapped_species, self.base.map.standard):
                 raise InputError(f"--target {key}: nothing that is mapped has an AQI. Use map.rmse.")
         for name, changes in self.weathers.items():
             try:
@@ -158,10 +144,8 @@ class Fitting:
             return savings
         if "sources.detection_min" not in keys:
             savings["scoring.checkpoints"] = 0
-        if keys & _OF_THE_AQI and base.map.pollutants is None:
-            return savings
-        mapped = base.map.pollutants if keys & _OF_THE_AQI else [leading(base)]
-        return savings | {"map.pollutants": list(dict.fromkeys([*(mapped or ()), *self._species_named()]))}
+        mapped = base.mapped_species if keys & _OF_THE_AQI else base.mapped_species[:1]
+        return savings | {"map.pollutants": list(dict.fromkeys([*mapped, *self._species_named()]))}
 
     def _species_named(self) -> list[str]:
         return [target.key.removeprefix(PER_SPECIES) for target in self.targets if target.key.startswith(PER_SPECIES)]

@@ -44,7 +44,7 @@ def heights(scenario: Scenario, world: World) -> list[Row]:
     results = simulate(scenario, world=world)
     field, name = results.field, results.summary.map.pollutant
     rmse = np.sqrt(np.square(field[name] - field[f"{name}_true"]).mean(["y", "x"])).to_numpy()
-    right = np.full(len(rmse), np.nan)
+    right: np.ndarray = np.full(len(rmse), np.nan)
     if "aqi" in field:
         classes = (category_of(field[key].to_numpy(), scenario.map.standard) for key in ("aqi", "aqi_true"))
         right = np.equal(*classes).mean(axis=(1, 2))

@@ -28,7 +28,7 @@ _OVERLAY_PIXELS, _OVERLAY_OPACITY = 400, 190
 
 def write_gis(results: Results, folder: Path) -> None:
     """Write the layers into `folder`. A map in local metres has no place on Earth, and gets none."""
-    field = results.field
+    results, field = results.thinned(), results.field
     if "origin_lat" not in field.attrs:
         return
     folder.mkdir(exist_ok=True)

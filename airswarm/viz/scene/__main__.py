@@ -11,7 +11,7 @@ from airswarm.viz.picture import NO_SCREEN, Job
 
 
 def main(job: Job) -> None:
-    results = load_results(job.folder)
+    results = load_results(job.folder, thinned=True)
     check_choices(results, job.choices)
     if job.out is None:
         if sys.platform == "linux" and not os.environ.get("DISPLAY"):

@@ -5,7 +5,8 @@ import pandas as pd
 import xarray as xr
 
 from airswarm.environment.species import Species, species_in
-from airswarm.results.run import Results
+from airswarm.results.run import MOST_DRAWN, Results
+from airswarm.results.summaries.map import MapSummary
 from airswarm.viz import page
 from airswarm.viz import reading_charts as charts
 from airswarm.viz.devices import XYZ, kinds_of
@@ -13,22 +14,16 @@ from airswarm.viz.layers import box_of, lead_pollutant
 
 _WIND = ["wind_speed", "wind_dir"]
 _STALE_WIND = pd.Timedelta(hours=1)
-_MOST_ROWS, _ENOUGH_FOR_A_POLAR_PLOT = 1_000_000, 30
+_ENOUGH_FOR_A_POLAR_PLOT = 30
 
 
-def readings(results: Results) -> page.Section | None:
+def readings(results: Results, summary: MapSummary) -> page.Section | None:
     """A tab for each species."""
     table, lead = results.readings, lead_pollutant(results.field)
     present = [one for one in species_in(results.field).values() if one.name in table]
     if table.empty or not present:
         return None
-    note = ""
-    if len(table) > _MOST_ROWS:
-        names = table["device"].unique()
-        stride = -(-len(table) // _MOST_ROWS)
-        by_device = len(names) >= 20 * stride
-        table = table[table["device"].isin(names[::stride])] if by_device else table.iloc[::stride]
-        note = f"The record is large, so these charts show one {'device' if by_device else 'reading'} in {stride}."
+    note = f"The record is large, so these charts show an even sample of {len(table):,} readings."
     rows = table.reindex(columns=["time", "device", *XYZ, *_WIND, *(one.name for one in present)])
     rows = with_wind(rows.assign(kind=kinds_of(table))).fillna({"height_m": 0})
     rows = rows.assign(t_s=(rows["time"] - rows["time"].iloc[0]).dt.total_seconds(), moving=rows["kind"] != "station")
@@ -36,7 +31,7 @@ def readings(results: Results) -> page.Section | None:
         one.label: _charts(rows.assign(value=rows[one.name]).dropna(subset=["value", *XYZ]), one, results)
         for one in sorted(present, key=lambda one: one.name != lead)
     }
-    return page.section("The readings", page.text(note), page.tabs(panes))
+    return page.section("The readings", page.text(note * (summary.counts.readings > MOST_DRAWN)), page.tabs(panes))
 
 
 def with_wind(rows: pd.DataFrame) -> pd.DataFrame:
