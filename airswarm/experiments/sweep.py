@@ -1,6 +1,5 @@
 """A parameter sweep: a grid of settings, each run on the same seeds."""
 
-import json
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from airswarm.environment.readers.formulas import unguard
 from airswarm.errors import suggest
+from airswarm.experiments.earlier import finished_runs
 from airswarm.experiments.execution import Execution
 from airswarm.experiments.grid import Grid, Vary, read_grid, seeds_from
 from airswarm.experiments.journal import FORMAT, Journal, OtherJob
@@ -22,7 +21,7 @@ from airswarm.results.summaries.experiments import SweepSummary
 from airswarm.results.tables import write_csv
 from airswarm.results.titles import metric_titles
 from airswarm.scenarios.changes import Changes
-from airswarm.scenarios.loader import ScenarioSource, dump_scenario, load_scenario
+from airswarm.scenarios.loader import ScenarioSource, dump_scenario
 from airswarm.scenarios.schema import Scenario
 
 USUAL_METRICS = (
@@ -77,7 +76,7 @@ def run_sweep(
     try:
         journal = Journal(execution.out, "sweep", job, files, execution.overwrite, [source_file(source)]).open()
     except OtherJob as other:
-        if other.files_differ or (timed := _of_an_earlier_release(other.folder, asked, first, factors)) is None:
+        if other.files_differ or (timed := finished_runs(other.folder, asked, first, factors)) is None:
             raise
         return _result(*_compared(timed, factors, metrics, reference, first))
     with journal:
@@ -106,28 +105,6 @@ def _warn_of_a_shared_budget(scenarios: list[Scenario]) -> None:
             "--set uavs.energy_budget_wh=null.",
             stacklevel=4,
         )
-
-
-def _of_an_earlier_release(
-    folder: Path, asked: SweepSummary, first: Scenario, factors: tuple[str, ...]
-) -> pd.DataFrame | None:
-    """The runs of this very sweep, if another release finished it: its journal's keys differ, and its tables do not."""
-    if (folder / "UNFINISHED").exists() or not (folder / "timing.csv").exists():
-        return None
-    stored = SweepSummary.of(json.loads((folder / "summary.json").read_bytes()))
-    if (stored.vary, stored.seeds) != (asked.vary, asked.seeds) or load_scenario(folder) != first:
-        return None
-    warnings.warn(
-        f"{folder} holds this sweep as an earlier airswarm ran it, and is left as it is. Its scores may be defined "
-        "differently from today's. Pass --overwrite to run it again.",
-        stacklevel=4,
-    )
-    texts = dict.fromkeys(factors, unguard)
-    runs, timing = (
-        pd.read_csv(folder / name, converters=texts, dtype={"error": "str"}, float_precision="round_trip")
-        for name in ("results.csv", "timing.csv")
-    )
-    return runs.merge(timing, on=[*factors, "seed"])
 
 
 def _compared(

@@ -34,7 +34,7 @@ _ALWAYS_WRITTEN = {
 
 @contextmanager
 def result_folder(
-    out: str | Path, overwrite: bool = False, *, kind: str = "", inputs: Iterable[object] = ()
+    out: str | Path, overwrite: bool = False, *, kind: str, inputs: Iterable[object] = ()
 ) -> Iterator[Path]:
     """Yield an empty draft folder that becomes `out` when the block ends well.
 
@@ -134,7 +134,7 @@ def _draft_beside(out: Path) -> Path:
 def _replaceable(out: Path, kind: str, inputs: list[Path], names: Iterable[str]) -> Manifest:
     """The earlier results that may go. Raises if writing the files `names` would cost anything else."""
     earlier = Manifest.read(out)
-    if kind and earlier.kind not in (None, "", "unknown", kind):
+    if earlier.kind not in (None, "unknown", kind):
         command = f"view --{earlier.kind}" if earlier.kind in ("vtk", "gis") else earlier.kind
         raise InputError(
             f"{out} holds the results of `airswarm {command}`, which would be lost. Choose another folder."

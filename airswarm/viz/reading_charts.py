@@ -165,6 +165,6 @@ def _norm(values: pd.Series) -> Normalize:
 
 def _colour_bar(figure: Figure, axes: Axes, drawn: object, title: str) -> None:
     bar = figure.colorbar(drawn, ax=axes, label=title, shrink=0.85, format=StrMethodFormatter("{x:,.7g}"))  # type: ignore[arg-type]
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     if isinstance(bar.norm, LogNorm):
         bar.ax.yaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())

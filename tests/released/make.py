@@ -13,6 +13,7 @@ import pandas as pd
 from PIL import Image
 
 import airswarm
+from airswarm.scenarios.loader import dump_scenario, load_scenario
 
 SCENARIO = """\
 name: tiny
@@ -56,6 +57,7 @@ def main(folder, flight):
     write_inputs(np.random.default_rng(0))
     for name in airswarm.init()["name"]:
         airswarm.init(name, f"scenarios/{name}.yaml")
+    Path("scenarios/defaults.yaml").write_text(dump_scenario(load_scenario({})), encoding="utf-8")
     airswarm.run("tiny.yaml", actors=0, render=False, out="run")
     airswarm.map(flight, "map", cell_m=400, effort="low", render=False)
     airswarm.sweep("tiny.yaml", {"stations.count": [1, 3]}, 2, actors=0, out="sweep")

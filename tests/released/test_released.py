@@ -12,6 +12,7 @@ import xarray as xr
 from ruamel.yaml import YAML
 
 import airswarm
+from airswarm.experiments.earlier import differences
 from airswarm.scenarios.loader import load_scenario
 
 STORED = Path(__file__).with_name("0.1.0")
@@ -30,6 +31,8 @@ def within(old, new):
         return isinstance(new, dict) and all(key in new and within(value, new[key]) for key, value in old.items())
     if isinstance(old, list):
         return isinstance(new, list) and len(old) == len(new) and all(map(within, old, new))
+    if isinstance(new, dict):  # a heading with nothing under it, or a preset's name
+        return old in (None, new.get("preset"))
     return old == new or str(old).replace(" ", "T") == new  # YAML reads times as times
 
 
@@ -78,6 +81,11 @@ def test_the_same_command_opens_a_finished_sweep_and_runs_nothing(stored):
     pd.testing.assert_frame_equal(ours, theirs, check_dtype=False)
     with pytest.raises(airswarm.InputError, match="a different sweep"):
         airswarm.sweep("tiny.yaml", {"stations.count": [1, 3]}, 2, changes={"duration_min": 7}, actors=0, out="sweep")
+
+
+def test_every_default_that_has_changed_is_on_record():
+    changed = list(differences(load_scenario(STORED / "scenarios/defaults.yaml"), load_scenario({})))
+    assert changed == [], "add their former values to FORMER_DEFAULTS, or stored sweeps will not be recognised"
 
 
 def test_a_forecast_model_forecasts_what_it_did(stored):

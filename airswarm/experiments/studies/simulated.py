@@ -43,7 +43,7 @@ def heights(scenario: Scenario, world: World) -> list[Row]:
     """The summary, then the map's `rmse` and `category_accuracy` in each layer, by its `height_m`."""
     results = simulate(scenario, world=world)
     field, name = results.field, results.summary.map.pollutant
-    rmse = np.sqrt(np.square(field[name] - field[f"{name}_true"]).mean(["y", "x"])).to_numpy()
+    rmse = np.sqrt(np.square((field[name] - field[f"{name}_true"]).to_numpy()).mean(axis=(1, 2)))
     right: np.ndarray = np.full(len(rmse), np.nan)
     if "aqi" in field:
         classes = (category_of(field[key].to_numpy(), scenario.map.standard) for key in ("aqi", "aqi_true"))
