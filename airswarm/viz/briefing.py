@@ -73,7 +73,7 @@ def briefing_page(survey: Survey, cautions: list[str]) -> str:
 
 def _checks(survey: Survey) -> list[str]:
     request, surface = survey.request, survey.corridor.surface
-    farthest_km = max(mission.farthest_m for mission in survey.missions) / 1000
+    farthest_m = max(mission.farthest_m for mission in survey.missions)
     ground = (
         "Take off from the pad as given: the files hold heights above it, so a lower start brings the whole route down."
         if surface.source
@@ -89,7 +89,7 @@ def _checks(survey: Survey) -> list[str]:
     if len(survey.site.chimneys()):
         checks.append("The routes keep clear of each found source, but its chimney may stand some way from there.")
     checks += [
-        f"The routes go up to {farthest_km:.1f} km from their pads. Check your rules on line of sight and airspace.",
+        f"The routes go up to {farthest_m:,.0f} m from their pads. Check your rules on line of sight and airspace.",
         f"Plan again if the wind is stronger than {request.wind.speed_m_s:g} m/s at 10 m, or has turned by more than "
         "about 20°: the energy and the plumes both depend on it.",
     ]

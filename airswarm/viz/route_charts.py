@@ -33,9 +33,9 @@ def route_map(survey: Survey, mission: Mission) -> Figure:
         _backdrop(axes, survey, x, y, pad)
         window = shapely.box(*(centre + pad - 1.1 * half_m), *(centre + pad + 1.1 * half_m))
         for how, zones in corridor.zones.items():
-            colour, hatch, label = (_ZONE, "///", "No-fly") if how == "round" else (_LIMIT, "", "Height limit")
+            colour, opacity, label = (_ZONE, "55", "No-fly") if how == "round" else (_LIMIT, "1c", "Height limit")
             outlines = shapely.union_all([zone.outline.intersection(window) for zone in zones])
-            _patch(axes, outlines, pad, fc=colour + "1c", ec=colour, hatch=hatch, lw=1, label=label)
+            _patch(axes, outlines, pad, fc=colour + opacity, ec=colour, lw=1, label=label)
         for other in survey.missions:
             if other.sortie == mission.sortie and other is not mission:
                 axes.plot(*(other.xy - pad).T, color=BASELINE, lw=0.8, label="Other aircraft")

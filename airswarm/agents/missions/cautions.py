@@ -10,7 +10,7 @@ from airswarm.agents.missions.settings import CURTAIN, LEGAL_CEILING_M
 from airswarm.agents.missions.survey import Survey
 
 _SMALL_SITE_M = 400.0
-_MOST = 0.9
+_SHUT_SHARE, _CROSSED_SHARE = 0.1, 0.8
 
 
 def cautions(survey: Survey) -> list[str]:
@@ -32,8 +32,8 @@ def cautions(survey: Survey) -> list[str]:
         ),
         "The map holds no sources, so the routes search the area instead of closing in on any.": found.empty,
         f"{beyond} of the map's {len(found)} sources lie outside the ground that can be reached.": beyond,
-        f"{shut:.0%} of the map cannot be flown over: zones, tall buildings, steep ground, the elevation file's "
-        "edge or --range leave no room there.": shut > 1 - _MOST,
+        f"{shut:.0%} of the map cannot be flown over: zones, tall buildings, steep or high ground, the elevation file's "
+        "edge or --range leave no room there.": shut > _SHUT_SHARE,
         f"Only {len(survey.missions)} of the {wanted} sorties were worth flying.": len(survey.missions) < wanted,
         "No zone of the no-fly file lies near these routes. Check that it is the right file.": (
             survey.request.no_fly and not shapely.dwithin(routes, np.array(zones, object), site.map_m + 500).any()
@@ -52,7 +52,7 @@ def cautions(survey: Survey) -> list[str]:
 
 def _of_mission(survey: Survey, mission: Mission) -> Iterator[str]:
     escape = mission.escape
-    if mission.name in survey.curtains and (coverage := survey.coverage(mission)) < _MOST:
+    if mission.name in survey.curtains and (coverage := survey.coverage(mission)) < _CROSSED_SHARE:
         curtain = survey.curtains[mission.name]
         cause = "Zones, buildings, the ceiling or the battery keep it from the rest."
         if curtain.rows_m[0] <= survey.settings.floor_m + 0.1 and curtain.origin[2] < 2 * curtain.rows_m[0]:
@@ -61,7 +61,7 @@ def _of_mission(survey: Survey, mission: Mission) -> Iterator[str]:
             )
         yield f"its curtain crosses about {coverage:.0%} of the plume. {cause}"
     if escape.clear_home < 1:
-        rallied = f" With the .plan's rally points it is {_share(escape.clear_rally)}." * bool(len(escape.rally))
+        rallied = f" With the .plan's rally points, {_share(escape.clear_rally)} would." * bool(len(escape.rally))
         yield (
             f"from {_share(escape.clear_home)} of the route, a straight return to the pad would cross a zone or "
             f"high ground.{rallied} The .kmz carries on along the route if the link is lost."

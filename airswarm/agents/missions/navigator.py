@@ -80,7 +80,7 @@ class Navigator:
             pad_m=pad_m,
             duration_s=duration_s,
             energy_wh=energy_wh,
-            landing_charge=1 - energy_wh / self.settings.capacity_wh,
+            landing_charge=round(1 - energy_wh / self.settings.capacity_wh, 3),
         )
 
     def load(self, mission: Mission) -> float:

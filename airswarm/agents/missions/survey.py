@@ -72,7 +72,7 @@ class Survey:
                 "length_km": round(mission.length_m / 1000, 2),
                 "duration_min": round(mission.duration_s / 60, 1),
                 "energy_wh": round(mission.energy_wh, 1),
-                "landing_charge": round(mission.landing_charge, 3),
+                "landing_charge": mission.landing_charge,
                 "lowest_above_ground_m": self.track(mission)[:, 3].min().round(1),
                 "highest_above_ground_m": self.track(mission)[:, 3].max().round(1),
                 "return_m": mission.escape.height_m,

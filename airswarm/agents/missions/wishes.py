@@ -13,6 +13,7 @@ from airswarm.agents.missions.site import Site
 from airswarm.errors import InputError
 
 _SWAP_MIN = 1.0
+_ON_THE_WAY_M = 3.0
 _CHIMNEY_CELLS = 3  # the corridor's cells make a chimney up to this many wider
 
 
@@ -47,7 +48,22 @@ def _work(bookings: list[Flight]) -> np.ndarray:
             for booking, end_s in zip(bookings, ends_s, strict=True)
         ]
     )
-    return work[np.logical_or.accumulate(np.hypot(*(work[:, :2] - bookings[0].points[0, :2]).T) > 1e-6)]
+    return _straightened(work[np.logical_or.accumulate(np.hypot(*(work[:, :2] - bookings[0].points[0, :2]).T) > 1e-6)])
+
+
+def _straightened(work: np.ndarray) -> np.ndarray:
+    """Without the waypoints that lie on the way at the same speed, as a real aircraft stops at each."""
+    kept = list(range(len(work)))[:1]
+    for row in range(1, len(work) - 1):
+        start, step = work[kept[-1], :3], work[row + 1, :3] - work[kept[-1], :3]
+        passed = work[kept[-1] + 1 : row + 1, :3] - start
+        shares = (passed @ step / max(step @ step, 1e-9)).clip(0, 1)
+        if (
+            np.linalg.norm(passed - np.outer(shares, step), axis=1).max() > _ON_THE_WAY_M
+            or work[row, 3] != work[row + 1, 3]
+        ):
+            kept.append(row)
+    return work[kept + [len(work) - 1] * (len(work) > 1)]
 
 
 def layers(settings: UavSettings, wind: SteadyWind) -> dict[str, SwarmSettings]:
