@@ -32,8 +32,8 @@ def cautions(survey: Survey) -> list[str]:
         ),
         "The map holds no sources, so the routes search the area instead of closing in on any.": found.empty,
         f"{beyond} of the map's {len(found)} sources lie outside the ground that can be reached.": beyond,
-        f"{shut:.0%} of the map cannot be flown over: zones, tall buildings, steep or high ground, the elevation file's "
-        "edge or --range leave no room there.": shut > _SHUT_SHARE,
+        f"{shut:.0%} of the map cannot be flown over: zones, tall buildings, steep or high ground, the elevation "
+        "file's edge or --range leave no room there.": shut > _SHUT_SHARE,
         f"Only {len(survey.missions)} of the {wanted} sorties were worth flying.": len(survey.missions) < wanted,
         "No zone of the no-fly file lies near these routes. Check that it is the right file.": (
             survey.request.no_fly and not shapely.dwithin(routes, np.array(zones, object), site.map_m + 500).any()
