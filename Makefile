@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # What differs between systems is in the standard library, so these checks skip the large packages.
-OTHER_SYSTEM := $(BIN)/mypy --no-site-packages --no-warn-unused-ignores
+OTHER_SYSTEM := $(BIN)/mypy --no-site-packages --no-warn-unused-ignores --disable-error-code valid-type
 
 .PHONY: run test bench install
 

@@ -91,4 +91,5 @@ def stretch_of(box: np.ndarray, scene: dict[str, Any]) -> int:
 def round_ticks(low: float, high: float, count: int) -> list[float]:
     """About `count` round numbers strictly inside, since two axes' labels would collide at a corner."""
     ticks = MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(low, high)
-    return [float(at) + 0 for at in ticks if low + 1e-3 < at < high - 1e-3]
+    inside = [float(at) + 0 for at in ticks if low + 1e-3 < at < high - 1e-3]
+    return inside if len(inside) > 1 or count > 6 else round_ticks(low, high, count + 2)  # one number gives no scale

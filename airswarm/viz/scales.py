@@ -13,8 +13,9 @@ from airswarm.environment.aqi import STANDARDS, aqi_index, category_of
 from airswarm.environment.species import Species
 from airswarm.viz.choices import Palette
 
+Colours = tuple[tuple[int, int, int], ...]
 UNKNOWN_RGB = (176, 182, 190)
-# Cynthia Brewer's RdBu and BuPu, both safe for colour-blind readers.
+# Cynthia Brewer's RdBu, BuPu and YlOrRd, all safe for colour-blind readers.
 _DIVERGING = (
     (33, 102, 172),
     (103, 169, 207),
@@ -25,6 +26,8 @@ _DIVERGING = (
     (178, 24, 43),
 )
 _SEQUENTIAL = (224, 236, 244), (191, 211, 230), (158, 188, 218), (140, 150, 198), (136, 86, 167), (110, 1, 107)
+_WARM = (255, 255, 204), (254, 217, 118), (254, 178, 76), (253, 141, 60), (240, 59, 32), (189, 0, 38)
+"""For a species with no AQI, whose plumes are drawn in these bands: pale blue would vanish over a grey city."""
 _LEAN = 0.5  # short of the whole way, so that the edge of each category still shows
 _BEYOND_UG_M3 = 1e6
 _LEAST_SPAN = 0.02  # of the level: bands any narrower would paint noise
@@ -75,32 +78,32 @@ def concentration_scale(species: Species, standard: str, palette: Palette, low: 
     if species.long_lived and high - low > 10 * species.noise:
         return _enhancement_scale(unit, low, high)
     if not len(edges):
-        return amount_scale(unit, low, high)
+        return amount_scale(unit, low, high, _WARM)
     first, last = np.searchsorted(edges, [low, high], side="right")
     if first == last:
         return amount_scale(f"{unit}, all {rules.categories[first].name} by the {rules.title}", low, high)
     return _categories(f"{unit}, in bands of the {rules.title}", edges, _ranges(edges), standard, palette)
 
 
-def amount_scale(title: str, low: float, high: float) -> Scale:
+def amount_scale(title: str, low: float, high: float, colours: Colours = _SEQUENTIAL) -> Scale:
     """Equal bands, or widening ones where the values span more than a factor of ten."""
     if high >= 10 * low:
-        return _sequential(title, _round_steps(high, len(_SEQUENTIAL) - 1))
+        return _sequential(title, _round_steps(high, len(_SEQUENTIAL) - 1), colours)
     locator = MaxNLocator(len(_SEQUENTIAL), steps=[1, 2, 2.5, 5, 10])
     ticks = np.asarray(locator.tick_values(low, max(high, low + _LEAST_SPAN * abs(low))))
-    return _sequential(title, ticks[1 : min(len(ticks) - 1, len(_SEQUENTIAL))])
+    return _sequential(title, ticks[1 : min(len(ticks) - 1, len(_SEQUENTIAL))], colours)
 
 
 def _enhancement_scale(title: str, background: float, high: float) -> Scale:
     """Bands that widen from the background up, as equal ones would hide all of a plume but its core."""
     steps = _round_steps(high - background, len(_SEQUENTIAL) - 1)
-    return _sequential(title, np.ceil(background / steps[0]) * steps[0] + steps)
+    return _sequential(title, np.ceil(background / steps[0]) * steps[0] + steps, _WARM)
 
 
-def _sequential(title: str, edges: np.ndarray) -> Scale:
+def _sequential(title: str, edges: np.ndarray, colours: Colours) -> Scale:
     shades = np.linspace(0, len(_SEQUENTIAL) - 1, len(edges) + 1).round().astype(int)
     ranges = [f"under {_short(edges[0])}", *_ranges(edges)[1:]]
-    return Scale(title, edges, np.array(_SEQUENTIAL, np.float32)[shades], ranges, [])
+    return Scale(title, edges, np.array(colours, np.float32)[shades], ranges, [])
 
 
 def error_scale(title: str, largest: float) -> Scale:
