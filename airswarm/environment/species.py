@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
+from pydantic import AfterValidator
+
 from airswarm.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -176,13 +178,6 @@ def checked_name(word: str) -> str:
     return name
 
 
-class _NameCheck:
-    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        from pydantic import AfterValidator  # `airswarm aqi` starts without pydantic
-
-        return AfterValidator(checked_name).__get_pydantic_core_schema__(source, handler)
-
-
 def named_once(given: Any) -> Any:
     """Checks a setting with species for keys, of which two spellings of one would leave only the last."""
     names: dict[str, str] = {}
@@ -192,7 +187,7 @@ def named_once(given: Any) -> Any:
     return given
 
 
-SpeciesName = Annotated[str, _NameCheck()]
+SpeciesName = Annotated[str, AfterValidator(checked_name)]
 """The type of a setting that names a species. Whoever holds the `SpeciesSet` checks that it exists."""
 
 
