@@ -123,7 +123,7 @@ class Scenario(WorldSettings):
     def mapped_species(self) -> tuple[str, ...]:
         """The first leads the map, the planners and the scores: what the sources are known by, if that is mapped."""
         names = self.air_species.only(self.map.pollutants or self.air_species).names
-        return tuple(sorted(names, key=lambda name: name != self.lead_species))
+        return tuple(sorted(names, key=lambda name: name != self.lead_among(names)))
 
     def every_s(self, instrument: SensorSettings) -> float:
         """An instrument's interval in whole ticks."""

@@ -26,7 +26,9 @@ class Shape:
 
     @property
     def fields(self) -> dict[str, FieldInfo]:
-        models = [option for option in self.options if isinstance(option, type) and issubclass(option, BaseModel)]
+        models: list[type[BaseModel]] = [
+            option for option in self.options if isinstance(option, type) and issubclass(option, BaseModel)
+        ]
         return {name: field for model in models for name, field in model.model_fields.items()}
 
     @property

@@ -53,7 +53,7 @@ def _unopened(name: str, task: TaskScores, rounds: pd.DataFrame, min_cohort: flo
     arrived, cohort = int(lost["updates"].quantile(0.25, interpolation="lower")), int(lost["invited"].max())
     head = f"{len(lost)} of {task.rounds} rounds of '{name}' were not opened: "
     if arrived < 2:
-        return f"{head}too few devices sent an update in time. Check their radio, batteries and deadline_s."
+        return f"{head}too few devices sent an update in time. Check their radios, batteries, computers and deadline."
     return (
         f"{head}as few as {arrived} of {cohort} devices reported, and privacy.min_cohort ({min_cohort:g}) asks for "
         f"{task.minimum}. Set privacy.min_cohort={math.floor(95 * arrived / cohort) / 100 or 0.001:g}, "

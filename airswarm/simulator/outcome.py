@@ -141,12 +141,13 @@ def _timeline(energy_wh: dict[float, float], covered: list[Covered], maps: list[
 
 def scene_of(world: World, species: str, fleet: Fleet, router: Router) -> dict[str, Any]:
     """What the viewer draws besides the air and the agents. Its sources are those of `species`."""
+    sources = world.sources_of(species)[["name", "x_m", "y_m", "height_m", "rate_g_s"]]
     return {
         "buildings": world.city.buildings.round(1).tolist(),
         "roads": world.city.nodes[world.city.roads].reshape(-1, 4).round(1).tolist(),
         "docks": fleet.docks.tolist() if fleet.uavs else [],
         "no_fly": [ring.tolist() for ring in fleet.no_fly],
-        "sources": world.sources_of(species)[["name", "x_m", "y_m", "height_m", "rate_g_s"]].to_dict("records"),
+        "sources": sources.replace({np.nan: None}).to_dict("records"),
         "masts": router.masts.tolist() if router.carrier is None else [],
         "server": router.masts[0].tolist() if router.carrier is None else None,
     }

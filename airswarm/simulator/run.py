@@ -1,6 +1,5 @@
 """From a scenario to its results."""
 
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from airswarm.environment.truth.world import World, build_world
@@ -30,7 +29,3 @@ def simulate(
 ) -> RunResults:
     """Play the scenario, map what was delivered and score it."""
     return started(scenario, actors, address, world).finish(progress)
-
-
-def delivered_readings(simulation: Simulation) -> pd.DataFrame:
-    return simulation.readings()

@@ -65,6 +65,7 @@ class ForecastTask(FederatedTask):
                 f"{len(panel.devices)}. Lower it, or raise stations.count."
             )
         self._blank, self._network, records, plan = federated_setup(panel, self._training, agencies, context.settings)
+        plan = plan.model_copy(update={"deadline_s": context.end_s / plan.rounds})  # no later round needs the time
         agency = records["device"]
         hosts = self._ids[list(self._blank.design.devices)].groupby(agency).min()
         context.keep(records | {"device": hosts[agency].to_numpy()})
