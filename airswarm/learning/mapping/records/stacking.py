@@ -5,7 +5,6 @@ import numpy as np
 from airswarm.learning.mapping.estimate import Z_90
 from airswarm.learning.mapping.records import boosting
 from airswarm.learning.mapping.records.spacetime import Kriged, SpaceTime, Targets
-from airswarm.learning.mapping.weighting import inverse_square
 
 _GAP_CASES, _NEW_CASES = 16_000, 6000
 _FEWEST_CASES, _FEWEST_TO_BOOST, _FEWEST_SITES = 30, 1000, 4
@@ -71,7 +70,9 @@ class Stack:
         panel, near = self._model.panel, kriged.near
         distance_m2 = ((panel.places[panel.site[near]] - targets.where[:, None, :3]) ** 2).sum(axis=2)
         present = (near >= 0) & (panel.period[near] == targets.period[:, None])
-        idw = inverse_square(distance_m2, panel.value[near] + self._model.shift, present + 1e-30)
+        idw = (
+            np.average(panel.value[near], axis=1, weights=(present + 1e-30) / (distance_m2 + 1e-6)) + self._model.shift
+        )
         return (idw - np.exp(kriged.log)) * present.any(axis=1)
 
 
