@@ -70,6 +70,8 @@ def check_folder(out: Path, overwrite: bool, kind: str, inputs: Iterable[object]
     """Refuse `out` for all that can be known before the work is done."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
+    if out.exists() and any(name.startswith(f"{out.name}/") for name in Manifest.read(out.parent).names):
+        raise InputError(f"{out} is part of the results in {out.parent}. Choose another folder.")
     _replaceable(out, kind, _existing(inputs), _ALWAYS_WRITTEN.get(kind, ()))
     if _taken(out) and not overwrite:
         raise InputError(f"{out} is not empty. Choose another --out, or pass --overwrite to replace its results.")

@@ -10,6 +10,7 @@ import xarray as xr
 
 from airswarm.environment.motion import MOVING_M, extent_m
 from airswarm.results.run import Results
+from airswarm.results.summaries.run import RunSummary
 
 XYZ = ["x_m", "y_m", "height_m"]
 _AIRBORNE_M, _CLIMB_M, _LEAST_MOVE_M = 15, 3, 10
@@ -26,6 +27,8 @@ class Devices:
     """The span that the map is a mean over."""
     tracked: tuple[str, ...] = ("uav",)
     """The kinds whose tracks are drawn. A run's crowd of phones would bury the map."""
+    as_phones: tuple[str, ...] = ()
+    """The kinds that are drawn as phones, such as a user's own `bus`."""
 
     def at(self, t_s: float) -> pd.DataFrame:
         """Each device's latest row. Stations are there throughout."""
@@ -62,24 +65,31 @@ class Devices:
 def legs_of(rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """Each device's rows, which are in order of `t_s`, cut wherever its log has a gap."""
     for _, own in rows.groupby("device", sort=False, observed=True):
-        steps_s = np.diff(own["t_s"])
-        gaps = np.flatnonzero(steps_s > max(60, 5 * np.median(steps_s) if len(steps_s) else 0)) + 1
-        yield from (own.iloc[first:end] for first, end in pairwise([0, *gaps, len(own)]))
+        ends = [0, *gaps_in(own["t_s"].to_numpy()), len(own)]
+        yield from (own.iloc[first:end] for first, end in pairwise(ends))
+
+
+def gaps_in(t_s: np.ndarray) -> np.ndarray:
+    """The rows that follow a gap: over a minute, and five times the usual step."""
+    steps_s = np.diff(t_s)
+    return np.flatnonzero(steps_s > max(60, 5 * np.median(steps_s) if len(steps_s) else 0)) + 1
 
 
 def devices_of(results: Results) -> Devices:
     """A run's tracks, or failing those the places of the readings."""
     window = [pd.Timestamp(results.field.attrs[f"time_coverage_{end}"]) for end in ("start", "end")]
     table = results.tracks if len(results.tracks) else _from_readings(results.readings)
-    start = pd.Timestamp(results.summary.get("start") or window[0])
+    start = pd.Timestamp(results.summary.start or window[0]) if isinstance(results.summary, RunSummary) else window[0]
     if "t_s" not in table and len(table):
         table = table.assign(t_s=(table["time"] - start).dt.total_seconds())
     table = table.reindex(columns=["t_s", "device", "kind", "swarm", *XYZ, "charge", "state", "link"])
     table = table.dropna(subset=XYZ[:2]).sort_values("t_s", kind="stable")
-    table["kind"] = table["kind"].astype(object).where(table["kind"].isin(["uav", "station"]), "phone")  # or a bus
+    others = ~table["kind"].isin(["uav", "station"])
+    as_phones = tuple(map(str, table["kind"][others].dropna().unique()))
+    table["kind"] = table["kind"].astype(object).mask(others, "phone")
     table = table.assign(swarm=table["swarm"].astype(object).fillna(""), height_m=table["height_m"].fillna(0))
     from_s, to_s = ((end - start).total_seconds() for end in window)
-    return Devices(table, start, to_s, (from_s, to_s), ("uav",) if len(results.tracks) else ("uav", "phone"))
+    return Devices(table, start, to_s, (from_s, to_s), ("uav",) if len(results.tracks) else ("uav", "phone"), as_phones)
 
 
 def _from_readings(readings: pd.DataFrame) -> pd.DataFrame:

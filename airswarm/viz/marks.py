@@ -55,7 +55,8 @@ def marks_in(results: Results, devices: Devices) -> list[Mark]:
         "no_fly": scene.get("no_fly"),
     }
     present = {*devices.table["kind"].unique(), *(name for name, there in others.items() if there)}
-    return [*dict.fromkeys(swarm_marks(devices).values()), *(MARKS[name] for name in MARKS if name in present)]
+    marks = MARKS | {"phone": MARKS["phone"]._replace(label=" or ".join(devices.as_phones) or "phone")}
+    return [*dict.fromkeys(swarm_marks(devices).values()), *(marks[name] for name in marks if name in present)]
 
 
 def unknown_marks(known: np.ndarray) -> list[Mark]:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from airswarm.viz.charts import ACCENT, BASELINE, FAINT, INK, SERIES, chart, log_scale
-from airswarm.viz.devices import legs_of
+from airswarm.viz.devices import gaps_in, legs_of
 from airswarm.viz.marks import MARKS
 
 MOST_NAMED = len(SERIES)
@@ -29,11 +29,14 @@ def time_series(rows: pd.DataFrame, title: str) -> Figure:
     kept = rows.index.isin(np.union1d(extremes.idxmin(), extremes.idxmax()))
     with chart(size=(6.8, 3.3)) as (figure, axes):
         handles = {}
-        for leg in legs_of(rows.assign(kept=kept)):
-            name, leg = leg["device"].iloc[0], leg[leg["kept"]]
+        for name, own in rows.assign(kept=kept).groupby("device", observed=True):
+            legs = np.searchsorted(gaps_in(own["t_s"].to_numpy()), np.flatnonzero(own["kept"]), side="right")
+            own, breaks = own[own["kept"]], np.flatnonzero(np.diff(legs)) + 1
+            times, values = own["time"].dt.tz_localize(None).to_numpy(), own["value"].to_numpy(float)
             style = {"color": SERIES[named.index(name)], "zorder": 3} if name in named else {"color": BASELINE}
-            style |= {"marker": "." * (len(leg) < 30), "linewidth": 1, "rasterized": len(names) > MOST_NAMED}
-            (handles[name],) = axes.plot(leg["time"].dt.tz_localize(None), leg["value"], **style)
+            style |= {"marker": "." * (len(own) < 30), "linewidth": 1, "rasterized": len(names) > MOST_NAMED}
+            broken = np.insert(times, breaks, times[breaks]), np.insert(values, breaks, np.nan)
+            (handles[name],) = axes.plot(*broken, **style)
         zone = f"{rows['time'].iloc[0]:%Z}"
         axes.set(ylabel=title, xlabel=f"Time, {zone}" if zone else "")
         labels = [f" {name!s:.24}" for name in named]  # a label that starts with _ would be left out

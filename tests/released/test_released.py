@@ -21,6 +21,8 @@ STORED = Path(__file__).with_name("0.1.0")
 @pytest.fixture
 def stored(tmp_path, monkeypatch):
     shutil.copytree(STORED, tmp_path / "stored")
+    for path in (tmp_path / "stored").rglob("*"):
+        os.utime(path, (1e9, 1e9))  # a checkout does not keep the files' times
     monkeypatch.chdir(tmp_path / "stored")
     return tmp_path / "stored"
 
@@ -60,13 +62,32 @@ def test_a_result_folder_keeps_every_value_and_can_be_shown_exported_and_planned
 
 
 def test_a_run_is_replaced_when_asked_and_the_users_files_stay(stored):
-    for path in (stored / "run").iterdir():
-        os.utime(path, (1e9, 1e9))  # a checkout does not keep the files' times
     (stored / "run/notes.txt").write_text("mine")
     with pytest.raises(airswarm.InputError, match="being read"):
         airswarm.run("run/scenario.yaml", actors=0, out="run", overwrite=True)
     airswarm.run("tiny.yaml", {"scoring.checkpoints": 0}, actors=0, render=False, out="run", overwrite=True)
     assert (stored / "run/notes.txt").exists() and not (stored / "run/frames.nc").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (lambda **to: airswarm.map("map/readings.parquet", **to), "being read"),
+        (lambda **to: airswarm.plan("map", (30.27, 120.15), (3, 90), terrain="flat", **to), "`airswarm map`"),
+        (lambda **to: airswarm.run("tiny.yaml", **to), "`airswarm map`"),
+        (lambda **to: airswarm.forecast("stations.csv", **to), "`airswarm map`"),
+        (lambda **to: airswarm.vision_train("labels.csv", **to), "`airswarm map`"),
+        (lambda **to: airswarm.sweep("tiny.yaml", **to), "`airswarm map`"),
+        (lambda out, **to: airswarm.view("map", vtk=out, **to), "`airswarm map`"),
+        (lambda out, **to: airswarm.read("stations.csv", f"{out}/readings.parquet", **to), "part of the results"),
+    ],
+    ids=["map", "plan", "run", "forecast", "vision", "sweep", "view", "read"],
+)
+def test_no_command_overwrites_a_map_that_it_reads_or_did_not_make(stored, command, cause):
+    before = {path: path.read_bytes() for path in (stored / "map").iterdir()}
+    with pytest.raises(airswarm.InputError, match=cause):
+        command(out="map", overwrite=True)
+    assert {path: path.read_bytes() for path in (stored / "map").iterdir()} == before
 
 
 def test_the_same_command_opens_a_finished_sweep_and_runs_nothing(stored):

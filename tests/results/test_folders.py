@@ -115,6 +115,12 @@ def test_one_kind_of_result_never_replaces_another(tmp_path):
     assert names(tmp_path) == ["field.nc"]
 
 
+def test_a_subfolder_of_results_is_not_taken_for_other_results(tmp_path):
+    write(tmp_path, ["gis/a.tif"])
+    with pytest.raises(InputError, match="part of the results"):
+        write(tmp_path / "gis", ["a.tif"], overwrite=True, kind="gis")
+
+
 def test_a_single_file_replaces_neither_an_input_nor_part_of_a_result(tmp_path):
     write(tmp_path, ["readings.parquet"])
     (tmp_path / "log.csv").write_text("mine")

@@ -29,9 +29,10 @@ def test_a_profile_shows_a_slow_sensor_as_a_gap_between_ascent_and_descent():
 def test_a_long_time_series_keeps_a_one_second_peak_and_breaks_at_gaps():
     t_s = np.r_[0:20_000, 30_000:50_000].astype(float)
     figure = charts.time_series(log(t_s, value=np.where(t_s == 12_345, 900, 10 + np.sin(t_s))), "")
-    first, second = figure.axes[0].lines
-    assert (first.get_ydata().max(), second.get_ydata().max() < 12) == (900, True)
-    assert len(first.get_xdata()) < 1000
+    drawn = figure.axes[0].lines[0].get_ydata()
+    (gap,) = np.flatnonzero(np.isnan(drawn))
+    assert (drawn[:gap].max(), drawn[gap + 1 :].max() < 12) == (900, True)
+    assert len(drawn) < 2000
     assert [text.get_text() for text in figure.legends[0].get_texts()] == [" _a"]
 
 
