@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import shapely
 
-from airswarm.agents.missions.mission import Mission
+from airswarm.agents.missions.mission import Mission, along
 from airswarm.agents.missions.settings import CURTAIN, LEGAL_CEILING_M
 from airswarm.agents.missions.survey import Survey
 
@@ -54,8 +54,9 @@ def _of_mission(survey: Survey, mission: Mission) -> Iterator[str]:
     escape = mission.escape
     if mission.name in survey.curtains and (coverage := survey.coverage(mission)) < _CROSSED_SHARE:
         curtain = survey.curtains[mission.name]
-        cause = "Zones, buildings, the ceiling or the battery keep it from the rest."
-        if curtain.rows_m[0] <= survey.settings.floor_m + 0.1 and curtain.origin[2] < 2 * curtain.rows_m[0]:
+        cause = "Zones, buildings, the ceiling, the range or the battery keep it from the rest."
+        uncut = curtain.coverage(along(curtain.waypoints(1, mission.xy[0])[:, :3], curtain.spacing_m / 2)[0])
+        if uncut < _CROSSED_SHARE and curtain.rows_m[0] <= survey.settings.floor_m + 0.1:
             cause = (
                 f"Some passes under its lowest row, at {curtain.rows_m[0]:g} m: lower --floor if the ground is clear."
             )

@@ -181,6 +181,8 @@ def _why_shut(
         elif lowest and lowest > DRIFT_M + 1:
             cure = f"It starts {lowest:.0f} m up: lower --floor to {lowest - DRIFT_M - 1:.0f}, or choose another home."
         return f"--home is inside a no-fly zone, or within {1.5 * settings.clearance_m:g} m of one. {cure}"
+    if shapely.minimum_bounding_radius(homes) > settings.range_m / 2 - _LEEWAY_M:
+        return f"--range {settings.range_m:g} does not span the pads of {settings.count} aircraft. Raise it."
     if room_m >= 0 and settings.count > 1:
         fit = max(1, min(int(room_m // settings.separation_m) + 1, settings.count - 1))
         return (

@@ -5,7 +5,7 @@ import shapely
 
 from airswarm.agents.missions.corridor import Corridor
 from airswarm.agents.missions.mission import Escape, Mission, along
-from airswarm.agents.missions.settings import HIGHEST_M
+from airswarm.agents.missions.settings import FLOOR_M, HIGHEST_M
 from airswarm.environment.projection import Projection
 
 MAX_RALLY_POINTS = 6  # the smallest ArduPilot boards store no more
@@ -40,6 +40,7 @@ class Escapes:
         flown_m = np.maximum(starts[:, 2], pad_m + heights_m[:, None])
         harm = (_COLLISION_WEIGHT * (flown_m < need_m - _SLACK_M) + (flown_m > cap_m + 1)).sum(1).astype(float)
         harm += 0.5 * (np.abs(pad_m + heights_m[:, None] - taken_m) < self._corridor.gap_m).any(1)
+        harm += 0.25 * (heights_m < min(FLOOR_M, ceiling_m))  # a low floor vouches only for the route's own ground
         height_m = rally_height_m = float(heights_m[harm.argmin()])
         clear_home = float(self._clear(starts, mission.xy[0], pad_m + height_m).mean())
         xy, clear_rally = self._rally(starts, pad_m + height_m)

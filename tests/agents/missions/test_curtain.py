@@ -57,3 +57,11 @@ def test_a_map_with_no_placed_source_gets_a_search_but_no_curtain(map_at, source
     assert len(airswarm.plan(mapped, (47.4, 8.6), "3@250", terrain="flat").sorties) == 1
     with pytest.raises(airswarm.InputError, match="found the place of none"):
         airswarm.plan(mapped, (47.4, 8.6), "3@250", terrain="flat", planner="curtain")
+
+
+def test_a_curtain_out_of_range_blames_the_range_and_a_low_floor_keeps_a_high_return(map_at):
+    mapped = map_at(47.4, 8.6, 2000, **STACK)
+    plan = airswarm.plan(mapped, (47.4, 8.6), "3@135", terrain="flat", planner="curtain", range_m=100, floor_m=5)
+    assert "the range" in plan.warnings[-1]
+    low = airswarm.plan(map_at(47.4, 8.6, 100), (47.4, 8.6), "3@135", terrain="flat", planner="lawnmower", floor_m=3)
+    assert low.sorties["return_m"].tolist() == [30]

@@ -240,6 +240,7 @@ def test_routes_cross_each_plume_where_the_days_wind_puts_it(mapped, from_deg, d
         ({"home": (51.5, -0.103)}, "inside a no-fly zone"),
         ({"terrain": None}, "Give --terrain an elevation file .* or --terrain flat"),
         ({"terrain": "hills.tif"}, "there is no elevation file"),
+        ({"uavs": 2, "range_m": 10}, "--range 10 does not span the pads"),
         ({"dwell_s": -1}, "--dwell is -1"),
         ({"dji": "m35"}, "Did you mean 'm350'"),
         ({"downwind_m": 50}, "Add --planner curtain"),
@@ -262,7 +263,20 @@ def test_the_command_plans_for_your_own_aircraft_and_keeps_its_name_as_text(mapp
         "title: <b>Hexa</b> Genève\nmass_kg: 2.4\nbattery_wh: 110\nhover_min: 20\nrotor_radius_m: 0.13\nrotors: 6\n",
         encoding="cp1252",
     )
-    options = ["--home", "51.5, -0.1", "--wind", "2@45", "--aircraft", "hexa.yaml", "--ceiling", 150, "--uavs", 3]
+    options = [
+        "--home",
+        "51.5, -0.1",
+        "--wind",
+        "2@45",
+        "--aircraft",
+        "hexa.yaml",
+        "--ceiling",
+        150,
+        "--uavs",
+        3,
+        "--planner",
+        "profile",
+    ]
     done = cli("plan", "map", *options, "--terrain", "flat", "--firmware", "ArduPilot", "--out", "plan")
     assert done.returncode == 0, done.stderr
     assert "above 120 m" in done.stdout
@@ -271,6 +285,6 @@ def test_the_command_plans_for_your_own_aircraft_and_keeps_its_name_as_text(mapp
     links = re.findall(r'href="(uav[^"]+)"', briefing)
     assert sorted(links) == sorted(path.name for path in (tmp_path / "plan").glob("uav*"))
     assert json.loads((tmp_path / "plan" / "uav3-sortie1.plan").read_text())["mission"]["firmwareType"] == 3
-    refused = cli("plan", "map", *options, "--terrain", "flat", "--out", "map", "--overwrite")
-    assert refused.returncode != 0
+    with pytest.raises(airswarm.InputError):
+        plan_flat(tmp_path / "map", HOME, "2@45", out=tmp_path / "map", overwrite=True)
     assert (tmp_path / "map" / "field.nc").exists()

@@ -162,3 +162,13 @@ def test_lines_between_waypoints_never_leave_the_corridor(seed):
     between_m = np.interp(flown_m, flown_m[rows], altitude_m)
     assert {0, 120, 299} <= set(rows)
     assert ((floor_m - 1e-3 <= between_m) & (between_m <= ceiling_m + 1e-3)).all()
+
+
+def test_a_sortie_from_a_mountain_pays_for_the_thin_air(map_at):
+    options = {"terrain": "flat", "planner": "lawnmower"}
+    low, high = (
+        airswarm.plan(map_at(HERE.lat, HERE.lon, 2000), (HERE.lat, HERE.lon), "0@0", ground_m=m, **options).sorties
+        for m in (0, 3000)
+    )
+    power_w = [(sorties["energy_wh"] / sorties["duration_min"]).item() for sorties in (low, high)]
+    assert power_w[1] / power_w[0] == pytest.approx((1.225 / 0.909) ** 0.5, abs=0.02)  # the standard atmosphere
