@@ -16,13 +16,13 @@ from PIL import Image
 from airswarm.errors import InputError
 from airswarm.results.display import Displayed
 from airswarm.results.fields import load_field, save_field
+from airswarm.results.sampling import even_sample
 from airswarm.results.summaries.map import MapSummary
 from airswarm.results.summaries.run import RunSummary
 
 FORMAT = 1
 MOST_DRAWN = 1_000_000
 """Readings that a page, a picture or a GIS layer is made from."""
-_GOLDEN = (5**0.5 - 1) / 2
 _TABLES = ("readings", "tracks", "rounds", "timeline", "sources")
 
 
@@ -58,7 +58,9 @@ class Results(Displayed):
         count = len(self.readings)
         if count <= MOST_DRAWN:
             return self
-        return dataclasses.replace(self, readings=self.readings[_sampled(0, count, count)].reset_index(drop=True))
+        return dataclasses.replace(
+            self, readings=self.readings[even_sample(count, MOST_DRAWN / count)].reset_index(drop=True)
+        )
 
     def save(self, folder: Path) -> None:
         summary = {"format": FORMAT, **self.summary}
@@ -115,11 +117,6 @@ def _read_table(path: Path, thinned: bool) -> pd.DataFrame:
     first, kept = 0, []
     with pq.ParquetFile(path) as file:
         for batch in file.iter_batches():
-            kept.append(batch.filter(_sampled(first, len(batch), count)))
+            kept.append(batch.filter(even_sample(len(batch), MOST_DRAWN / count, first)))
             first += len(batch)
     return pa.Table.from_batches(kept).to_pandas()
-
-
-def _sampled(first: int, rows: int, count: int) -> np.ndarray:
-    """Which `rows` from `first` on to keep of `count`. Unlike a stride, the golden ratio favours no device or hour."""
-    return np.arange(first, first + rows) * _GOLDEN % 1 < 0.999 * MOST_DRAWN / count

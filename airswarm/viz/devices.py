@@ -65,6 +65,8 @@ class Devices:
 def legs_of(rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """Each device's rows, which are in order of `t_s`, cut wherever its log has a gap."""
     for _, own in rows.groupby("device", sort=False, observed=True):
+        if own["t_s"].nunique() < len(own) / 2 and own.groupby("t_s")["x_m"].std().median() > MOVING_M:
+            continue  # in many places at once: several vehicles under one name
         ends = [0, *gaps_in(own["t_s"].to_numpy()), len(own)]
         yield from (own.iloc[first:end] for first, end in pairwise(ends))
 

@@ -7,13 +7,14 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
+from airswarm.results.sampling import with_peaks
 from airswarm.viz.charts import ACCENT, BASELINE, FAINT, INK, SERIES, chart, log_scale
 from airswarm.viz.devices import gaps_in, legs_of
 from airswarm.viz.marks import MARKS
 
 MOST_NAMED = len(SERIES)
 _MOST_LINES, _TIME_BINS, _MOST_DOTS = 60, 600, 8000
-_SECTORS, _SPEED_BINS, _HEIGHT_BINS = 24, 6, 24
+_SECTORS, _SPEED_BINS, _HEIGHT_BINS = 16, 6, 24  # many stations report the 16 points of the compass
 _CLIMB_M_S, _CLIMB_SPAN_S = 0.3, 10
 """Slower than this, over that span, is level flight with a noisy altimeter."""
 _LEVELS = LinearSegmentedColormap.from_list("levels", ["#bfd3e6", "#8c96c6", "#88419d", "#3b0040"])
@@ -55,7 +56,7 @@ def vertical_profile(rows: pd.DataFrame, title: str) -> Figure | None:
     with chart(size=(5, 4)) as (figure, axes):
         for (label, chosen), colour, marker in zip(phases.items(), (BASELINE, *SERIES), "o^v", strict=False):
             if chosen.any():
-                dots = _thinned(rows[chosen])
+                dots = with_peaks(rows[chosen], "value", _MOST_DOTS)
                 axes.plot(dots["value"], dots["height_m"], ".", color=colour, markersize=3, alpha=0.3, rasterized=True)
                 medians = rows[chosen].groupby(bins[chosen])[["value", "height_m"]].median()
                 line = {"linestyle": "", "markeredgecolor": INK} if label == "level" else {"linewidth": 1.5}
@@ -75,7 +76,7 @@ def vertical_profile(rows: pd.DataFrame, title: str) -> Figure | None:
 def track(rows: pd.DataFrame, sources: pd.DataFrame, title: str) -> Figure | None:
     """From above, with the highest readings on top. `rows` has `moving`; a fixed device shows its mean."""
     fixed = rows[~rows["moving"]].groupby("device", observed=True)[["x_m", "y_m", "value"]].mean()
-    dots = _thinned(rows[rows["moving"]]).sort_values("value")
+    dots = with_peaks(rows[rows["moving"]], "value", _MOST_DOTS).sort_values("value")
     if len(dots) + len(fixed) < 2:
         return None
     shading = {"cmap": _LEVELS, "norm": _norm(pd.concat([dots["value"], fixed["value"]]))}
@@ -155,15 +156,9 @@ def _climb_m_s(leg: pd.DataFrame) -> pd.Series:
     return pd.Series((after - before) / _CLIMB_SPAN_S, leg.index)
 
 
-def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
-    """Evenly, but for the highest, which all stay."""
-    stride = 1 + len(rows) // _MOST_DOTS
-    return rows if stride == 1 else pd.concat([rows.iloc[::stride], rows.nlargest(_MOST_DOTS // 20, "value")])
-
-
 def _norm(values: pd.Series) -> Normalize:
     low, high = values.quantile(0.02), values.max()
-    return LogNorm(low, high, clip=True) if low > 0 and high > 20 * low else Normalize(low, high)
+    return LogNorm(low, high, clip=True) if low > 0 and high > 10 * values.median() else Normalize(low, high)
 
 
 def _colour_bar(figure: Figure, axes: Axes, drawn: object, title: str) -> None:

@@ -109,12 +109,12 @@ def test_google_earth_gets_heights_outlines_and_a_see_through_map(written):
     assert (rgba[0, 0, 3], rgba[0, -1, 3] > 0) == (0, True)
 
 
-def test_a_long_log_is_averaged_and_keeps_its_peak(tmp_path, monkeypatch):
+def test_a_long_log_is_sampled_and_keeps_its_peak(tmp_path, monkeypatch):
     monkeypatch.setattr(gis, "MOST_GEOJSON_POINTS", 5)
     gis.write_gis(made(*PLACES[0]), tmp_path)
     readings = layer(tmp_path / "readings.geojson")
-    assert readings["readings"].tolist() == [3, 3, 3, 3, 2]
-    assert (readings["ch4"][0], readings["ch4_max"].max()) == (1310, 2260)
+    assert len(readings) <= 6
+    assert readings.iloc[-1][["ch4", "x_m"]].tolist() == [2260, 300]
 
 
 def test_a_map_in_local_metres_has_no_layers(tmp_path):

@@ -43,7 +43,7 @@ def test_a_polar_plot_points_where_the_wind_came_from_by_another_devices_vane():
     sensor = log(np.r_[t_s + 20, 1e6], value=np.r_[np.where(np.abs(direction - 90) < 8, 80, 10), 999])
     means, speeds = charts.polar_means(with_wind(pd.concat([mast, sensor])).dropna(subset="value"))
     ring, sector = np.unravel_index(np.nanargmax(means), means.shape)
-    assert (15 * sector, np.nanmax(means)) == (90, 80)
+    assert (22.5 * sector, np.nanmax(means)) == (90, (3 * 80 + 2 * 10) / 5)
     assert speeds[ring] < 3.5 <= speeds[ring + 1]
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 from airswarm.environment.projection import Projection
 from airswarm.environment.species import species_in
 from airswarm.results.run import Results
+from airswarm.results.sampling import with_peaks
 from airswarm.results.source_wording import source_file
 from airswarm.results.tables import iso_times
 from airswarm.viz.devices import XYZ, Devices, legs_of
@@ -16,17 +17,12 @@ PATH, OUTLINE = "_path", "_outline"
 _MOST_TRACK_POINTS = 200_000
 
 
-def reading_features(results: Results, projection: Projection, most: int) -> pd.DataFrame:
-    """A point for each reading; past `most`, for each run of a device's readings: their count, mean and highest."""
-    names = list(species_in(results.field).keys() & set(results.readings))
-    if not names:
+def reading_features(results: Results, projection: Projection, lead: str, most: int) -> pd.DataFrame:
+    """A point for each reading or, past `most`, for a sample that holds the highest of the species `lead`."""
+    if lead not in results.readings:
         return pd.DataFrame()
-    rows = results.readings.dropna(subset=XYZ[:2]).dropna(subset=names, how="all")
-    if len(rows) > most:
-        runs = rows.groupby("device", observed=True).cumcount() // -(-len(rows) // most)
-        groups = rows.groupby([rows["device"], runs.rename("run")], observed=True, sort=False)
-        means = groups[["time", *XYZ, *sorted(names)]].mean().join(groups[sorted(names)].max().add_suffix("_max"))
-        rows = means.assign(time=means["time"].dt.round("s"), readings=groups.size()).reset_index().drop(columns="run")
+    names = list(species_in(results.field).keys() & set(results.readings))
+    rows = with_peaks(results.readings.dropna(subset=XYZ[:2]).dropna(subset=names, how="all"), lead, most)
     return _points(rows.assign(time=iso_times(rows["time"])).dropna(axis="columns", how="all"), projection)
 
 

@@ -36,11 +36,11 @@ def write_gis(results: Results, folder: Path) -> None:
     write_geotiffs(field, folder)
     _write_overlays(field, make_layer(field, Choices(pollutant=lead.name)), folder / "map.kmz")
 
-    if len(readings := reading_features(results, projection, MOST_GEOJSON_POINTS)):
+    if len(readings := reading_features(results, projection, lead.name, MOST_GEOJSON_POINTS)):
         write_geojson(readings, folder / "readings.geojson")
         if len(readings) > MOST_KML_POINTS:
-            readings = reading_features(results, projection, MOST_KML_POINTS)
-        values = readings.reindex(columns=[lead.name])[lead.name].to_numpy(float)
+            readings = reading_features(results, projection, lead.name, MOST_KML_POINTS)
+        values = readings[lead.name].to_numpy(float)
         low, high = pd.Series(values).quantile([0.01, 0.999]).fillna(0)
         scale = concentration_scale(lead, field.attrs["aqi_standard"], "official", low, high)
         colours = np.where(np.isnan(values)[:, None], UNKNOWN_RGB, scale.rgb(values))
