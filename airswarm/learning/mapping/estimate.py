@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from airswarm.environment.species import Species, species_in
+from airswarm.learning.mapping.memory import require_memory
 from airswarm.learning.mapping.samples import Samples, Window, samples_of, seconds_from
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.mapping.support import sampled_places, supported
@@ -57,6 +58,8 @@ class Job:
 
     @cached_property
     def samples(self) -> Samples:
+        names = self.settings.pollutants or ()
+        require_memory(len(self.readings), len(names) - names.index(self.pollutant) if self.pollutant in names else 1)
         return samples_of(self.readings, self.pollutant, self.window[0])
 
     @cached_property

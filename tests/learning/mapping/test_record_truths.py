@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from airswarm.errors import InputError
 from airswarm.learning.accuracy import root_mean_square
+from airswarm.learning.mapping import memory
 from airswarm.learning.mapping.fit import fit_map
 from airswarm.learning.mapping.samples import positions_of, samples_of
 from airswarm.learning.mapping.settings import MapSettings
@@ -136,3 +138,11 @@ def test_two_days_of_flights_keep_their_layers_and_their_slope(size_m):
 def test_a_plain_table_takes_no_memory_for_what_it_does_not_say():
     samples = samples_of(stations(lambda x, y, hour: 20), "pm25", START)
     assert all(field.strides[0] == 0 for field in (samples.spread, samples.trail, samples.noisiness, samples.wetness))
+
+
+def test_a_record_that_cannot_fit_is_refused_before_it_is_fitted(monkeypatch):
+    assert memory.free_bytes() > 0
+    monkeypatch.setattr(memory, "free_bytes", lambda: 10**8)
+    table = pd.DataFrame({"time": START, "device": 0, "x_m": 0.0, "y_m": 0.0, "pm25": np.ones(1_100_000)})
+    with pytest.raises(InputError, match=r"1,100,000 rows .* --from"):
+        mapped(table)
