@@ -16,7 +16,6 @@ from airswarm.agents.missions.settings import HIGHEST_M
 from airswarm.agents.missions.surface import Surface
 from airswarm.agents.planners.view import Prior
 from airswarm.environment.area import Area, Grid
-from airswarm.environment.buildings import read_buildings
 from airswarm.environment.projection import Projection
 from airswarm.errors import InputError
 from airswarm.learning.mapping.samples import column
@@ -69,6 +68,8 @@ class Site:
         boxes = np.vstack([self.boxes, self.chimneys()])
         footprints, heights_m = shapely.box(*boxes[:, :4].T), boxes[:, 4]
         if request.osm is not None:
+            from airswarm.environment.buildings import read_buildings  # loads a second GDAL
+
             buildings = read_buildings(request.osm, projection, bounds)
             footprints = np.append(footprints, buildings.footprints)
             heights_m = np.append(heights_m, buildings.cautious_m)

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import zipfile
 from functools import partial
 from xml.etree import ElementTree
@@ -160,6 +161,26 @@ def test_the_plan_has_the_keys_and_types_of_qgroundcontrols_own(planned, data):
     (fence,) = ours["geoFence"]["polygons"]
     assert not fence["inclusion"]
     assert not shapely.LinearRing(in_metres(*np.transpose(fence["polygon"]))).is_ccw
+
+
+def test_the_printed_briefing_has_every_sortie_with_its_charts_clearance_and_waypoints(planned):
+    plan, out = planned
+    playwright, chromium = pytest.importorskip("playwright.sync_api"), shutil.which("chromium")
+    if not chromium:
+        pytest.skip("needs Chromium")
+    with playwright.sync_playwright() as driver:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+        page = driver.chromium.launch(executable_path=chromium, args=quiet).new_page()
+        page.goto((out / "briefing.html").as_uri())
+        page.emulate_media(media="print")
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        for sortie in plan.sorties.itertuples():
+            part = page.locator("section", has_text=f"Aircraft {sortie.uav}, sortie {sortie.sortie}")
+            assert part.locator("img:visible").count() == 2
+            assert part.locator("details tbody tr:visible").count() == sortie.waypoints
+            route = plan.waypoints.query(f"uav == {sortie.uav} and sortie == {sortie.sortie}")
+            clear_m = shapely.LineString(in_metres(route["lat"], route["lon"])).distance(ZONE)
+            assert float(re.search(r"beside\s+(\d+)", part.inner_text())[1]) == pytest.approx(clear_m, abs=0.6)
 
 
 def test_routes_keep_out_of_zones_and_of_each_others_heights(planned):
