@@ -44,6 +44,22 @@ def flight_log(rows: int) -> pd.DataFrame:
     )
 
 
+def compare_joining(folder: Path, rows: int = 1_000_000) -> None:
+    """A log at 10 Hz and its track at 5 Hz, against reading both with pandas and taking the nearest fix."""
+    rng, start = np.random.default_rng(0), pd.Timestamp("2025-01-13")
+    sensor, track = folder / "sensor.csv", folder / "track.csv"
+    times = pd.date_range(start, periods=rows, freq="100ms")
+    write_csv(pd.DataFrame({"time": times, "ch4 (ppm)": rng.lognormal(0.7, 0.1, rows).round(4)}), sensor)
+    lat, lon = (rng.normal(0, 1e-5, (2, rows // 2)).cumsum(axis=1) + np.array([[30], [120]])).round(7)
+    write_csv(pd.DataFrame({"time": times[::2] + pd.Timedelta("30ms"), "lat": lat, "lon": lon, "rel_alt": 30}), track)
+
+    def nearest() -> pd.DataFrame:
+        tables = (pd.read_csv(file, parse_dates=["time"]) for file in (sensor, track))
+        return pd.merge_asof(*tables, on="time", direction="nearest")
+
+    compare(f"Join {rows:,} readings to their track", lambda: airswarm.read([sensor, track]), nearest)
+
+
 def main() -> None:
     beijing = sorted((Path(os.environ["AIRSWARM_DATA"]) / "beijing").glob("PRSA*.csv"))
     print("| Job | airswarm, s | pandas, s | Ratio |\n|---|---|---|---|")
@@ -63,6 +79,8 @@ def main() -> None:
         compare_reading("The same with UTC offsets", [path])
         write_csv(log.assign(time=log["time"].dt.strftime("%d/%m/%Y %H:%M:%S")), path)
         compare_reading("The same with day-first dates", [path])
+
+        compare_joining(folder)
 
         table = airswarm.read(beijing)
         long = table[:100_000].melt(["time", "device"], ["pm25", "pm10", "no2", "o3"], "parameter").assign(unit="ug/m3")

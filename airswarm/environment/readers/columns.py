@@ -33,6 +33,9 @@ from airswarm.errors import InputError, suggest
 
 _ROLES = (*QUANTITIES, *(role for role in TABLE["roles"] if role not in ("stamp", "end", "other")))
 _NOT_SPECIES = {*TABLE["roles"], *QUANTITIES, None} - set(SPECIES)
+_DATE = re.compile(
+    r"\s*(\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?![.\d])|\d\d?[- ][^\W\d]{3,9}[- ]\d{4}|[^\W\d]{3,9} \d\d?, \d{4})"
+)
 _FORMULA = re.compile(r"(?=.*\d)(?:(?:Cl|Br|[CHNOSF])\d?){2,}")
 
 
@@ -123,7 +126,14 @@ class Columns:
         return quote(self.sheet.names[index])
 
     def names(self) -> str:
-        return listing((quote(name) for name in self.sheet.names if name), 12)
+        """For a message that something is not among them. A column of parameters is told by what it holds."""
+        names = []
+        for index, (name, column) in enumerate(zip(self.sheet.names, self.sheet.columns, strict=True)):
+            if self.meanings[index].role == "parameter" and column.null_count < len(column):
+                names.append(f"{quote(name)} (which holds {listing(map(quote, column.drop_null().unique()[:9]), 6)})")
+            elif name:
+                names.append(quote(name) + " (empty)" * (column.null_count == len(column)))
+        return listing(names, 12)
 
     def numbers(self, index: int, role: str = "") -> Numbers:
         return to_numbers(self.sheet, self.sheet.columns[index], role, self.options.decimal)
@@ -191,7 +201,7 @@ def _new_species(name: str, has_unit: bool, layout: Layout) -> str | None:
         return _species_name(found[1])
     first = re.split(r"[\s_(\[,]", name)[0]
     whole = key(first) == "".join(split_unit(name)[0])
-    return _species_name(first) if has_unit and whole and _FORMULA.fullmatch(first) else None
+    return _species_name(first) if has_unit and whole and _FORMULA.fullmatch(first) and first != "H2O" else None
 
 
 def named_species(sheet: Sheet) -> tuple[Meaning, str] | None:
@@ -202,9 +212,7 @@ def named_species(sheet: Sheet) -> tuple[Meaning, str] | None:
         runs = ("".join(parts[i : i + length]) for i in range(len(parts)) for length in (1, 2, 3))
         named = {understand(run).role for run in runs if run != "pm"} & set(BUILT_IN)
         # These two are more often a word and a province.
-        named -= (
-            {"no", "bc"} if len(named) > 1 or not re.search(r"(?<![A-Za-z])(NO|BC)(?![A-Za-z\d.])", text) else set()
-        )
+        named -= {"no", "bc"} if len(named) > 1 or not re.search(r"^[\W\d_]*(NO|BC)(?![A-Za-z\d.])", text) else set()
         if len(named) == 1:
             return Meaning(named.pop(), unit=unit_in(f"{text} ..")), where
     return None
@@ -217,7 +225,10 @@ def _holds_dates(sheet: Sheet, index: int, meaning: Meaning) -> bool:
     cells = sheet.columns[index][:20].drop_null().cast(pa.string()).to_pylist()
     if any(understand(name).role in ("time", "end") for name in sheet.names) and sheet.names[index]:
         return False
-    return bool(cells) and all(re.match(r"\s*\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?![.\d])", cell) for cell in cells)
+    # Under the label of a row of stations, even a spreadsheet's count of days is a date.
+    counted = index == 0 and meaning.role == "device" and bool(sheet.below)
+    dated = [bool(_DATE.match(cell) or (counted and re.fullmatch(r"[34]\d{4}([.,]\d+)?", cell))) for cell in cells]
+    return sum(dated) > 0.8 * len(cells)
 
 
 def position_of(wanted: str, names: list[str]) -> int | None:

@@ -161,6 +161,7 @@ def _tidied(texts: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.utf8_normalize(texts, "NFKC")
         spellings = {rf"{name}月": f"{12 - back}月" for back, name in enumerate(_HAN_MONTHS)} | {
+            "[‐‑–—−]": "-",
             r"^\s*(\d\d?)[-/ ]+(\d\d?)[月월][-/ ]+(\d{4})": r"\3-\2-\1",
             r"^\s*(\d\d?)[-/ ]+(\d\d?)[月월][-/ ]+(\d\d)\b": r"20\3-\2-\1",
             r"(上午|午前|오전)\s*([\d:]+)": r"\2 am",

@@ -1,6 +1,7 @@
 """Dates without a time, and the question of whether the day or the month comes first."""
 
 import re
+import time
 import warnings
 
 import numpy as np
@@ -13,6 +14,7 @@ from airswarm.environment.readers.sheet import Sheet
 from airswarm.errors import InputError
 
 _LONG_LOG = 50  # rows
+_LONG_AGO = 5  # years
 NO_TIME = np.datetime64("NaT", "us")
 _YEAR_LAST = re.compile(r"(?:[a-z]+,? )?(\d\d?)([-/. ]) ?(\d\d?)[-/. ] ?(\d{4}|\d\d)")
 _YEAR_FIRST = re.compile(r"\d{4}[-/. ]+\d\d?[-/. ]+\d\d?|(19|20)\d{6}")
@@ -66,8 +68,16 @@ def _order(
 
     first = next(iter(dates))
     leading, years = ({found[group] for found in dates.values()} for group in (1, 4))
-    if len(leading) == 1 and len(years) > 2 and len(dates[first][4]) == 2 and day_first is None:
-        raise InputError(f"{cell(first)} may start with the year. Write years in full, or pass --day-first.")
+    if len(leading) == 1 and len(dates[first][4]) == 2 and day_first is None and usual is None:
+        # Either the last field runs as days do, or the first is a recent year and the last one long past.
+        lead, last = int(dates[first][1]), int(dates[first][4])
+        if len(years) > 2 or (
+            dates[first][2] != "." and max(12, last + _LONG_AGO) < lead <= time.gmtime().tm_year % 100
+        ):
+            raise InputError(
+                f"{cell(first)} may start with the year. If so, add (yy/mm/dd) to the column's name; "
+                "if not, pass --day-first."
+            )
     proofs = {
         order: index
         for order, group in ((True, 1), (False, 3))

@@ -33,7 +33,7 @@ BLOCK_BYTES = 48_000_000
 BLOCK_CELLS = 12_000_000
 _MOST_CELLS = 400_000_000
 _MOST_AT_ONCE = 500_000_000  # bytes of a format that cannot be read in blocks
-_ROUGH = 1.2  # by how much a size that is foreseen from the first blocks may be out
+_ROUGH = 1.1  # by how much a size that is foreseen from the first blocks may be out
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _NOT_TABLES = {"a picture": (b"\x89PNG", b"\xff\xd8\xff"), "a PDF": (b"%PDF",), "NetCDF": (b"\x89HDF", b"CDF\x01")}
 

@@ -43,7 +43,7 @@ class Log:
             for remark, files in self._remarks.items()
         ]
         for (reason, quantity), places in self._aside.items():
-            file, lines = places[0][0], np.unique(places[0][1])
+            file, lines = places[0][0], pd.unique(np.sort(places[0][1])[:1000])
             count = sum(len(lines) for _, lines in places)
             where = f"{file} line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:5]))}"
             more = ", ..." if len(lines) > 5 or len(places) > 1 else ""

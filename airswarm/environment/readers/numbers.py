@@ -133,7 +133,7 @@ def _spelled(text: str, mark: str, role: str) -> tuple[float, str | None]:
     if role == "wind_dir" and not re.search(r"\d", text):
         for word, letter in TABLE["compass"].items():
             text = text.replace(word, letter)
-        return _COMPASS.get("".join(sorted(re.sub(r"[\s\-风風]", "", text))), np.nan), None
+        return _COMPASS.get("".join(sorted(re.sub(r"[\s.\-风風]", "", text))), np.nan), None
     if role == "month" and text[:3] in MONTHS:
         return MONTHS.index(text[:3]) + 1, None
     text = re.sub(r"^\((.*)\)$|^([\d.,]+)-$", r"-\1\2", text)

@@ -12,6 +12,7 @@ from airswarm.environment.readers.columns import Columns
 from airswarm.environment.readers.heights import altitude_from_pressure
 from airswarm.environment.readers.log import quote
 from airswarm.environment.readers.numbers import to_numbers
+from airswarm.environment.readers.sheet import labels
 from airswarm.environment.readers.units import HEIGHTS, scales
 from airswarm.environment.readers.vocabulary import MAST_HEIGHT, TABLE, Rank, key, understand
 from airswarm.errors import InputError
@@ -29,6 +30,8 @@ class Places:
     """(rows,) masks of rows whose position cannot be right, by the reason."""
     used: list[int] = field(default_factory=list)
     height_source: str = ""
+    spelling: str = ""
+    """Of the coordinates, unless they are decimal degrees."""
 
 
 def read_position(columns: Columns) -> Places:
@@ -40,7 +43,8 @@ def read_position(columns: Columns) -> Places:
         if len(indices) == 2 and not (places.values and columns.meanings[indices[0]].unit is None):
             for role, index in zip(pair, indices, strict=True):
                 _read_column(columns, places, role, index)
-            columns.say(f"{', '.join(pair)}: {', '.join(map(columns.name, indices))}")
+            spelling = f", in {places.spelling}" * bool(places.spelling)
+            columns.say(f"{', '.join(pair)}: {', '.join(map(columns.name, indices))}{spelling}")
         elif len(indices) == 1 and pair[0] == "lat":
             lost = "lon" if columns.all("lat") else "lat"
             columns.say(f"{columns.name(indices[0])} has no partner; name it with --columns {lost}=NAME")
@@ -158,7 +162,7 @@ def _read_column(columns: Columns, places: Places, role: str, index: int) -> Non
         codes = [code for code in TABLE["missing"]["numbers"] if abs(code) > 360]
         values = np.where(np.isin(values, codes), np.nan, values)
     scale = 1 if axis in ("lat", "lon") else scales(role)[_unit(columns, role, index)]
-    places.values[role] = values * scale
+    places.values[role] = _in_degrees(columns, places, role, index, values) if role in _LIMITS else values * scale
     places.faults[f"{role} is not a number"] = numbers.unreadable
     places.used.append(index)
     if numbers.unreadable.sum() > len(values) / 2:
@@ -168,6 +172,31 @@ def _read_column(columns: Columns, places: Places, role: str, index: int) -> Non
             f"{columns.sheet.at(row)}: {cell} in {columns.name(index)} is not a number. "
             f"Name the right column with --columns {role}=NAME."
         )
+
+
+def _in_degrees(columns: Columns, places: Places, role: str, index: int, values: np.ndarray) -> np.ndarray:
+    """Signed decimal degrees, from a receiver's ddmm.mmm and hemisphere or from an autopilot's 1e-7 degrees."""
+    side = columns.first("north_south" if role == "lat" else "east_west")
+    letters = None
+    if side is not None:
+        codes, texts = labels(columns.sheet.columns[side])
+        letters = np.array([text[:1].upper() for text in texts])[codes]
+        letters = letters if np.isin(letters, ["N", "S", "E", "W"]).any() else None
+    # The latitude decides for both, as a longitude near Greenwich looks the same either way.
+    if role == "lat" and (np.abs(values) > 90).sum() > np.isfinite(values).sum() / 2:
+        large = np.abs(values[np.abs(values) > 90])
+        if np.median(large) > 1e6 and not (large % 1).any():
+            places.spelling = "1e-7 degrees"
+        elif (letters is not None or "ddmm" in columns.sheet.names[index].lower()) and np.median(large) <= 9000:
+            places.spelling = "degrees and minutes"
+    if places.spelling == "1e-7 degrees":
+        values = values / 1e7
+    elif places.spelling:
+        values = np.sign(values) * (np.abs(values) // 100 + np.abs(values) % 100 / 60)
+    if side is not None and letters is not None:
+        values = np.where(np.isin(letters, ["S", "W"]), -np.abs(values), values)
+        places.used.append(side)
+    return values
 
 
 def _check_range(columns: Columns, places: Places, role: str, hint: str) -> None:

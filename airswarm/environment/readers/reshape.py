@@ -115,7 +115,7 @@ def _stated_quantity(columns: Columns) -> Meaning | None:
 
 
 def _by_step(columns: Columns) -> Columns | None:
-    names = [key(name.partition("//")[0]) for name in columns.sheet.names]
+    names = [key(name.partition("//")[0].removesuffix(".0")) for name in columns.sheet.names]
     for role, pattern in _STEPS.items():
         steps = {int(found[1]): i for i, name in enumerate(names) if (found := pattern.fullmatch(name))}
         in_order = list(steps) in (list(range(24)), list(range(1, 25)), list(range(1, 32)))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,6 +21,7 @@ HEAD_ROWS = 200
 
 Rows = list[list[str]]
 DATED = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}|\d{4}[-/.]\d{1,2}[-/.]\d|^\s*\d{8}")
+_ANY_DATE = re.compile(rf"{DATED.pattern}|\d\d?[- ]+[^\W\d]+\W+\d\d|[^\W\d]+\.? \d\d?, \d{{4}}|[34]\d{{4}}([.,]\d+)?$")
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\s*")
 
 
@@ -131,14 +133,21 @@ def find_header(head: Rows, named: Collection[str]) -> tuple[int, int]:
     header = scores.index(max(scores))
     if not scores[header][0]:
         # Rows labelled station, pollutant and unit, over a column of dates.
-        data = next((row for row, cells in enumerate(head) if cells and DATED.match(cells[0])), 0)
+        data = next((row for row, cells in enumerate(head) if cells and _ANY_DATE.match(cells[0])), 0)
         for sites in range(max(0, data - 8), data):
             # Either row may have blank cells.
             wide = scores[sites][2] > max(1, scores[data][2] / 2)
             if wide and understand(head[sites][0]).role == "device":
                 return sites, data
         if scores[header][1] < 2:
-            header = max(range(len(scores)), key=lambda row: (scores[row][1] >= 0, scores[row][2]))
+            # A title may have more cells than the header, but seldom just as many as the rows of data.
+            widths = Counter(
+                len(row) for row, score in zip(head, scores, strict=False) if score[1] < 0 and score[2] > 1
+            )
+            width = next((width for width, _ in widths.most_common(1)), None)
+            header = max(
+                range(len(scores)), key=lambda row: (scores[row][1] >= 0, len(head[row]) == width, scores[row][2])
+            )
     start = header + 1
     while start < min(len(head), header + 4) and _describes_columns(head[start]):
         start += 1

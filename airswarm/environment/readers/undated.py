@@ -24,6 +24,7 @@ _SIZES_S = {
 _DAY, _HALF_DAY = np.timedelta64(24, "h"), np.timedelta64(12, "h")
 _STOPWATCH_S = 3600  # a count that starts below this is not one since midnight
 _SINCE_MIDNIGHT = re.compile("(?i)midnight|of.?day|sod|utc")
+_NUMBER = re.compile(r'[\s"]*-?\d[\d., ]*([eE][-+]?\d+)?[\s"]*')
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][^\W\d]{3,}\.?[- ]\d{2,4}|[^\W\d]{3,}\.? \d\d?, \d{4}")
 _CLOCK = re.compile(r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?( ?(z\b|utc|gmt))?( ?[+-]\d\d:?\d\d)?")
 _START = re.compile(
@@ -45,7 +46,7 @@ def stopwatch(columns: Columns, leaving: list[int]) -> tuple[int, np.ndarray] | 
             continue
         name = " ".join([sheet.names[index], *sheet.around(index)[: len(sheet.below)]])
         cells = sheet.columns[index].cast(pa.string())
-        if re.fullmatch(r'[\s"]*-?[\d., ]+([eE][-+]?\d+)?[\s"]*', str(cells.drop_null()[0])):
+        if any(map(_NUMBER.fullmatch, cells.drop_null()[:5].to_pylist())):
             elapsed = columns.numbers(index).values * (seconds_in(name) or 1.0)
             if re.search("(?i)hh\\W?mm", name) or (not seconds_in(name) and _is_hhmmss(columns, index, elapsed)):
                 continue

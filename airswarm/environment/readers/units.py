@@ -35,7 +35,9 @@ def scales(quantity: str | Species) -> dict[str, float]:
     sizes = (BUILT_IN[quantity] if isinstance(quantity, str) else quantity).scales
     if "ppt" in sizes:
         return sizes | {"ppb": 1e3, "ppm": 1e6}
-    return sizes | ({"ppt": sizes["ppb"] / 1e3} if "ppb" in sizes else {})
+    if "vol%" in sizes:
+        return sizes | {"ppm": 1e-4}
+    return sizes | ({"ppt": sizes["ppb"] / 1e3, "vol%": sizes["ppb"] * 1e7} if "ppb" in sizes else {})
 
 
 def own_unit(text: str) -> str:

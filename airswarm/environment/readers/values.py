@@ -59,7 +59,7 @@ def read_values(
         except InputError as error:
             if is_essential(columns, quantity) or quantity not in columns.species:
                 raise
-            doubts[quantity] = str(error).removeprefix(columns.sheet.file).lstrip(": ").rstrip(".")
+            doubts[quantity] = str(error).removeprefix(columns.sheet.file).lstrip(": ").removesuffix(".")
             continue
         if values is not None and measure.rows is not None:
             found.setdefault(quantity, np.full(len(measure.rows), np.nan))[measure.rows] = values

@@ -16,7 +16,7 @@ SPECIES = (*BUILT_IN, *TABLE["species"])
 """Those known by name. A file or the user may bring others."""
 GASES = tuple(name for name, species in BUILT_IN.items() if species.molar_mass_g)
 QUANTITIES = tuple(dict.fromkeys([*SPECIES, *TABLE["quantities"]]))
-CONCENTRATION_UNITS = ("µg/m³", "mg/m³", "ng/m³", "ppt", "ppb", "pphm", "ppm", "count")
+CONCENTRATION_UNITS = ("µg/m³", "mg/m³", "ng/m³", "ppt", "ppb", "pphm", "ppm", "vol%", "count")
 TIME_ROLES = ("stamp", "date", "time", "end", "year", "month", "day", "hour", "minute", "second", "offset", "elapsed")
 
 
@@ -91,13 +91,22 @@ _ALONE = {name: quantity for quantity, entry in TABLE["quantities"].items() for 
 _ALONE |= {name: species for species, names in TABLE["species"].items() for name in _keys(names)}
 _FIRST = {name for entry in TABLE["quantities"].values() for name in _keys(entry.get("first", ""))}
 _BESIDE = {name: set(_keys(entry["beside"])) for name, entry in TABLE["quantities"].items() if "beside" in entry}
+_UNLESS = {name: set(_keys(entry.get("unless", ""))) for name, entry in TABLE["quantities"].items()}
 MAST_HEIGHT = re.compile(r"(?i)(?<![a-z\d.])(\d+(?:\.\d+)?) ?m(?![a-z/\d]|[ _.]s(?![a-z]))")
 """The 10 m of `wind_speed_10m`."""
 _WORDS = {kind: set(_keys(names)) for kind, names in TABLE["words"].items()}
 _UNITS = {unit: re.compile(pattern) for unit, pattern in TABLE["units"]["anywhere"].items()}
 _LAST_UNITS = {name: unit for unit, names in TABLE["units"]["last"].items() for name in names.split()}
 # A column may be called by the way its cells are written: YY/MM/DD, HR:MN:SC.
-_SPELLING = re.compile(r"(?=.)(?P<date>(?:(?:yy|yyyy|mm|dd)\W?){3})?[ t_]?(?P<clock>h[hr]\W?m[mn](?:\W?s[sc])?[.sf]*)?")
+_SPELLING = re.compile(
+    r"(?=..)(?P<date>(?:(?:yy|yyyy|mm|dd)\W?){3})?[ t_]?(?P<clock>h[hr]\W?m[mn](?:\W?s[sc])?[.sf]*)?"
+)
+_DATUMS = {
+    "height_m": "agl|ground",
+    "altitude": "msl|asl|sea",
+    "above_takeoff": "ato|takeoff|home|rel",
+    "barometric": "baro",
+}
 _LAYOUTS = [Layout(**entry) for entry in TABLE["layouts"]]
 
 
@@ -162,10 +171,9 @@ def understand(name: str) -> Meaning:
     if known := _ROLES.get(zoneless):
         role, rank = known
         # What stands in brackets may say where a height is counted from.
-        datums = (("altitude", "msl|asl|sea"), ("above_takeoff", "ato|takeoff|home|rel"), ("barometric", "baro"))
         aside = key(" ".join(re.findall(r"[(\[].*?[)\]]", name)))
         if role in ("height_m", "altitude"):
-            role = next((datum for datum, pattern in datums if re.search(pattern, aside)), role)
+            role = next((datum for datum, pattern in _DATUMS.items() if re.search(pattern, aside)), role)
         return Meaning(role, rank, unit, zone)
     if _WORDS["device"] & set(parts) and parts[-1] in _WORDS["label"]:
         return Meaning("device", len(_ROLES))
@@ -202,7 +210,7 @@ def _quantity_in(parts: list[str], unit: str | None) -> Meaning | None:
     for role in ("flag", "unit"):
         if others & _WORDS[role]:
             return Meaning(role, unit=unit, about=found[0])
-    if len(set(found)) > 1 or others & _WORDS["excluding"] or unit == "count":
+    if len(set(found)) > 1 or others & (_WORDS["excluding"] | _UNLESS.get(found[0], set())) or unit == "count":
         return Meaning("other")
     known = set().union(*(_WORDS[kind] for kind in ("preferred", "plain", "lesser", "averaged")))
     unknown = tuple(word for word in rest if word not in known and word not in _ALONE)

@@ -155,6 +155,8 @@ def test_a_last_row_cut_short_is_set_aside(read):
         ("a.csv", b"time,pm25\n2024-01-01,-999\n", "no readings are left.*missing-value code"),
         ("a.csv", b"time,pm25\n2024-01-01,12,5\n2024-01-02,13,5\n", "line 2 has more cells.*decimal commas"),
         ("a.csv", b'time,site,pm25\n2024-01-01,"a,1\n2024-01-02,b,2\n2024-01-03,c,3\n', "line 2: a quote opens"),
+        ("a.csv", b"The Institute, 1 Long St, Town, Land\nA,B\n1,2\n3,4\n", "no time column among 'A', 'B'"),
+        ("a.csv", b"time,parameter,value\n2024-01-01,noise,7\n", "'parameter' .which holds 'noise'"),
         ("a.csv", b"lat,lon,pm25\n30,120,1\n", "no time column.*--columns time="),
         ("a.csv", b"2024-01-01,30.5,120.5,7\n2024-01-02,30.5,120.5,8\n", "no header"),
         ("a.csv", b"time,pm25\n2024-01-01,high\n", "line 2: 'high'.*not a number"),

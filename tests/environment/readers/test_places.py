@@ -17,7 +17,7 @@ def test_an_altitude_needs_the_ground_level(read, name):
     assert read(FLIGHT.format(name), columns={"height_m": name}).table["height_m"].tolist() == [150, 170]
 
 
-@pytest.mark.parametrize("name", ["height_m", "Altitude AGL (m)", "relative_alt", "altitude (AGL)"])
+@pytest.mark.parametrize("name", ["height_m", "Altitude AGL (m)", "relative_alt", "altitude (AGL)", "alt (m AGL)"])
 def test_a_height_above_ground_is_taken_as_it_is(read, name):
     assert read(FLIGHT.format(name)).table["height_m"].tolist() == [150, 170]
 
@@ -31,6 +31,19 @@ def test_a_ground_level_above_the_flight_is_refused(read):
 def test_spellings_of_coordinates(read, lat, lon):
     table = read(f'time,lat,lon,pm25\n2024-01-01,"{lat}","{lon}",1\n').table
     assert table.loc[0, ["lat", "lon"]].tolist() == [-33.5, -70.25]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("lat,N/S,lon,E/W", "33.5,S,70.25,W"),
+        ("lat,NS,lon,EW", "3330.000,S,07015.000,W"),
+        ("lat (ddmm.mm),lon (dddmm.mm)", "-3330,-7015"),
+        ("lat,lon", "-335000000,-702500000"),
+    ],
+)
+def test_coordinates_as_receivers_and_autopilots_write_them(read, header, cells):
+    assert read(f"time,{header},pm25\n2024-01-01,{cells},1\n").table.loc[0, ["lat", "lon"]].tolist() == [-33.5, -70.25]
 
 
 def test_swapped_coordinates_are_refused(read):

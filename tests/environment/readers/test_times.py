@@ -113,6 +113,7 @@ def test_another_file_with_the_same_header_settles_the_order(write):
         (["13/01/2024"], {"day_first": False}, "cannot be read with --month-first"),
         (["24/03/13", "24/03/14", "24/03/15"], {}, "may start with the year"),
         (["2024-12-03 00:00:00", "13/03/2024 00:00"], {}, "swapped day and month"),
+        (["24/03/13"], {}, r"may start with the year.*\(yy/mm/dd\)"),
         (["09:00:00", "09:00:01"], {}, "holds no date"),
         (["36000", "36001"], {}, "holds no date"),
         (["36000.1", "36000.2", "36000.3"], {}, "holds no date"),
