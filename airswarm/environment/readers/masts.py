@@ -6,7 +6,7 @@ import pandas as pd
 from airswarm.environment.readers.log import Log, listing, quote
 from airswarm.environment.readers.parts import rows_by_code
 from airswarm.environment.readers.series import Series, metres_apart, seconds, usual_step
-from airswarm.environment.readers.tracks import is_moving
+from airswarm.environment.readers.tracks import travels
 from airswarm.environment.readers.values import speed_and_direction
 from airswarm.environment.species import species_in
 from airswarm.wording import counted
@@ -21,7 +21,7 @@ class _Mast:
     def __init__(self, rows: pd.DataFrame) -> None:
         self.name = rows["device"].iloc[0]
         lat, lon, height_m = (rows[name].to_numpy() for name in ("lat", "lon", "height_m"))
-        self.moves = is_moving(lat, lon, height_m)
+        self.moves = travels(lat, lon, height_m)
         self.lat, self.lon = rows["lat"].median(), rows["lon"].median()
         speed, bearing = rows["wind_speed"].to_numpy(), np.radians(rows["wind_dir"].to_numpy())
         # A calm has no direction.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from airswarm.environment.motion import MOVING_M
 from airswarm.environment.readers.clocks import likely_shift, mismatch
 from airswarm.environment.readers.heights import above_ground, datum_of
 from airswarm.environment.readers.log import Log, listing
@@ -29,18 +30,20 @@ def is_track(part: Part) -> bool:
     """Whether a sheet gives positions and no pollutant, and is not a weather station's."""
     if part.species or "lat" not in part.values:
         return False
-    return part.values.keys().isdisjoint(QUANTITIES) or any(
-        is_moving(part.values["lat"][rows], part.values["lon"][rows], part.column(datum_of(part) or "")[rows])
+    if part.values.keys().isdisjoint(QUANTITIES) or "above_takeoff" in part.values:
+        return True
+    return any(
+        travels(part.values["lat"][rows], part.values["lon"][rows], part.column(datum_of(part) or "")[rows])
         for rows in rows_by_code(part.devices).values()
     )
 
 
-def is_moving(lat: np.ndarray, lon: np.ndarray, height_m: np.ndarray) -> bool:
-    """By more than fixes wander, leaving out the farthest few."""
+def travels(lat: np.ndarray, lon: np.ndarray, height_m: np.ndarray) -> bool:
+    """Whether fixes, but for the farthest few, show a vehicle. A flight round a leak may span under `MOVING_M`."""
     lats, lons, heights = (
         np.nanquantile(axis, [0.03, 0.97]) if np.isfinite(axis).any() else np.zeros(2) for axis in (lat, lon, height_m)
     )
-    return bool(max(metres_apart(lats[0], lons[0], lats[1], lons[1]), np.ptp(heights)) > 2 * _STANDING_M)
+    return bool(max(metres_apart(lats[0], lons[0], lats[1], lons[1]), np.ptp(heights)) > MOVING_M / 2)
 
 
 @dataclass(frozen=True, eq=False)
