@@ -73,9 +73,10 @@ def test_without_opengl_the_report_is_written_and_the_package_named(made_up_map,
 def test_vtk_files_hold_the_field_in_place(run_folder, tmp_path):
     airswarm.view(run_folder, vtk=tmp_path / "vtk")
     results, grid = load_results(run_folder), pv.read(tmp_path / "vtk" / "field.vtr")
-    worst = grid["pm25"].argmax()
+    worst = np.nanargmax(grid["pm25"])
     x, y, height = grid.points[worst]
     assert results.field["pm25"].sel(x=x, y=y, height=height) == results.field["pm25"].max() == grid["pm25"][worst]
+    assert (np.isnan(grid["pm25"]) == (grid["known"] == 0)).all()
     assert pv.get_reader(tmp_path / "vtk" / "frames.pvd").time_values == [1200, 2400, 3600]
     assert pv.read(tmp_path / "vtk" / "tracks.vtp").n_lines == 3
     assert list(pv.read(tmp_path / "vtk" / "sources.vtp")["rate_g_s"]) == [8.5, 4.5]
@@ -84,7 +85,7 @@ def test_vtk_files_hold_the_field_in_place(run_folder, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"pollutant": "pm2.5"}, "Did you mean 'pm25'"),
+        ({"pollutant": "pm52"}, "Did you mean 'pm25'"),
         ({"pollutant": "o3"}, "no 'o3'"),
         ({"standard": "chine"}, "Did you mean 'china'"),
         ({"minute": 61}, "Give 0 to 60"),
