@@ -86,6 +86,8 @@ def _side_by_side(sheet: Sheet) -> Iterator[Sheet]:
 
 def lengthen(columns: Columns, stations: Collection[str]) -> Columns:
     """Stack a column per hour, day or station into one column of values. `stations` are keys of known names."""
+    if not columns.all(*TIME_ROLES):
+        return columns
     if (stacked := _by_step(columns) or _by_pattern(columns, stations) or _by_station(columns)) is not None:
         columns = stacked
     value = columns.first("value")

@@ -141,7 +141,10 @@ def _join(
         else:
             near = _own_tracks(part, code, near, rivals)
         wanted += lacking.sum() if near or not has_fixes else 0
+        if near and not has_fixes:
+            _check_seconds(part.file, at_s)
         for track in near:
+            _check_seconds(track.part.file, seconds(track.part.times))
             north, east = track.place(at_s)
             placed = ~np.isnan(north) & np.isnan(lat[rows])
             lat[rows[placed]], lon[rows[placed]] = north[placed], east[placed]
@@ -155,6 +158,14 @@ def _join(
     if not np.isnan(height_m).all():
         part.values = {name: part.values[name] for name in part.values if name not in HEIGHTS} | {"height_m": height_m}
     return int(wanted), int(found), list(dict.fromkeys(files))
+
+
+def _check_seconds(file: str, at_s: np.ndarray) -> None:
+    if not (at_s[:1000] % 60).any() and len(at_s) >= 3 * len(np.unique(at_s)):
+        raise InputError(
+            f"{file}: its times have lost their seconds, as when a spreadsheet saves a log, so they cannot be joined. "
+            "Read the file as the instrument wrote it."
+        )
 
 
 def _rank(part: Part) -> int:

@@ -59,7 +59,7 @@ def stopwatch(columns: Columns, leaving: list[int]) -> tuple[int, np.ndarray] | 
             continue
         steps = np.diff(elapsed[~np.isnan(elapsed)])
         if (
-            np.isnan(elapsed).mean() < 0.5
+            np.isfinite(elapsed).sum() > (len(cells) - cells.null_count) / 2
             and (steps > 0).sum() >= 4 * (steps < 0).sum()
             and (steps.any() or not len(steps))
         ):
@@ -104,7 +104,9 @@ def read_undated(columns: Columns, order: bool | None, days: Stamps | None = Non
     if days is None and not (watch and columns.meanings[watch[0]].rank == Rank.CHOSEN):
         for index in (i for i in columns.all("time", "stamp") if not watch or i != watch[0]):
             clocks, offsets = parse_clocks(sheet.columns[index])
-            if np.isnat(clocks).mean() < 0.5 and not seconds_in(re.sub("(?i)hh.*", "", sheet.names[index])):
+            if (~np.isnat(clocks)).sum() > len(sheet.columns[index].drop_null()) / 2 and not seconds_in(
+                re.sub("(?i)hh.*", "", sheet.names[index])
+            ):
                 if (start := _start(columns, order)) is None:
                     raise _no_day(columns, index, "holds no date. Give the day with --date {day}")
                 times = start.times[0].astype("M8[D]") + past_midnight(clocks)
@@ -152,7 +154,9 @@ def past_midnight(clocks: np.ndarray) -> np.ndarray:
 def _start(columns: Columns, order: bool | None) -> Stamps | None:
     """(1,) the day or moment at which the log starts. The title rows' clock serves with the user's day."""
     sheet, given = columns.sheet, columns.options.date
-    titles = " ".join(title for row in sheet.above if _START.search(title := " ".join(row)))
+    titles = " ".join(
+        " ".join(row) for row in sheet.above if any(_START.match(" ".join(row[i:])) for i in range(len(row)))
+    )
     day, clock = _DATE.search(titles), _CLOCK.search(titles)
     if isinstance(given, datetime.datetime):
         text, spelling, timed = given.isoformat(), "from --date", True

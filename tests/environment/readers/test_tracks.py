@@ -1,5 +1,7 @@
 """A drone flies due north at 0.0001° a second from 50 N 20 E, starting at 10:00:00 UTC, and climbs 2 m a second."""
 
+import importlib
+import re
 import struct
 
 import numpy as np
@@ -76,10 +78,18 @@ def dataflash():
     return log
 
 
-def tlog():
-    """From a laptop whose clock is a minute fast."""
-    from pymavlink.dialects.v10 import common
+def text_log():
+    forms = "FMT, 128, 89, FMT, BBnNZ, Type,Length,Name,Format,Columns\n"
+    forms += "FMT, 1, 31, GPS, QBBIHLLe, TimeUS,I,Status,GMS,GWk,Lat,Lng,Alt\n"
+    row = "GPS, {}, 0, 3, {}, 2366, {}, 20.0, {}\n"
+    return (
+        forms + "".join(row.format(s * 10**6, (295_218 + s) * 1000, 50 + s / 1e4, 200 + 2 * s) for s in SECONDS)
+    ).encode()
 
+
+def tlog(version="v10"):
+    """From a laptop whose clock is a minute fast."""
+    common = importlib.import_module(f"pymavlink.dialects.{version}.common")
     link, log = common.MAVLink(None, 1), b""
     for s in SECONDS:
         place = link.global_position_int_encode(s, 500_000_000 + 1000 * s, 200_000_000, 0, 2000 * s, 0, 0, 0, 0)
@@ -89,6 +99,7 @@ def tlog():
 
 
 LOGS = {"a.gpx": gpx, "airdata.csv": airdata, "dji.csv": dji, "a.ulg": ulog, "a.BIN": dataflash, "a.tlog": tlog}
+LOGS |= {"a.log": text_log, "mavlink2.tlog": lambda: tlog("v20")}
 
 
 def joined(paths, **options):
@@ -134,6 +145,11 @@ def test_short_gaps_are_bridged_and_the_rest_are_counted(write):
 def test_times_that_do_not_overlap_name_the_likely_zone(write, hours, zone, options, message):
     with pytest.raises(InputError, match=message):
         joined([write(sensor(hours=hours)), write(track(zone=zone), "track.csv")], **options)
+
+
+def test_a_log_whose_seconds_a_spreadsheet_dropped_is_not_joined(write):
+    with pytest.raises(InputError, match="lost their seconds"):
+        joined([write(re.sub(r":\d\d,", ",", sensor((2, 7, 18)))), write(track(), "track.csv")], tz="+02:00")
 
 
 def test_a_clock_offset_moves_one_file(write):
