@@ -57,8 +57,9 @@ def merge_parts(parts: list[Part], zone: tzinfo | None, log: Log) -> tuple[pd.Da
     if (table["time"][1:] > table["time"][:-1]).all():
         order = np.arange(len(lines), dtype=np.int32)
     else:
-        order = np.lexsort((table["device"], table["time"])).astype(np.int32)
+        order = np.lexsort((table["device"], table["time"]))
         _keep(table, order)
+        order = order.astype(np.int32)
     if (gone := _fold_repeats(table, measured, log)) is not None:
         origins = np.sort(order[gone == _DUPLICATE])
         for file, rows in zip(files, np.split(origins, np.searchsorted(origins, starts[1:])), strict=False):
@@ -75,7 +76,7 @@ def merge_parts(parts: list[Part], zone: tzinfo | None, log: Log) -> tuple[pd.Da
 
 def _keep(table: dict[str, np.ndarray], rows: np.ndarray) -> None:
     for name in table:
-        table[name] = table[name][rows]
+        table[name] = table[name][rows] if rows.dtype == bool else table[name].take(rows)
 
 
 def _in_one_unit(parts: list[Part]) -> dict[str, Species]:
