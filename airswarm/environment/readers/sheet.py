@@ -73,7 +73,11 @@ class Sheet:
             cells = [part for cell in row for part in map(clean, re.split("[:=：]", cell, maxsplit=1)) if part]
             pairs += [(understand(label), value) for label, value in pairwise(cells) if value != label]
         for row, under in pairwise(self.above):
-            if {"lat", "lon"} <= {understand(cell).role for cell in row} and not any(map(_NUMBER.fullmatch, row)):
+            placed = {"lat", "lon"} <= {understand(cell).role for cell in row}
+            # A serial number has figures, so a row that names one and has none holds only labels.
+            serial = key("".join(row[:1])).startswith("serial") and not re.search(r"\d", "".join(row))
+            serial = serial and bool(re.search(r"\d", "".join(under[:1])))
+            if serial or (placed and not any(map(_NUMBER.fullmatch, row))):
                 pairs = [(understand(label), clean(value)) for label, value in zip(row, under, strict=False)]
         facts: dict[str, str] = {}
         for label, value in sorted(pairs, key=lambda pair: pair[0].rank):

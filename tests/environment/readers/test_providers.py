@@ -371,7 +371,7 @@ LAYOUTS = {
         Time Stamp,Status,PM-10 base MC,PM-10 1-Hr MC,PM-10 MC
         02 - Jan - 2024 10:00:00,0,29,39,31
         """,
-        {"time": "2024-01-02T10:00:00", "pm10": 31},
+        {"time": "2024-01-02T10:00:00", "device": "1405A1", "pm10": 31},
     ),
     "New South Wales": (
         """
