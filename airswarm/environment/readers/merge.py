@@ -55,7 +55,7 @@ def merge_parts(parts: list[Part], zone: tzinfo | None, log: Log) -> tuple[pd.Da
     table = {"time": whole.times, "device": whole.devices} | whole.values
     del whole
     if (table["time"][1:] > table["time"][:-1]).all():
-        order = np.arange(len(lines), dtype=np.int32)
+        order: np.ndarray = np.arange(len(lines), dtype=np.int32)
     else:
         order = np.lexsort((table["device"], table["time"]))
         _keep(table, order)
