@@ -1,13 +1,14 @@
 """The `pollutants` task: from a device's own recent readings, predict their change some minutes ahead."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from airswarm.environment.species import BUILT_IN, SpeciesName, SpeciesSet
-from airswarm.learning.federation.mlp import Mlp
+from airswarm.learning.federation.models import Model, model_of
 from airswarm.learning.federation.settings import TaskSettings
 from airswarm.learning.federation.supervised import Supervised
 from airswarm.learning.federation.task import Records, Updates
@@ -69,9 +70,10 @@ class Nowcast:
     seed: int
     species: SpeciesSet = field(default_factory=lambda: BUILT_IN)
 
-    @property
-    def model(self) -> Mlp:
-        return Mlp((FEATURES * len(self.settings.targets), self.settings.hidden, len(self.settings.targets)))
+    @cached_property
+    def model(self) -> Model:
+        targets = len(self.settings.targets)
+        return model_of(self.settings, (FEATURES * targets, self.settings.hidden, targets), self.seed)
 
     @property
     def size(self) -> int:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from airswarm.learning.federation.settings import PLUGINS
 from airswarm.scenarios.schema import Scenario
 
 
@@ -19,7 +20,5 @@ def own_plugins(scenario: Scenario) -> set[str]:
     """Every `module:Name` that `scenario` gives."""
     names = [scenario.map.method, *(swarm.planner for swarm in scenario.uavs.resolved().values())]
     names += [own.agent for own in scenario.agents.values()]
-    names += [
-        getattr(task, key, None) or "" for _, task in scenario.learning for key in ("algorithm", "task", "scorer")
-    ]
+    names += [getattr(task, key, None) or "" for _, task in scenario.learning for key in (*PLUGINS, "task", "scorer")]
     return {name for name in names if ":" in name}

@@ -51,6 +51,15 @@ class Devices:
         """(devices,) whether each has power and its radio on."""
         return np.concatenate([group.online for group in self.groups])
 
+    @property
+    def charge(self) -> np.ndarray:
+        """(devices,) the share of each battery that is left."""
+        return np.concatenate([group.ledger.charge for group in self.groups])
+
+    @property
+    def stored_wh(self) -> np.ndarray:
+        return np.concatenate([group.ledger.stored_wh for group in self.groups])
+
     def select(self, *labels: str) -> np.ndarray:
         """Sorted ids of the devices that have any of `labels`: a kind, `sensor` or `camera`."""
         equipped = {
@@ -77,8 +86,12 @@ class Devices:
 
     def compute(self, ids: np.ndarray, macs: np.ndarray) -> np.ndarray:
         """Charge `ids` for `macs` multiply-adds each, and return the seconds that they take."""
-        self.draw(ids, "compute", macs * self._wh_per_mac[self._group_of[ids]])
+        self.draw(ids, "compute", self.compute_wh(ids, macs))
         return macs * self._s_per_mac[self._group_of[ids]]
+
+    def compute_wh(self, ids: np.ndarray, macs: np.ndarray | float) -> np.ndarray:
+        """What `macs` multiply-adds would cost each of `ids`."""
+        return macs * self._wh_per_mac[self._group_of[ids]]
 
     def energy_wh(self) -> dict[str, float]:
         """Everything spent so far, in all and by use."""

@@ -40,6 +40,8 @@ class Medium:
     network: Network
     work: Callable[[Job, np.ndarray, str], list[Any]]
     """Runs a job on the given devices' own records, wherever they are hosted."""
+    counts: dict[str, np.ndarray]
+    """(devices,) the `readings` that each has taken and the `samples` in its log, kept up to date."""
 
 
 class Rounds:
@@ -73,9 +75,10 @@ class Rounds:
         """
         federation, number = self.federation, len(self.rows) + 1
         federation.task = model or federation.task
-        invited = federation.invite(number, self._medium.network.reachable(federation.devices))
-        work = self._medium.work(federation.job(number), invited, f"round {number} of {self.name}")
         down_bytes = INVITATION_BYTES + (WEIGHT_BYTES * federation.task.size if model_bytes is None else model_bytes)
+        s_per_byte = self._medium.network.s_per_byte(federation.devices)
+        invited = federation.invite(number, np.isfinite(s_per_byte), self._state(s_per_byte, down_bytes))
+        work = self._medium.work(federation.job(number), invited, f"round {number} of {self.name}")
         deadline_s = self.settings.deadline_s if deadline_s is None else deadline_s
         arrived, sent_bytes = yield from self._exchange(invited, work, down_bytes, deadline_s)
         outcome, channel = federation.close(number, work, arrived), federation.channel
@@ -97,6 +100,21 @@ class Rounds:
         if federation.opened is None:
             return None
         return Opened(federation.opened, outcome.updates, channel.noise_sd(outcome.updates))
+
+    def _state(self, s_per_byte: np.ndarray, down_bytes: int) -> dict[str, np.ndarray]:
+        """What the selection policy is told of each member."""
+        ids, channel, devices = self.federation.devices, self.federation.channel, self._medium.devices
+        link = self._medium.network.router.settings.uplink
+        radio_j = np.nan_to_num(s_per_byte, posinf=0) * (
+            down_bytes * link.receive_w + channel.bytes_up * link.transmit_w
+        )
+        return {
+            "charge": devices.charge[ids],
+            "stored_wh": devices.stored_wh[ids],
+            "rate_bit_s": 8 / s_per_byte,
+            "cost_wh": radio_j / 3600 + devices.compute_wh(ids, channel.seal_macs),
+            **{name: column[ids] for name, column in self._medium.counts.items()},
+        }
 
     def _exchange(
         self, invited: np.ndarray, work: list[Contribution], down_bytes: int, deadline_s: float

@@ -33,6 +33,7 @@ class RunningTask:
 
     def hear(self, readings: Records) -> None:
         if (own := self._is_member[readings["device"]]).any():
+            self.context.counts["readings"][readings["device"][own]] += 1
             self.task.hear({name: column[own] for name, column in readings.items()})
 
     def see(self, shots: Shots) -> None:

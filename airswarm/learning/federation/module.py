@@ -1,25 +1,17 @@
 """Any torch module as a model that many devices train at once."""
 
-from collections.abc import Callable
+import warnings
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call, grad, vmap
+from torch.func import functional_call, vmap
 from torch.utils.flop_counter import FlopCounterMode
 
 from airswarm.errors import InputError
+from airswarm.learning.federation.losses import Loss, squared_error
 from airswarm.learning.federation.mlp import split
-
-Loss = Callable[[Tensor, Tensor], Tensor]
-"""From predictions and targets, both (m, ...), to a loss for each sample (m,)."""
-
-
-def squared_error(predicted: Tensor, target: Tensor) -> Tensor:
-    """The mean over outputs, in which a missing (NaN) target counts as met."""
-    error = torch.where(target.isnan(), 0.0, predicted - target.nan_to_num())
-    return error.square().reshape(len(error), -1).mean(1)
 
 
 class TorchModel:
@@ -31,6 +23,9 @@ class TorchModel:
 
     def __init__(self, module: nn.Module, example: np.ndarray, loss: Loss = squared_error) -> None:
         self.module = module.eval()
+        for layer in module.modules():
+            if isinstance(layer, nn.RNNBase):  # cuDNN gives a recurrent layer's gradient in training mode only
+                layer.train().dropout = 0.0
         self.example = example
         self.loss = loss
         trained = {name: part for name, part in module.named_parameters() if part.requires_grad}
@@ -42,31 +37,40 @@ class TorchModel:
 
     @cached_property
     def macs(self) -> int:
-        """Multiply-accumulates to predict one sample."""
-        with FlopCounterMode(display=False) as counter:
-            self.module(torch.tensor(self.example[None], dtype=torch.float32))
-        return counter.get_total_flops() // 2
+        """Multiply-accumulates to predict one sample: the products that torch counts, and at least one a weight."""
+        # oneDNN's fused recurrent layers would go uncounted.
+        with FlopCounterMode(display=False) as counter, torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+            self.module.cpu()(torch.tensor(self.example[None], dtype=torch.float32))
+        return counter.get_total_flops() // 2 or self.size
 
-    def initial(self, rng: np.random.Generator | None = None) -> np.ndarray:
-        """The module's own weights."""
-        return np.concatenate([self.module.get_parameter(name).detach().numpy().ravel() for name in self.names])
+    def initial(self, rng: np.random.Generator | None = None, output_gain: float = 1.0) -> np.ndarray:
+        """The module's own weights. The arguments are those of `Mlp.initial`, and change nothing."""
+        parts = [self.module.get_parameter(name).detach().cpu().numpy().ravel() for name in self.names]
+        return np.concatenate(parts)
 
     def predict(self, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
         """Outputs for `x` (m, ...) by one model (size,), or for `x` (k, m, ...) by one for each device (k, size)."""
+        if weights.ndim > 1:
+            return np.stack([self.predict(*own) for own in zip(weights, x, strict=True)])
+        self.module.cpu()
         parts = [torch.tensor(part, dtype=torch.float32) for part in split(weights, self.shapes)]
-        forward = self._forward if weights.ndim == 1 else vmap(self._forward)
         with torch.no_grad():
-            return forward(parts, torch.tensor(x, dtype=torch.float32)).numpy()
+            return self.forward(parts, torch.tensor(x, dtype=torch.float32)).numpy()
 
-    def descend(self, parts: list[Tensor], x: Tensor, y: Tensor, rates: Tensor, decay: float) -> None:
-        """Set each of k models to `decay` times itself, less the gradient of its losses weighted by `rates` (k, m)."""
-
-        def objective(parts: list[Tensor], x: Tensor, y: Tensor, rates: Tensor) -> Tensor:
-            return (self.loss(self._forward(parts, x), y) * rates).sum()
-
-        with torch.no_grad():
-            for part, gradient in zip(parts, vmap(grad(objective))(parts, x, y, rates), strict=True):
-                (part if decay == 1 else part.mul_(decay)).sub_(gradient)
-
-    def _forward(self, parts: list[Tensor], x: Tensor) -> Tensor:
+    def forward(self, parts: list[Tensor], x: Tensor) -> Tensor:
+        """Outputs for `x` (m, ...) with one device's weights."""
         return functional_call(self.module, dict(zip(self.names, parts, strict=True)), x)
+
+    @cached_property
+    def stackable(self) -> bool:
+        """Whether `vmap` can run many copies at once. It cannot for recurrent layers, or for branches on the data."""
+        parts = [torch.from_numpy(part) for part in split(np.tile(self.initial(), (2, 1)), self.shapes)]
+        self.module.cpu()
+        x = torch.tensor(self.example, dtype=torch.float32).expand(2, 2, *self.example.shape)
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("error", message=".*performance drop")
+                vmap(self.forward)([part.clone().requires_grad_() for part in parts], x.clone()).sum().backward()
+        except (RuntimeError, UserWarning):
+            return False
+        return True

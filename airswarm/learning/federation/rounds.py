@@ -1,13 +1,14 @@
 """A round as the server sees it, and a plain loop of rounds in one process."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from airswarm.errors import InputError
 from airswarm.learning.federation.client import ClientStep, Contribution
+from airswarm.learning.federation.selection import Selector
 from airswarm.learning.federation.server import make_server
 from airswarm.learning.federation.settings import TaskSettings
 from airswarm.learning.federation.task import Records, Task, split_by_block
@@ -64,10 +65,12 @@ class Federation:
         self.opened: np.ndarray | None = None
         """The last round's sum, if it was opened."""
         cohort = settings.invited(len(devices))
-        self.turns = -(-settings.rounds * cohort // len(devices))
-        """Devices take turns, so a small cohort means few releases each, and less noise."""
+        in_turn = settings.selection == "least_asked"
+        even = -(-settings.rounds * cohort // len(devices))
+        self.turns = min(settings.turns or (even if in_turn else settings.rounds), settings.rounds)
+        """Noise is sized for so many releases, and no device makes more, whatever the selection policy."""
         self._rounds_left = settings.rounds
-        self._invitations = np.zeros(len(devices), int)
+        self._selector = Selector(settings.selection, self.devices)
         self.channel, self._key_holder = open_channel(
             privacy,
             name=name,
@@ -80,27 +83,31 @@ class Federation:
             share=share,
             bits=settings.bits,
             max_weight=max_weight,
+            profiled=settings.selection not in ("least_asked", "random"),
         )
 
     @property
     def weights(self) -> np.ndarray:
         return self.server.weights
 
-    def invite(self, round: int, available: np.ndarray | None = None) -> np.ndarray:
-        """Sorted ids of this round's cohort, from those that the mask `available` (n,) allows: least asked first."""
+    def invite(
+        self, round: int, available: np.ndarray | None = None, state: Mapping[str, np.ndarray] | None = None
+    ) -> np.ndarray:
+        """Sorted ids of this round's cohort, from those that the mask `available` (n,) allows.
+
+        `state` holds columns (n,) of `Candidates` for the selection policy.
+        """
         eligible = np.ones(len(self.devices), bool) if available is None else np.array(available, bool)
-        places = self.channel.cohort
+        places, asked, state = self.channel.cohort, self._selector.asked, dict(state or {})
         if self.channel.cost:
-            eligible &= (self._invitations < self.turns) & self.ledger.can_release(self.channel, self.devices)
+            eligible &= (asked < self.turns) & self.ledger.can_release(self.channel, self.devices)
             # While some are out of reach, ration the others' turns, or none would be left for the last rounds.
-            ration = math.ceil((self.turns - self._invitations[eligible]).sum() / max(1, self._rounds_left))
+            ration = math.ceil((self.turns - asked[eligible]).sum() / max(1, self._rounds_left))
             places = min(places, max(ration, self.channel.minimum))
+            state.pop("samples", None)
         self._rounds_left -= 1
-        rank = self._invitations + stream(self.seed, "cohort", self.channel.name, round).random(len(self.devices))
-        rows = np.flatnonzero(eligible)
-        rows = rows[np.argsort(rank[rows])[:places]]
-        self._invitations[rows] += 1
-        return np.sort(self.devices[rows])
+        rng = stream(self.seed, "cohort", self.channel.name, round)
+        return self._selector.choose(round, eligible, places, state, rng)
 
     def job(self, round: int) -> ClientStep:
         return ClientStep(self.task, self.channel, self.weights, round)
@@ -113,6 +120,7 @@ class Federation:
         for sealed in (contribution.sealed for contribution in contributions):
             self.ledger.charge(self.channel, sealed.devices)
             aggregator.add(sealed, None if on_time[sealed.devices].all() else on_time[sealed.devices])
+            self._selector.note(sealed.devices[on_time[sealed.devices]])
         applied = aggregator.count >= self.channel.minimum
         self.opened = None
         if applied:
@@ -151,7 +159,7 @@ def federate(
     firsts = devices[height::height]  # of every block but the first
     logs = split_by_block(records, np.searchsorted(firsts, records["device"], side="right"), len(firsts) + 1)
     for round in range(1, settings.rounds + 1):
-        invited, job = federation.invite(round), federation.job(round)
+        invited, job = federation.invite(round, state={"samples": counts}), federation.job(round)
         blocks = np.split(invited, np.searchsorted(invited, firsts))
         federation.close(round, [job(log, block) for log, block in zip(logs, blocks, strict=True) if len(block)])
         if after_round:

@@ -1,6 +1,8 @@
 """What every task under the scenario's `learning` section can set."""
 
-from pydantic import Field, field_validator
+from typing import Any
+
+from pydantic import Field, ValidationInfo, field_validator
 
 from airswarm.plugins import plugin_name
 from airswarm.settings import Settings
@@ -10,6 +12,31 @@ ALGORITHMS = {
     "fedprox": "airswarm.learning.federation.server:FedAvg",  # differs on the devices only
     "fedadam": "airswarm.learning.federation.server:FedAdam",
 }
+SELECTIONS = {
+    "least_asked": "airswarm.learning.federation.selection:LeastAsked",
+    "random": "airswarm.learning.federation.selection:Random",
+    "energy_aware": "airswarm.learning.federation.selection:EnergyAware",
+}
+MODELS = dict.fromkeys(("mlp", "linear"), "airswarm.learning.federation.mlp:Mlp")
+LOSSES = {
+    "mse": "airswarm.learning.federation.losses:squared_error",
+    "mae": "airswarm.learning.federation.losses:absolute_error",
+    "huber": "airswarm.learning.federation.losses:huber",
+}
+OPTIMISERS = {
+    "sgd": "torch.optim:SGD",
+    "adam": "torch.optim:Adam",
+    "adamw": "torch.optim:AdamW",
+    "rmsprop": "torch.optim:RMSprop",
+}
+PLUGINS = {
+    "algorithm": ALGORITHMS,
+    "selection": SELECTIONS,
+    "model": MODELS,
+    "loss": LOSSES,
+    "optimiser": OPTIMISERS,
+}
+"""By key, what is built in."""
 
 
 class RoundSettings(Settings):
@@ -25,6 +52,10 @@ class RoundSettings(Settings):
     """How hard `fedprox` pulls a device's model back to the server's."""
     server_learning_rate: float | None = Field(None, gt=0, le=100)
     """Size of the server's step; null is 1, or 0.01 for `fedadam`."""
+    selection: str = "least_asked"
+    """Who is invited: `least_asked`, `random`, `energy_aware`, or your own policy as `module:Class`."""
+    turns: int | None = Field(None, ge=1, le=10_000)
+    """Under noise, the most rounds that one device joins; null is an even share under `least_asked`, else all."""
 
     @field_validator("cohort")
     @classmethod
@@ -33,10 +64,10 @@ class RoundSettings(Settings):
             raise ValueError(f"must be a share up to 1 or a whole number of devices, not {cohort:g}")
         return cohort
 
-    @field_validator("algorithm")
+    @field_validator(*PLUGINS, check_fields=False)
     @classmethod
-    def _known(cls, name: str) -> str:
-        return plugin_name(name, ALGORITHMS)
+    def _known(cls, name: str, field: ValidationInfo) -> str:
+        return plugin_name(name, PLUGINS[str(field.field_name)])
 
     @property
     def proximal(self) -> float:
@@ -51,6 +82,16 @@ class RoundSettings(Settings):
 class TaskSettings(RoundSettings):
     """The rounds, and how a device trains and sends in one."""
 
+    model: str = "mlp"
+    """`mlp`, `linear`, or any torch module as `module:Class`, made as `Class(inputs, outputs, **model_options)`."""
+    model_options: dict[str, Any] = Field({})
+    """Keyword arguments for a `model` of your own."""
+    loss: str = "mse"
+    """`mse`, `mae`, `huber`, or a class or function of (predicted, target) as `module:Name`."""
+    optimiser: str = "sgd"
+    """For local steps: `sgd`, `adam`, `adamw`, `rmsprop`, or any torch optimiser as `module:Class`."""
+    optimiser_options: dict[str, Any] = Field({})
+    """Its keyword arguments besides the learning rate, such as `momentum`."""
     epochs: int = Field(1, ge=1, le=1000)
     """Passes that a device makes over its own data in a round."""
     batch: int = Field(16, ge=1, le=100_000)

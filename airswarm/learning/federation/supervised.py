@@ -1,24 +1,20 @@
 """The plainest task: fit a model to the columns `x` and `y` of each device's records."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from airswarm.learning.federation.mlp import Mlp
+from airswarm.learning.federation.models import Model
 from airswarm.learning.federation.settings import TaskSettings
 from airswarm.learning.federation.task import Records, Updates, rows_by_device
 from airswarm.streams import stream
-
-if TYPE_CHECKING:
-    from airswarm.learning.federation.module import TorchModel
 
 TRAINING_PASSES = 3  # one forward and two backward products for each of a prediction's
 
 
 @dataclass(frozen=True)
 class Supervised:
-    model: "Mlp | TorchModel"
+    model: Model
     settings: TaskSettings
     seed: int
 

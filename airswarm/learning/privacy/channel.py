@@ -51,6 +51,8 @@ class Channel:
     cost: float
     """The share of a device's budget that one release uses; 0 where no noise is added."""
     key: PublicKey | None
+    profiled: bool = False
+    """Whether devices are selected by what they tell the server of their state."""
 
     @property
     def name(self) -> str:

@@ -55,6 +55,7 @@ def open_channel(
     bits: int = 16,
     max_weight: int = 1,
     secret: bool = False,
+    profiled: bool = False,
 ) -> tuple[Channel, KeyHolder]:
     """Terms for sums of vectors of `size` values and norm `clip`, over at most `cohort` devices a round.
 
@@ -74,7 +75,7 @@ def open_channel(
     laplace = bool(cost) and privacy.noise == "laplace"
     encoding = Encoding(name, seed, size, clip, bits, noise, laplace, secret=secret and bool(cost))
     public, private = process_keys(privacy.key_bits) if encrypted and not privacy.simulate_crypto else (None, None)
-    channel = Channel(privacy, encoding, cohort, minimum, max_weight, cost, public)
+    channel = Channel(privacy, encoding, cohort, minimum, max_weight, cost, public, profiled)
     if channel.packing.slot_bits > 63:
         raise InputError(f"'{name}': {cohort} weighted updates of {bits} bits overflow a 64-bit sum. Use fewer bits.")
     return channel, KeyHolder(channel, private)

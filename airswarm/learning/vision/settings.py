@@ -1,8 +1,8 @@
 """The scenario's `learning.vision` section."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from airswarm.learning.federation.settings import TaskSettings
 
@@ -26,3 +26,13 @@ class VisionSettings(TaskSettings):
     """Bits for each value of an update, which is rounded stochastically."""
     clip: float | None = Field(0.1, ge=1e-6, le=1e6)
     """The largest norm of one drone's update; null is `privacy.clip`."""
+
+    @model_validator(mode="after")
+    def _network_is_fixed(self) -> Self:
+        for key in ("model", "model_options", "loss", "optimiser", "optimiser_options"):
+            if getattr(self, key) != TaskSettings.model_fields[key].default:
+                raise ValueError(
+                    f"{key} cannot be set here, as cameras run the pre-trained Dense-MobileNet, with its own loss and "
+                    "Adam. To train another network on the photos, write a task with `see`"
+                )
+        return self

@@ -30,7 +30,11 @@ class Network:
 
     def reachable(self, ids: np.ndarray) -> np.ndarray:
         """Whether each of `ids` has a route to the server."""
-        return np.isfinite(self._last_hops(ids)[0])
+        return np.isfinite(self.s_per_byte(ids))
+
+    def s_per_byte(self, ids: np.ndarray) -> np.ndarray:
+        """The airtime of the hop on which each route meets the server; infinite without a route."""
+        return self._last_hops(ids)[0]
 
     def carry(self, step_s: float) -> None:
         """Send what the airtime of `step_s` allows, and charge senders, relays and receivers."""

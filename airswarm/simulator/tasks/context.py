@@ -14,8 +14,10 @@ from airswarm.agents.ground.stations import WeatherReport
 from airswarm.environment.area import Area
 from airswarm.environment.species import SpeciesSet
 from airswarm.errors import InputError
+from airswarm.learning.federation.models import model_of
 from airswarm.learning.federation.rounds import Federation
 from airswarm.learning.federation.settings import TaskSettings
+from airswarm.learning.federation.supervised import Supervised
 from airswarm.learning.federation.task import Records, Task
 from airswarm.learning.privacy.ledger import PrivacyLedger
 from airswarm.learning.privacy.settings import PrivacySettings
@@ -101,6 +103,8 @@ class TaskContext:
         """Its part of each member's privacy budget; None if it adds no noise."""
         self.series: list[Rounds] = []
         """What `rounds` has given out."""
+        self.counts = {name: np.zeros(len(infrastructure.devices), int) for name in ("readings", "samples")}
+        """By id, for selection policies: the readings that each has taken, and the rows in its log."""
         self._infra, self._unspent = infrastructure, 1.0
 
     @property
@@ -162,6 +166,17 @@ class TaskContext:
     def keep(self, records: Records, newest: int | None = None) -> None:
         """Add to the members' own logs, on which rounds work. With `newest`, each holds only so many rows."""
         self._infra.hosts.feed(self.name, records, newest)
+        samples = self.counts["samples"]
+        np.add.at(samples, np.asarray(records["device"], int), 1)
+        samples.clip(0, newest, out=samples)
+
+    def supervised(self, inputs: int, outputs: int, hidden: Sequence[int] = (16,)) -> Supervised:
+        """The `model`, `loss` and `optimiser` of its settings, to be fitted to the columns `x` and `y` of the logs.
+
+        `hidden` are the layers of the built-in `mlp`.
+        """
+        seed = self.briefing.seed
+        return Supervised(model_of(self.settings, (inputs, *hidden, outputs), seed), self.settings, seed)
 
     def rounds(
         self,
@@ -198,7 +213,7 @@ class TaskContext:
             ledger=infra.ledger,
         )
         infra.start_hosts()
-        medium = Medium(infra.clock, infra.devices, infra.network, partial(infra.hosts.map, self.name))
+        medium = Medium(infra.clock, infra.devices, infra.network, partial(infra.hosts.map, self.name), self.counts)
         self.series.append(Rounds(name, federation, settings, medium))
         return self.series[-1]
 

@@ -1,0 +1,90 @@
+"""Local training with any module, loss and torch optimiser, on a GPU where there is one."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.func import vmap
+
+from airswarm.errors import InputError
+from airswarm.learning.federation.losses import loss_named
+from airswarm.learning.federation.mlp import Mlp
+from airswarm.learning.federation.models import Model
+from airswarm.learning.federation.settings import OPTIMISERS, TaskSettings
+from airswarm.plugins import load_plugin
+
+Forward = Callable[[list[Tensor], Tensor], Tensor]
+
+
+class Trainer:
+    """Trains a stack of devices at once where that equals training each alone, and else one after the other.
+
+    The built-in optimisers treat each weight by itself. Another may not, so it is given one device at a time.
+    """
+
+    def __init__(self, model: Model, settings: TaskSettings) -> None:
+        self.settings = settings
+        self.processor = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.loss = loss_named(settings.loss) if isinstance(model, Mlp) or settings.loss != "mse" else model.loss
+        self.stacks = settings.optimiser in OPTIMISERS and (isinstance(model, Mlp) or model.stackable)
+        self.forward: Forward = _mlp_forward if isinstance(model, Mlp) else model.forward
+        if not isinstance(model, Mlp):
+            model.module.to(self.processor)
+
+    def train(self, parts: list[Tensor], epochs: list[list[Tensor]], counts: np.ndarray) -> list[Tensor]:
+        """New `parts` (k, ...) after each epoch's x and y (k, m, ...), of which the first `counts` (k,) are real."""
+        epochs = [[x.to(self.processor, torch.float32), y.to(self.processor)] for x, y in epochs]
+        if self.stacks:
+            return self._fit(parts, epochs, counts, vmap(self.forward))
+        for row, count in enumerate(counts):
+            own = [[data[row : row + 1, :count] for data in epoch] for epoch in epochs]
+            alone = self._fit([part[row] for part in parts], own, counts[row : row + 1], self._forward_alone)
+            for part, new in zip(parts, alone, strict=True):
+                part[row] = new
+        return parts
+
+    def _forward_alone(self, parts: list[Tensor], x: Tensor) -> Tensor:
+        return self.forward(parts, x[0])[None]
+
+    def _fit(
+        self, start: list[Tensor], epochs: list[list[Tensor]], counts: np.ndarray, forward: Forward
+    ) -> list[Tensor]:
+        settings = self.settings
+        parts = [part.to(self.processor).requires_grad_() for part in start]
+        anchors = [part.detach().clone() for part in parts] if settings.proximal else []
+        optimiser = self._optimiser(parts)
+
+        def gradient(x: Tensor, y: Tensor, shares: Tensor) -> Tensor:
+            optimiser.zero_grad()
+            loss = self.loss(forward(parts, x).flatten(0, 1), y.flatten(0, 1)) @ shares
+            for part, anchor in zip(parts, anchors, strict=False):
+                loss = loss + settings.proximal / 2 * (part - anchor).square().sum()
+            loss.backward()
+            return loss
+
+        for x, y in epochs:
+            for first in range(0, counts[0], settings.batch):
+                in_batch = np.minimum(counts - first, settings.batch)[:, None]
+                shares = torch.from_numpy((np.arange(in_batch[0, 0]) < in_batch) / in_batch).to(x).ravel()
+                batch = slice(first, first + settings.batch)
+                optimiser.step(partial(gradient, x[:, batch], y[:, batch], shares))  # type: ignore[arg-type]
+        return [part.detach().cpu() for part in parts]
+
+    def _optimiser(self, parts: list[Tensor]) -> torch.optim.Optimizer:
+        settings = self.settings
+        kind = load_plugin(settings.optimiser, OPTIMISERS)
+        try:
+            return kind(parts, lr=settings.learning_rate, **settings.optimiser_options)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"the optimiser '{settings.optimiser}' cannot be made as Class(parameters, lr=learning_rate, "
+                f"**optimiser_options): {error}"
+            ) from error
+
+
+def _mlp_forward(parts: list[Tensor], x: Tensor) -> Tensor:
+    for layer, (matrix, bias) in enumerate(zip(parts[::2], parts[1::2], strict=True)):
+        x = (x.relu() if layer else x) @ matrix + bias
+    return x

@@ -1,0 +1,56 @@
+"""The model that a task's settings name."""
+
+import inspect
+from typing import TYPE_CHECKING, Union
+
+import numpy as np
+
+from airswarm.errors import InputError
+from airswarm.learning.federation.mlp import Mlp
+from airswarm.learning.federation.settings import MODELS, TaskSettings
+from airswarm.plugins import load_plugin
+from airswarm.streams import stream
+
+if TYPE_CHECKING:
+    from airswarm.learning.federation.module import TorchModel
+
+Model = Union[Mlp, "TorchModel"]
+
+
+def model_of(settings: TaskSettings, sizes: tuple[int, ...], seed: int) -> Model:
+    """A model from `sizes[0]` inputs to `sizes[-1]` outputs. Those in between are the hidden layers of `mlp`."""
+    for name in (settings.loss, settings.optimiser):
+        if ":" in name:
+            load_plugin(name, {})  # before the hosts start, which are sent the modules that are loaded
+    if settings.model not in MODELS:
+        return _own_model(settings, sizes[0], sizes[-1], seed)
+    if settings.model_options:
+        raise InputError(f"the model '{settings.model}' takes no model_options. They are for a class of your own.")
+    return Mlp(sizes if settings.model == "mlp" else (sizes[0], sizes[-1]))
+
+
+def _own_model(settings: TaskSettings, inputs: int, outputs: int, seed: int) -> "TorchModel":
+    import torch  # a server with a built-in model never loads it
+
+    from airswarm.learning.federation.module import TorchModel
+
+    name, make, options = settings.model, load_plugin(settings.model, {}), settings.model_options
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(stream(seed, "initial weights").integers(2**63)))
+        try:
+            sized = inspect.signature(make).parameters.keys()
+            module = make(inputs, outputs, **options) if sized - options.keys() else make(**options)
+        except TypeError as error:
+            raise InputError(
+                f"the model '{name}' cannot be made as Class(inputs, outputs, **model_options): {error}"
+            ) from error
+        if not isinstance(module, torch.nn.Module):
+            raise InputError(f"the model '{name}' must be a torch.nn.Module, not a {type(module).__name__}.")
+        wanted = f"the model '{name}' must turn a batch (n, {inputs}) into (n, {outputs})"
+        try:
+            shape = tuple(getattr(module.eval()(torch.zeros(2, inputs)), "shape", ()))  # also sizes lazy layers
+        except RuntimeError as error:
+            raise InputError(f"{wanted}, but failed: {error}") from error
+    if shape != (2, outputs):
+        raise InputError(f"{wanted}, but for n = 2 it gave {shape or 'no tensor'}.")
+    return TorchModel(module, np.zeros(inputs, np.float32))

@@ -1,0 +1,118 @@
+"""Any module, loss and optimiser must give what a plain torch loop gives on each device alone."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from airswarm.errors import InputError
+from airswarm.learning.federation.mlp import Mlp
+from airswarm.learning.federation.models import model_of
+from airswarm.learning.federation.settings import TaskSettings
+from airswarm.learning.federation.stacked import train_stacked
+from airswarm.learning.privacy.draws import device_streams
+from airswarm.learning.vision.settings import VisionSettings
+
+COUNTS, DEVICES = np.array([7, 12, 0, 11]), np.array([3, 40, 5, 6])
+X, Y = (np.random.default_rng(0).normal(size=(4, 12, width)).astype("f4") for width in (6, 2))
+
+
+class Recurrent(nn.Module):
+    def __init__(self, inputs, outputs, cell="GRU"):
+        super().__init__()
+        self.cell, self.head = getattr(nn, cell)(2, 4, batch_first=True), nn.Linear(4, outputs)
+
+    def forward(self, x):
+        return self.head(self.cell(x.unflatten(1, (-1, 2)))[0][:, -1])
+
+
+def convolutional():
+    return nn.Sequential(nn.Unflatten(1, (1, 6)), nn.Conv1d(1, 3, 3), nn.BatchNorm1d(3), nn.Flatten(), nn.LazyLinear(2))
+
+
+class Branching(nn.Linear):
+    def forward(self, x):
+        return super().forward(x) * (2 if self.bias.sum() > 0 else 1)
+
+
+def branching_loss(predicted, target):
+    return (predicted - target).abs().mean() if target.isfinite().all() else 0 * predicted.sum()
+
+
+@pytest.mark.parametrize(
+    ("changes", "loss", "optimiser"),
+    [
+        ({"model": f"{__name__}:Recurrent", "optimiser": "adam"}, nn.MSELoss(), torch.optim.Adam),
+        ({"model": f"{__name__}:Recurrent", "model_options": {"cell": "LSTM"}}, nn.MSELoss(), torch.optim.SGD),
+        (
+            {"model": f"{__name__}:convolutional", "loss": "huber", "optimiser": "adam"},
+            nn.HuberLoss(),
+            torch.optim.Adam,
+        ),
+        ({"model": f"{__name__}:Branching", "loss": "torch.nn:L1Loss"}, nn.L1Loss(), torch.optim.SGD),
+        ({"loss": "mae", "optimiser_options": {"momentum": 0.9}}, nn.L1Loss(), torch.optim.SGD),
+        ({"loss": f"{__name__}:branching_loss", "optimiser": "rmsprop"}, nn.L1Loss(), torch.optim.RMSprop),
+        ({"optimiser": "torch.optim:Adafactor"}, nn.MSELoss(), torch.optim.Adafactor),
+    ],
+)
+def test_training_equals_a_torch_loop(changes, loss, optimiser):
+    settings = TaskSettings(**{"model": "torch.nn:Linear", "epochs": 2, "batch": 5, "learning_rate": 0.02, **changes})
+    model = model_of(settings, (6, 2), seed=1)
+    trained = train_stacked(model, model.initial(), X, Y, COUNTS, settings, 1, DEVICES, 2)
+    for row, shuffle in enumerate(device_streams(DEVICES, 1, "shuffle", 2)):
+        module = copy.deepcopy(model.module)
+        steps = optimiser(module.parameters(), lr=0.02, **settings.optimiser_options)
+        for order in [shuffle.permutation(COUNTS[row]) for _ in range(2)]:
+            for batch in (order[first : first + 5] for first in range(0, len(order), 5)):
+                steps.zero_grad()
+                loss(module(torch.tensor(X[row, batch])), torch.tensor(Y[row, batch])).backward()
+                steps.step()
+        np.testing.assert_allclose(trained[row], nn.utils.parameters_to_vector(module.parameters()).detach(), atol=2e-5)
+
+
+def test_the_built_in_network_takes_other_losses_and_optimisers():
+    model = Mlp((6, 5, 2))
+    start = model.initial(np.random.default_rng(0))
+    by_hand, by_torch = (
+        train_stacked(model, start, X, Y, COUNTS, TaskSettings(batch=5, **changes), 1, DEVICES, 2)
+        for changes in ({}, {"loss": "torch.nn:MSELoss", "optimiser": "torch.optim:SGD"})
+    )
+    np.testing.assert_allclose(by_hand, by_torch, atol=1e-5)
+
+
+def test_the_seed_alone_decides_the_first_weights():
+    first, again, other = (
+        model_of(TaskSettings(model="torch.nn:Linear"), (6, 2), seed).initial() for seed in (1, 1, 2)
+    )
+    assert (first == again).all() and (first != other).all()
+
+
+@pytest.mark.parametrize(("cell", "gates"), [("GRU", 3), ("LSTM", 4)])
+def test_a_recurrent_layer_is_charged_for_every_step(cell, gates):
+    model = model_of(TaskSettings(model=f"{__name__}:Recurrent", model_options={"cell": cell}), (6, 2), 0)
+    assert model.macs == 3 * gates * 4 * (2 + 4) + 4 * 2
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model": "torch.nn:Identity"}, r"into \(n, 2\), but for n = 2 it gave \(2, 6\)"),
+        ({"model": "torch.nn:Linear", "model_options": {"widht": 3}}, "widht"),
+        ({"model": "fractions:Fraction"}, "must be a torch.nn.Module"),
+        ({"model_options": {"width": 3}}, "takes no model_options"),
+        ({"loss": "nowhere:Loss"}, "cannot load 'nowhere:Loss'"),
+        ({"optimiser": "adam", "optimiser_options": {"momentum": 1}}, "optimiser 'adam' cannot be made.*momentum"),
+    ],
+)
+def test_a_mistake_is_named(changes, message):
+    settings = TaskSettings(**changes)
+    with pytest.raises(InputError, match=message):
+        model = model_of(settings, (6, 2), 0)
+        train_stacked(model, np.zeros(model.size), X, Y, COUNTS, settings, 1, DEVICES, 2)
+
+
+def test_the_cameras_network_cannot_be_swapped():
+    with pytest.raises(ValueError, match="pre-trained Dense-MobileNet"):
+        VisionSettings(loss="mae")
