@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike
 
 MOVING_M = 50.0
 """A fixed receiver's positions wander by less than this."""
+_SMALL_SITE_M, _SLOWEST_STEP_M = 8.0, 0.3
+_STEADY = 2.8  # four steps over one: 4 on a straight line, 2 in a random walk, and 1 in white noise
 
 
 def extent_m(device: ArrayLike, positions: np.ndarray) -> np.ndarray:
@@ -15,5 +17,15 @@ def extent_m(device: ArrayLike, positions: np.ndarray) -> np.ndarray:
 
 
 def is_moving(device: ArrayLike, positions: np.ndarray) -> np.ndarray:
-    """(n,) whether the device of each row moves."""
-    return extent_m(device, positions).max(axis=1) > MOVING_M
+    """(n,) whether the device of each row moves: far, or within a small site but steadily. Rows are in time order."""
+    ranges_m = extent_m(device, positions).max(axis=1)
+    moving, unsure = ranges_m > MOVING_M, (ranges_m > _SMALL_SITE_M) & (ranges_m <= MOVING_M)
+    if unsure.any():
+        names = np.asarray(device)[unsure]
+        by_device = pd.DataFrame(positions[unsure]).groupby(names)
+        step_m, stride_m = (
+            pd.Series(np.linalg.norm(by_device.diff(rows), axis=1)).groupby(names).transform("median")
+            for rows in (1, 4)
+        )
+        moving[unsure] = (step_m > _SLOWEST_STEP_M) & (stride_m > _STEADY * step_m)
+    return moving

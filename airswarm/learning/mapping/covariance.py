@@ -2,7 +2,8 @@
 
 It is a sum of terms, each Matérn 3/2 in space and exponential in time, with its own ranges and an amplitude that may
 differ from sample to sample. A sample that is a mean over a region widens the ranges and lowers the variance as a
-Gaussian blur would, in Paciorek's form, which keeps the matrix positive definite.
+Gaussian blur would. That, and ranges that differ from sample to sample, take the form of Paciorek and Schervish (2006),
+which keeps the matrix positive definite.
 """
 
 from dataclasses import dataclass
@@ -25,6 +26,12 @@ class Covariance:
     """(terms, n) standard deviations."""
     noise_var: np.ndarray
     """(n,)"""
+    stretch: np.ndarray | None = None
+    """(terms, n) multiples of the spatial ranges at each sample."""
+
+    @property
+    def stretches(self) -> np.ndarray:
+        return np.ones_like(self.amplitudes) if self.stretch is None else self.stretch
 
 
 @inlined
@@ -53,21 +60,23 @@ def _add_row(
     point: np.ndarray,
     point_blur: np.ndarray,
     size: float,
+    stretch: float,
     where: np.ndarray,
     blur: np.ndarray,
     ranges: np.ndarray,
     sizes: np.ndarray,
+    stretches: np.ndarray,
     row: np.ndarray,
 ) -> None:
     """Add one term's covariance between a point and the columns of `where` (4, n) to `row`."""
     x, y, z, t = point[0], point[1], point[2], point[3]
-    volume, rate = (ranges[0] * ranges[1] * ranges[2]) ** 2, 1 / ranges[3]
-    a = ranges[0] ** 2 + _BLUR * point_blur[0]
-    b = ranges[1] ** 2 + _BLUR * point_blur[1]
-    c = ranges[2] ** 2 + _BLUR * point_blur[2]
+    a, b, c, rate = ranges[0] ** 2, ranges[1] ** 2, ranges[2] ** 2, 1 / ranges[3]
+    ax, ay, az = point_blur[0], point_blur[1], point_blur[2]
     xs, ys, zs, ts, bx, by, bz = where[0], where[1], where[2], where[3], blur[0], blur[1], blur[2]
     for j in range(len(row)):
-        wide, long, tall = a + _BLUR * bx[j], b + _BLUR * by[j], c + _BLUR * bz[j]
+        both, volume = (stretch * stretch + stretches[j] * stretches[j]) / 2, a * b * c * (stretch * stretches[j]) ** 3
+        wide, long = a * both + _BLUR * (ax + bx[j]), b * both + _BLUR * (ay + by[j])
+        tall = c * both + _BLUR * (az + bz[j])
         near = _correlation(x - xs[j], y - ys[j], z - zs[j], abs(t - ts[j]) * rate, wide, long, tall, volume)
         row[j] += size * sizes[j] * near
 
@@ -77,10 +86,12 @@ def cross_covariance(
     points: np.ndarray,
     point_blur: np.ndarray,
     point_amplitudes: np.ndarray,
+    point_stretches: np.ndarray,
     where: np.ndarray,
     blur: np.ndarray,
     ranges: np.ndarray,
     amplitudes: np.ndarray,
+    stretches: np.ndarray,
     lower_only: bool,
 ) -> np.ndarray:
     """(q, n) between `points` (q, 4) and `where` (n, 4), whose blurs are (q, 3) and (n, 3) variances."""
@@ -90,9 +101,20 @@ def cross_covariance(
         end = i + 1 if lower_only else len(where)
         row = matrix[i, :end]
         for term in range(len(ranges)):
-            size = point_amplitudes[term, i]
+            size, stretch = point_amplitudes[term, i], point_stretches[term, i]
             if size != 0:
-                _add_row(points[i], point_blur[i], size, axes, blurs, ranges[term], amplitudes[term], row)
+                _add_row(
+                    points[i],
+                    point_blur[i],
+                    size,
+                    stretch,
+                    axes,
+                    blurs,
+                    ranges[term],
+                    amplitudes[term],
+                    stretches[term],
+                    row,
+                )
     return matrix
 
 
@@ -102,6 +124,7 @@ def conditionals(
     blur: np.ndarray,
     ranges: np.ndarray,
     amplitudes: np.ndarray,
+    stretches: np.ndarray,
     noise_var: np.ndarray,
     sets: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -115,7 +138,8 @@ def conditionals(
     dx, dy, dz, dt = np.empty(pairs), np.empty(pairs), np.empty(pairs), np.empty(pairs)
     bx, by, bz, near = np.empty(pairs), np.empty(pairs), np.empty(pairs), np.empty(pairs)
     local, sizes, factor = np.empty((7, size)), np.empty(size), np.empty((size, size))
-    absent, flat = [not term.any() for term in amplitudes], [term.min() >= ENDLESS for term in ranges]
+    spans, both, product = np.empty(size), np.empty(pairs), np.empty(pairs)
+    flat = [term.min() >= ENDLESS for term in ranges]
     for row in range(count):
         members = sets[row]
         for i in range(size):
@@ -134,13 +158,21 @@ def conditionals(
             factor[i, i] = noise_var[members[i]] if members[i] >= 0 else 1
         for term in range(len(ranges)):
             a, b, c, rate = ranges[term, 0] ** 2, ranges[term, 1] ** 2, ranges[term, 2] ** 2, 1 / ranges[term, 3]
-            if absent[term]:
-                continue
-            for k in range(0 if flat[term] else pairs):
-                near[k] = _correlation(dx[k], dy[k], dz[k], dt[k] * rate, a + bx[k], b + by[k], c + bz[k], a * b * c)
-            k = 0
             for i in range(size):
                 sizes[i] = amplitudes[term, members[i]] if members[i] >= 0 else 0
+            if not sizes.any():
+                continue
+            k = 0
+            for i in range(size):
+                spans[i] = stretches[term, members[i]]
+                for j in range(i + 1):
+                    both[k], product[k] = (spans[i] * spans[i] + spans[j] * spans[j]) / 2, spans[i] * spans[j]
+                    k += 1
+            for k in range(0 if flat[term] else pairs):
+                wide, long, tall = a * both[k] + bx[k], b * both[k] + by[k], c * both[k] + bz[k]
+                near[k] = _correlation(dx[k], dy[k], dz[k], dt[k] * rate, wide, long, tall, a * b * c * product[k] ** 3)
+            k = 0
+            for i in range(size):
                 for j in range(i + 1):
                     factor[i, j] += sizes[i] * sizes[j] * (1.0 if flat[term] else near[k])
                     k += 1

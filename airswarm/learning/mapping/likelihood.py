@@ -37,9 +37,8 @@ class Neighbourhoods:
 
     def regress(self, covariance: Covariance) -> tuple[np.ndarray, np.ndarray]:
         """The predictors' weights (q, m), and the variance (q,) of what they leave."""
-        return conditionals(
-            self.where, self.blur, covariance.ranges, covariance.amplitudes, covariance.noise_var, self.sets
-        )
+        terms = covariance.ranges, covariance.amplitudes, covariance.stretches
+        return conditionals(self.where, self.blur, *terms, covariance.noise_var, self.sets)
 
     def surprises(self, covariance: Covariance, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(q,) each sample less its prediction, and (q,) the variance expected of that."""

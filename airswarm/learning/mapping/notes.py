@@ -5,14 +5,16 @@ from collections.abc import Mapping
 import pandas as pd
 
 from airswarm.learning.mapping.estimate import Estimate
+from airswarm.learning.mapping.plumes.episode import SearchedRecord
 
 
 def fit_notes(estimates: Mapping[str, Estimate], without_wind: str) -> list[str]:
     """Each fit's own notes, once, and the reason if the method or the input ruled out a search for sources."""
-    job = next(iter(estimates.values())).job
+    first = next(iter(estimates.values()))
+    job = first.job
     notes = []
-    if job.settings.method == "plume" and job.step_s:
-        notes.append("No sources were sought: that takes readings minutes apart, in a window of up to 6 hours.")
+    if job.settings.method == "plume" and job.step_s and not isinstance(first, SearchedRecord):
+        notes.append("No sources were sought: that takes the wind, and readings minutes apart on one site.")
     elif job.settings.method == "plume" and job.wind is None:
         notes.append(f"No sources were sought: {without_wind}")
     tellers: dict[str, list[str]] = {}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, lapack
@@ -17,7 +18,8 @@ _PATCH_STRIDE = 16
 
 @dataclass(frozen=True, eq=False)
 class Process:
-    """A zero-mean process. Points are (q, 4) on the samples' axes, and come with their `amplitudes` (terms, q).
+    """A zero-mean process. Points are (q, 4) on the samples' axes, and come with their `amplitudes` (terms, q)
+    and, if the covariance has one, their `stretch`.
 
     With `span_s`, their times are ignored and the answer is for the mean from time 0 to then.
     """
@@ -33,22 +35,28 @@ class Process:
         upper = self._matrix(np.arange(len(self.values))).T
         return cho_solve(cho_factor(upper, overwrite_a=True, check_finite=False), self.values, check_finite=False)
 
-    def mean(self, points: np.ndarray, amplitudes: np.ndarray, span_s: float | None = None) -> np.ndarray:
+    def mean(
+        self, points: np.ndarray, amplitudes: np.ndarray, span_s: float | None = None, stretch: np.ndarray | None = None
+    ) -> np.ndarray:
         ranges, sizes, _ = self._seen_from(span_s)
         # A term that is the same everywhere and always adds one number.
         flat = ranges.min(axis=1) >= ENDLESS
         mean = amplitudes[flat].T @ (sizes[flat] @ self._weights)
-        ranges, sizes, amplitudes = ranges[~flat], sizes[~flat], amplitudes[~flat]
+        amplitudes, stretch = amplitudes[~flat], (np.ones_like(amplitudes) if stretch is None else stretch)[~flat]
+        samples = self.where, self.blur, ranges[~flat], sizes[~flat], self.covariance.stretches[~flat]
 
         def at(rows: np.ndarray) -> np.ndarray:
-            return _between(points[rows], amplitudes[:, rows], self.where, self.blur, ranges, sizes) @ self._weights
+            return _between(points[rows], amplitudes[:, rows], stretch[:, rows], *samples) @ self._weights
 
         return mean + np.concatenate(side_by_side(at, _blocks(np.arange(len(points)), len(self.values))))
 
-    def variance(self, points: np.ndarray, amplitudes: np.ndarray, span_s: float | None = None) -> np.ndarray:
+    def variance(
+        self, points: np.ndarray, amplitudes: np.ndarray, span_s: float | None = None, stretch: np.ndarray | None = None
+    ) -> np.ndarray:
         """Each point is served by a patch of samples around the anchor nearest to it, whatever else is asked."""
         ranges, sizes, kept = self._seen_from(span_s)
-        variance = kept @ amplitudes**2
+        variance, stretches = kept @ amplitudes**2, self.covariance.stretches
+        spans = np.ones_like(amplitudes) if stretch is None else stretch
         places = self.where[:, :3] / self.covariance.ranges[0, :3]
         anchors = _spread_out(places, 1 if len(places) <= _PATCH else len(places) // _PATCH_STRIDE)
         patches = KDTree(places).query(anchors, np.arange(min(_PATCH, len(places))) + 1)[1]
@@ -58,9 +66,9 @@ class Process:
         def serve(anchor: int) -> None:
             patch, asked = patches[anchor], served[anchor]
             whiten = lapack.dtrtri(cholesky(self._matrix(patch), lower=True, check_finite=False), lower=1)[0]
-            near = self.where[patch], self.blur[patch], ranges, np.ascontiguousarray(sizes[:, patch])
+            near = self.where[patch], self.blur[patch], ranges, sizes[:, patch], stretches[:, patch]
             for rows in _blocks(asked, len(patch)):
-                white = _between(points[rows], amplitudes[:, rows], *near) @ whiten.T
+                white = _between(points[rows], amplitudes[:, rows], spans[:, rows], *near) @ whiten.T
                 variance[rows] -= np.einsum("ij,ij->i", white, white)
 
         side_by_side(serve, np.unique(owner).tolist())
@@ -75,8 +83,8 @@ class Process:
     def _matrix(self, rows: np.ndarray) -> np.ndarray:
         """The lower triangle of the covariance among samples."""
         where, blur = self.where[rows], self.blur[rows]
-        sizes = np.ascontiguousarray(self.covariance.amplitudes[:, rows])
-        matrix = cross_covariance(where, blur, sizes, where, blur, self.covariance.ranges, sizes, True)
+        sizes, spans = self.covariance.amplitudes.take(rows, axis=1), self.covariance.stretches.take(rows, axis=1)
+        matrix = cross_covariance(where, blur, sizes, spans, where, blur, self.covariance.ranges, sizes, spans, True)
         matrix[np.diag_indices(len(rows))] += self.covariance.noise_var[rows] + 1e-6 * matrix.diagonal() + 1e-12
         return matrix
 
@@ -97,16 +105,10 @@ def lasting_share(span: np.ndarray) -> np.ndarray:
     return 2 * (span + np.expm1(-span)) / span**2
 
 
-def _between(
-    points: np.ndarray,
-    amplitudes: np.ndarray,
-    where: np.ndarray,
-    blur: np.ndarray,
-    ranges: np.ndarray,
-    sizes: np.ndarray,
-) -> np.ndarray:
-    sharp = np.zeros((len(points), 3))
-    return cross_covariance(points, sharp, np.ascontiguousarray(amplitudes), where, blur, ranges, sizes, False)
+def _between(points: np.ndarray, *rest: np.ndarray) -> np.ndarray:
+    """`cross_covariance` for points that have no blur."""
+    arguments: list[Any] = [points, np.zeros((len(points), 3)), *map(np.ascontiguousarray, rest), False]
+    return cross_covariance(*arguments)
 
 
 def _blocks(rows: np.ndarray, columns: int) -> list[np.ndarray]:

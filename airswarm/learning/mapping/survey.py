@@ -1,73 +1,150 @@
-"""A survey's map: each member of the trend, plus a Gaussian process on what that member leaves."""
+"""A survey's map: draws of the trend, each with a Gaussian process on what it leaves."""
+
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
 from airswarm.learning.mapping.estimate import Estimate, Job, Prediction, skewed_prediction, timed
-from airswarm.learning.mapping.leftover import TERMS
-from airswarm.learning.mapping.process import Process
-from airswarm.learning.mapping.samples import turn, usable
-from airswarm.learning.mapping.sensed import Sensed
-from airswarm.learning.mapping.trend import Trend
+from airswarm.learning.mapping.frame import Frame
+from airswarm.learning.mapping.least_squares import Prior
+from airswarm.learning.mapping.local import LocalField
+from airswarm.learning.mapping.observations import Observations
+from airswarm.learning.mapping.owner import Owner
+from airswarm.learning.mapping.residuals import Envelope
+from airswarm.learning.mapping.samples import Samples, turn, usable
+from airswarm.learning.mapping.trend import Shapes, Trend, fit_trend
 
 _BLOCK = 50_000
-_NEGLIGIBLE = 0.03  # of the background patches' amplitude
+
+
+class Basis(NamedTuple):
+    shapes: np.ndarray
+    """(s, n), of which the excess over the background is a weighted sum."""
+    ratios: np.ndarray
+    """(members, n) how each member's plumes stand to their mean."""
+    sizes: np.ndarray
+    """(s, n) the same shapes as their errors have them."""
+    width_m: np.ndarray
+
+
+class Plumes(Protocol):
+    def at(self, where: np.ndarray, blur: np.ndarray, window: bool) -> Basis:
+        """At points (n, 4) on the frame's axes, at their own times or as means over the `window`."""
+
+    def prior(self, frame: Frame, samples: Samples, shapes: np.ndarray) -> Prior:
+        """Of the shapes' weights, given those shapes (n, s) at some samples."""
+
+
+class Sampled(NamedTuple):
+    """The trend at some samples."""
+
+    samples: Samples
+    level: np.ndarray
+    envelope: Envelope
+    residuals: np.ndarray
+    """(members, n)"""
+
+    def of(self, rows: np.ndarray) -> "Sampled":
+        envelope = Envelope(self.envelope.size[rows], self.envelope.width_m[rows])
+        return Sampled(self.samples[rows], self.level[rows], envelope, self.residuals[:, rows])
+
+
+def fit_survey(frame: Frame, seen: Observations, plumes: Plumes | None, earlier: Trend | None = None) -> Trend:
+    signal, prior = Shapes.none(len(seen.samples)), frame.prior
+    if plumes:
+        basis = _observed(plumes.at(*seen.receptors.turned(frame.angle), False), seen)
+        signal = Shapes(basis.shapes.T, basis.sizes.T, basis.width_m)
+        prior = Prior.joined(prior, plumes.prior(frame, seen.samples, signal.shapes))
+    return fit_trend([Owner.of(frame, seen, signal)], prior, earlier)
 
 
 class Survey(Estimate):
-    def __init__(self, job: Job, sensed: Sensed, trend: Trend) -> None:
+    def __init__(self, job: Job, trend: Trend, limit: int, plumes: Plumes | None, draws: np.ndarray) -> None:
+        """Conditioned on at most `limit` samples, with a member for each row of `draws` from the trend's fit."""
         super().__init__(job)
-        self.trend = trend
-        samples = sensed.samples
-        where, blur = samples.turned(trend.angle)
-        members, plume = self._members(*sensed.inlets.turned(trend.angle), window=False)
-        members, plume = (sensed.response @ members.T).T, sensed.response @ plume
-        calibrated = samples.value / np.exp(trend.log_gains @ trend.baseline.exposures(samples).T)
-        covariance = trend.leftover.among(samples, blur, plume, members.mean(axis=0))
-        self._process = Process(where, blur, covariance, (calibrated - members).T)
+        self.frame, self.model, self._plumes = trend.owners[0].frame, trend.owners[0].weights.model, plumes
+        self._linear, self._log_gains, self._weights = self.frame.split(draws)
+        self._to_true = self.frame.calibration.to_true(self._log_gains)[:, None]
+        self._field = self.conditioned(self.sampled(self.frame.observe(job.samples, limit)))
+
+    def sampled(self, seen: Observations) -> Sampled:
+        frame, samples = self.frame, seen.samples
+        basis = self._plumes.at(*seen.receptors.turned(frame.angle), False) if self._plumes else None
+        excess, envelope = self._excess(basis and _observed(basis, seen), len(samples))
+        members = self._linear @ frame.design(samples).T + excess
+        gains = np.exp(self._log_gains @ frame.calibration.exposures(samples).T)
+        return Sampled(samples, members.mean(axis=0), envelope, samples.value / gains - members)
+
+    def conditioned(self, sampled: Sampled) -> LocalField:
+        return LocalField(
+            sampled.samples, self.frame.angle, self.model, sampled.level, sampled.envelope, sampled.residuals
+        )
 
     def mean_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
-        return self._moments(points, seconds)[0]
+        return self._moments(points, seconds, False)[0]
 
     def sd_at(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
-        return self.predict_at(points, seconds).sd
+        return np.sqrt(self._moments(points, seconds, True)[1])
 
     def predict_at(self, points: np.ndarray, seconds: np.ndarray | None) -> Prediction:
-        mean, between, amplitudes = self._moments(points, seconds)
-        span_s = self.job.span_s if seconds is None else None
-        within = self._process.variance(self._placed(points, seconds), amplitudes, span_s)
-        return skewed_prediction(mean, np.sqrt(between + within))
+        mean, variance = self._moments(points, seconds, True)
+        return skewed_prediction(mean, np.sqrt(variance))
 
     def noise_sd(self, mean: np.ndarray) -> np.ndarray:
-        return self.trend.leftover.noise_sd(mean)
+        return self.model.reading_sd(mean)
 
     def calibrated(self, readings: pd.DataFrame) -> pd.DataFrame:
         name = self.job.pollutant
-        gains = np.exp(self.trend.baseline.exposures(self.job.samples) @ self.trend.log_gains.mean(axis=0))
-        by_row = pd.Series(gains, usable(self.job.readings, name).index).reindex(readings.index, fill_value=1)
-        return readings.assign(**{name: readings[name] / by_row})
+        corrected = pd.Series(self.corrected(self.job.samples), usable(self.job.readings, name).index)
+        return readings.assign(**{name: corrected.reindex(readings.index).fillna(readings[name])})
 
-    def _moments(self, points: np.ndarray, seconds: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The mean and variance over the members, and the process's amplitudes (TERMS, n)."""
-        where = self._placed(points, seconds)
-        mean, between, amplitudes = np.empty(len(where)), np.empty(len(where)), np.empty((TERMS, len(where)))
-        for start in range(0, len(where), _BLOCK):
-            rows = slice(start, start + _BLOCK)
-            members, plume = self._members(where[rows], np.zeros_like(where[rows]), window=seconds is None)
-            sizes = self.trend.leftover.amplitudes(where[rows, 2], plume)
-            sizes[sizes < _NEGLIGIBLE * sizes[0]] = 0
-            members += self._process.mean(where[rows], sizes, self.job.span_s if seconds is None else None).T
-            mean[rows], between[rows], amplitudes[:, rows] = members.mean(axis=0), members.var(axis=0), sizes
-        return mean, between, amplitudes
+    @property
+    def to_true(self) -> float:
+        """The true air over what the average sensor reads."""
+        return float(self._to_true.mean())
 
-    def _placed(self, points: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
-        middle = np.full(len(points), self.job.span_s / 2)
-        return turn(timed(points, middle if seconds is None else seconds), self.trend.angle)
+    def corrected(self, samples: Samples) -> np.ndarray:
+        """(n,) the samples' values as a perfect instrument would have read them."""
+        calibration, log_gains = self.frame.calibration, self._log_gains.mean(axis=0)
+        offsets = calibration.offsets(samples) @ self._linear.mean(axis=0)[len(self.frame.background.prior) :]
+        return (samples.value / np.exp(calibration.exposures(samples) @ log_gains) - offsets) * calibration.to_true(
+            log_gains
+        )
 
-    def _members(self, where: np.ndarray, blur: np.ndarray, window: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The trend (members, n), and the size (n,) of the plumes in it."""
-        background = self.trend.backgrounds @ self.trend.baseline.profiles(where).T
-        if self.trend.excess is None:
-            return background, np.zeros(len(where))
-        excess, envelope = self.trend.excess(where, blur, window)
-        return background + excess, envelope
+    def _moments(self, points: np.ndarray, seconds: np.ndarray | None, with_variance: bool) -> np.ndarray:
+        """(2, n) the mean and the variance."""
+        background, span_s = self.frame.background, self.job.span_s if seconds is None else None
+        points = timed(points, np.full(len(points), self.job.span_s / 2) if seconds is None else seconds)
+        moments = np.empty((2, len(points)))
+        for start in range(0, len(points), _BLOCK):
+            some = points[start : start + _BLOCK]
+            basis = (
+                self._plumes.at(turn(some, self.frame.angle), np.zeros_like(some), seconds is None)
+                if self._plumes
+                else None
+            )
+            excess, envelope = self._excess(basis, len(some))
+            local, within = self._field.moments(some, envelope, span_s, with_variance)
+            members = self._linear[:, : len(background.prior)] @ background.design(some, span_s).T + excess + local
+            members *= self._to_true
+            moments[:, start : start + _BLOCK] = members.mean(axis=0), members.var(axis=0) + within * self.to_true**2
+        return moments
+
+    def _excess(self, basis: Basis | None, count: int) -> tuple[np.ndarray, Envelope]:
+        """The members' plumes (members, n), and their envelope."""
+        if basis is None:
+            return np.zeros((1, count)), Envelope(np.zeros(count), np.ones(count))
+        envelope = Envelope(np.abs(self._weights.mean(axis=0) @ basis.sizes), basis.width_m)
+        return self._weights @ basis.shapes * basis.ratios, envelope
+
+
+def _observed(basis: Basis, seen: Observations) -> Basis:
+    """From the receptors to the samples."""
+    response, (shapes, ratios, sizes, width_m) = seen.response, basis
+    total, size = shapes[0] + 1e-9, sizes[0] + 1e-9
+    ratios, width_m = (
+        (response @ (ratios * total).T).T / (response @ total),
+        response @ (width_m * size) / (response @ size),
+    )
+    return Basis((response @ shapes.T).T, ratios, (response @ sizes.T).T, width_m)

@@ -16,6 +16,8 @@ class Wind:
     """(n,) rising, from the start of the window."""
     velocity: np.ndarray
     """(n, 2) m/s towards east and north: the mean of the reports at that time."""
+    height_m: float | None = None
+    """Of the anemometer, where the readings say."""
 
     @property
     def speed(self) -> float:
@@ -42,4 +44,5 @@ def reported_wind(readings: pd.DataFrame, start: pd.Timestamp) -> Wind | None:
         return None
     reports = pd.DataFrame({"seconds": seconds, "east": speed * np.cos(angle), "north": speed * np.sin(angle)})[told]
     means = reports.groupby((seconds[told] - seconds[told].min()) // _SLOT_S).mean().to_numpy()
-    return Wind(means[:, 0], means[:, 1:])
+    heights_m = column(readings, "wind_height_m")[told]
+    return Wind(means[:, 0], means[:, 1:], float(np.nanmedian(heights_m)) if np.isfinite(heights_m).any() else None)

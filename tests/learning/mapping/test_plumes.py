@@ -5,16 +5,11 @@ from scipy.signal import lfilter
 
 from airswarm.environment.area import Area
 from airswarm.environment.projection import Projection
-from airswarm.learning.mapping.baseline import Baseline
 from airswarm.learning.mapping.estimate import Job
 from airswarm.learning.mapping.fit import fit_map
-from airswarm.learning.mapping.plumes import shape
-from airswarm.learning.mapping.plumes.flow import Flow
-from airswarm.learning.mapping.plumes.model import NOW, Model
-from airswarm.learning.mapping.plumes.theories import THEORIES
+from airswarm.learning.mapping.frame import Frame
 from airswarm.learning.mapping.samples import CHEAP, turn
 from airswarm.learning.mapping.scores import match_sources
-from airswarm.learning.mapping.sensed import Sensed
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.mapping.volume import map_volume
 
@@ -104,9 +99,9 @@ def test_the_response_is_that_of_a_first_order_sensor(town):
     fine = np.column_stack(np.broadcast_arrays(-300, np.linspace(-1000, 1000, 8001), 40))
     shown = 30 + lfilter([1 - np.exp(-0.025 / 6)], [1, -np.exp(-0.025 / 6)], town.air(fine) - 30)
     readings = town.table("uav", fine[::40], np.arange(201), lag_s=6.0)
-    samples = Job(readings, "pm25", town.window, QUICK).samples
-    sensed = Sensed.of(samples, Baseline.of(samples, raw=False), 2000, 1000)
-    assert sensed.response @ town.air(sensed.inlets.where) == pytest.approx(shown[::40], rel=0.02)
+    job = Job(readings, "pm25", town.window, QUICK)
+    seen = Frame.of(job).observe(job.samples, 1000)
+    assert seen.response @ town.air(seen.receptors.where) == pytest.approx(shown[::40], rel=0.02)
 
 
 @pytest.mark.parametrize(("so2_lag_s", "pm25_lag_s"), [(12, 5), (6, 0)])
@@ -131,10 +126,11 @@ def test_photos_change_neither_the_lag_nor_the_gain_of_their_drones_sensor(town)
     photos = flights[::5].assign(kind="camera", lag_s=np.nan, pm25_error=9.0, end_x_m=0, end_y_m=0, end_height_m=20)
 
     def sensor_of(readings):
-        samples = Job(readings.sort_values(["time", "kind"]), "pm25", town.window, QUICK).samples
-        sensed, own = Sensed.of(samples, Baseline.of(samples, raw=True), 2000, 1000), samples.grade == CHEAP
+        job = Job(readings.sort_values(["time", "kind"]), "pm25", town.window, QUICK)
+        samples, own = job.samples, job.samples.grade == CHEAP
+        seen = Frame.of(job).observe(samples, 1000)
         assert not set(samples.device[own]) & set(samples.device[~own])
-        return (sensed.response @ town.air(sensed.inlets.where))[own]
+        return (seen.response @ town.air(seen.receptors.where))[own]
 
     assert sensor_of(pd.concat([flights, photos])) == pytest.approx(sensor_of(flights))
 
@@ -183,34 +179,6 @@ def test_other_pollutants_follow_the_plumes_and_ozone_dips(town):
     true = town.air(area.grid().points()) - 30
     assert np.median(np.abs(field["so2"].to_numpy().ravel() / (8 + 2 * true) - 1)[true > 10]) < 0.15
     assert np.corrcoef(field["o3"].to_numpy().ravel(), 60 / (1 + true / 40))[0, 1] > 0.95
-
-
-@pytest.mark.parametrize("distance_m", [200, 1500])
-def test_a_plume_carries_what_its_source_gives(distance_m):
-    air = THEORIES[0, :, 0].copy()
-    air[[shape.SHEAR, shape.LID, shape.WIDTH_BY_HEIGHT, shape.DEPTH_BY_HEIGHT]] = -20, np.log(5000), 0, 0
-    source = np.array([[0, 0, np.log(40 + shape.SUNK_M), np.log(1e6), 0, 0, 0, 0, -3, 0, shape.STACK]])
-    y, z = np.meshgrid(np.arange(-900, 900, 10.0), np.arange(2.5, 900, 5))
-    receptors = np.zeros((8, y.size))
-    receptors[:3] = np.broadcast_arrays(distance_m, y.ravel(), z.ravel())
-    steady = np.array([[0.0, 0], [0, 0], [1, 1]])
-    assert shape.each_plume(air, source, np.zeros((1, 3)), steady, receptors, NOW).sum() * 50 == pytest.approx(
-        1e6, 0.01
-    )
-
-
-def test_slopes_are_those_of_the_expected_readings(town):
-    job = Job(town.flights().assign(lag_s=4.0), "pm25", town.window, QUICK)
-    baseline, rng = Baseline.of(job.samples, raw=True), np.random.default_rng(0)
-    flow = Flow.of(job.wind, np.array([[-1000.0, -1000], [1000, 1000]]), 0, 1800)
-    model = Model(Sensed.of(job.samples, baseline, 2000, 1000), flow, baseline)
-    guess = model.blank(0).with_sources(model.source_priors[shape.STACK, :, 0])
-    step = 1e-3 * rng.normal(size=len(guess.vector)) * model.prior(guess, dict.fromkeys(("bend", "wiggle"), 0.05))[1]
-    step[len(guess.shared) :] /= 30
-    before, after = (model.expected(g, model.plumes(g)) for g in (guess, guess.moved(step)))
-    assert model.slopes(guess, model.plumes(guess)) @ step == pytest.approx(
-        after - before, abs=0.05 * np.ptp(after - before)
-    )
 
 
 def test_a_particle_models_plumes_are_mapped_better_than_by_kriging(data):

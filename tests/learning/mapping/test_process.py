@@ -44,10 +44,11 @@ def test_a_variance_does_not_depend_on_what_else_is_asked():
 
 
 @given(st.integers(0, 1000))
-def test_blurred_samples_keep_the_matrix_positive_definite(seed):
+def test_blurred_and_stretched_samples_keep_the_matrix_positive_definite(seed):
     where, sizes = scattered(60, seed), np.ones((1, 60))
     blur = np.random.default_rng(seed).choice([0, 30, 400], (60, 3)) ** 2.0
-    matrix = cross_covariance(where, blur, sizes, where, blur, covariance(60).ranges, sizes, False)
+    stretch = np.random.default_rng(seed).uniform(0.1, 5, (1, 60))
+    matrix = cross_covariance(where, blur, sizes, stretch, where, blur, covariance(60).ranges, sizes, stretch, False)
     assert np.linalg.eigvalsh(matrix).min() > -1e-6
 
 

@@ -1,88 +1,115 @@
-"""Proposing new sources: a matched filter over a lattice, and over places upwind of unexplained readings."""
+"""Proposing new sources: upwind of readings that the fit falls short of, at distances spread over every scale."""
+
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
-from airswarm.cores import side_by_side
-from airswarm.learning.mapping.plumes.model import Guess
-from airswarm.learning.mapping.plumes.refine import Fit, Problem
-from airswarm.learning.mapping.plumes.shape import RISE, STACK, STRENGTH, SUNK_M, TURN, WIDTH, X, Y
-from airswarm.learning.mapping.samples import turn
+from airswarm.learning.mapping.owner import TAILS, Owner
+from airswarm.learning.mapping.plumes import gaussian as g
+from airswarm.learning.mapping.plumes.forward import PlumeSignal
+from airswarm.learning.mapping.plumes.priors import choice_costs
 
-AIMED_AT = 0.0025 * 1.8 ** np.arange(9)
-"""Distances upwind, as shares of the area's size."""
-_HEIGHTS_M = 15, 45, 100
-_LATTICE = 22, 64  # candidates along and across the wind
-_SHORTLIST = 400
-_BLOCK = 128  # candidates whose plumes fit in the processor's cache
-_AIMED = 12
-_WORTH_TRYING = 5.0  # roughly twice the log of a candidate's Bayes factor
+_NEAREST, _FARTHEST = 1 / 250, 1.2  # as shares of the survey's size
+_BEARING_SD = 0.08  # radians
+_TIMED = 0.2  # the share of candidates that start or stop
+_WORTH_TRYING = -2.0  # a candidate's gain, less its prior cost, before it is refined
+_ALIKE = 0.85  # the correlation above which two candidates' plumes are one proposal
 
 
-class Births:
-    def __init__(self, problem: Problem, bounds: np.ndarray, rng: np.random.Generator) -> None:
-        self._problem, self._bounds, self._rng = problem, bounds, rng
-        self._made_for: Guess | None = None
-        self._whitener, self._response = problem.whitener.astype(np.float32), problem.model.response.astype(np.float32)
-        self._sharpness = np.sqrt(problem.whitener.diagonal())  # between ranking misses in µg/m³ and in errors
-
-    def likeliest(self, fit: Fit, count: int) -> list[np.ndarray]:
-        """The `count` distinct candidates that best match the residual, allowing for what the fit can absorb."""
-        if not count:
-            return []
-        self._update_lattice(fit.guess)
-        residual = fit.residual.astype(np.float32)
-        rows = np.argsort(-(residual @ self._shapes) / np.sqrt(self._sizes + 1))[:_SHORTLIST]
-        # The lattice is too coarse for a plume crossed close to its source, so some are aimed at unexplained readings.
-        model = self._problem.model
-        short = (model.samples.value - model.expected(fit.guess, fit.plumes)) * self._sharpness
-        missed = np.argsort(-short @ model.response)[:_AIMED]
-        aimed, aimed_shapes = self._whitened(fit.guess, model.behind(fit.guess, missed, AIMED_AT * model.flow.size_m))
-        candidates, shapes = np.vstack([self._lattice[rows], aimed]), np.hstack([self._shapes[:, rows], aimed_shapes])
-        match, sizes = (residual @ shapes).astype(float), np.einsum("ij,ij->j", shapes, shapes).astype(float)
-        absorbed = solve_triangular(fit.root, fit.slopes.T.astype(np.float32) @ shapes, lower=True, check_finite=False)
-        size = (sizes - (absorbed**2).sum(axis=0)).clip(0.1 * sizes) + 1
-        score = match.clip(0) ** 2 / size - np.log(size)
-        births: list[np.ndarray] = []
-        while len(births) < count and score.max() > _WORTH_TRYING:
-            best = int(score.argmax())
-            source = candidates[best].copy()
-            source[STRENGTH] += np.log(match[best] / np.sqrt(size[best] * (sizes[best] + 1)))
-            births.append(source)
-            alike = shapes[:, best] @ shapes / np.sqrt(sizes * sizes[best] + 1e-12)
-            score[alike > 0.7] = score[best] = -np.inf
-        return births
-
-    def _update_lattice(self, guess: Guess) -> None:
-        """Whiten the plume of every candidate, unless the air is much as it was the last time."""
-        model, old = self._problem.model, self._made_for
-        if old is not None:
-            change = np.abs(guess.shared - old.shared)
-            if change[TURN] < 0.05 and change[WIDTH] < 0.25 and change[model.bend].max() < 0.08:
-                return
-        box = model.flow.box
-        axes = [box[0, i] + (np.arange(n) + self._rng.random()) / n * np.ptp(box[:, i]) for i, n in enumerate(_LATTICE)]
-        lattice = np.stack(np.meshgrid(*axes, _HEIGHTS_M), axis=-1).reshape(-1, 3)
-        on_map = turn(lattice[:, :2], -model.flow.angle)
-        margin = 0.04 * model.flow.size_m
-        lattice = lattice[((on_map > self._bounds[0] - margin) & (on_map < self._bounds[1] + margin)).all(axis=1)]
-        self._lattice, self._shapes = self._whitened(guess, lattice)
-        self._sizes = np.einsum("ij,ij->j", self._shapes, self._shapes)
-        self._made_for = guess
-
-    def _whitened(self, guess: Guess, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Typical sources (c, PER_SOURCE) at `places` (c, 3), and their whitened plumes (n, c)."""
-        sources = placed(self._problem.model.source_priors[STACK, :, 0], places)
-
-        def whiten(some: np.ndarray) -> np.ndarray:
-            plumes = self._problem.model.plumes(guess.with_sources(some))
-            return self._whitener @ (self._response @ np.ascontiguousarray(plumes.T, np.float32))
-
-        return sources, np.hstack(side_by_side(whiten, np.array_split(sources, 1 + len(sources) // _BLOCK)))
+def plume_signal(owner: Owner) -> PlumeSignal:
+    assert isinstance(owner.signal, PlumeSignal)
+    return owner.signal
 
 
-def placed(source: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """(c, PER_SOURCE) copies of a source at `places` (c, 3)."""
-    sources = np.tile(source, (len(places), 1))
-    sources[:, [X, Y]], sources[:, RISE] = places[:, :2], np.log(places[:, 2].clip(2) + SUNK_M)
-    return sources
+def likeliest_births(
+    owners: Sequence[Owner], vector: np.ndarray, candidates: int, count: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """The `count` distinct new sources that lower the summed cost most, of those that each owner proposes."""
+    proposals = [_propose(owner, vector, -(-candidates // len(owners)), rng) for owner in owners]
+    sources = np.vstack([sources for sources, _ in proposals])
+    model = plume_signal(owners[0]).model
+    gains = np.zeros(len(sources))
+    changes: list[np.ndarray] = []
+    for owner in owners:
+        pairs = zip(owners, proposals, strict=True)
+        shapes = [own if by is owner else _shapes(owner, vector, theirs) for by, (theirs, own) in pairs]
+        gain, change = _changes(owner, vector, np.hstack(shapes))
+        gains, changes = gains + gain, [*changes, change]
+    mean, sd = model.usual[g.GROUND, :, :2]
+    score = gains - choice_costs(sources) - (((sources[:, :2] - mean) / sd) ** 2).sum(axis=1)
+    sizes = np.sum([(change**2).sum(axis=0) for change in changes], axis=0)
+    births: list[np.ndarray] = []
+    while len(births) < count and len(score) and score.max() > _WORTH_TRYING:
+        best = int(score.argmax())
+        births.append(sources[best])
+        overlap = sum(change[:, best] @ change for change in changes) / np.sqrt(sizes * sizes[best] + 1e-12)
+        score[overlap > _ALIKE] = score[best] = -np.inf
+    return births
+
+
+def _propose(owner: Owner, vector: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Candidates (c, PER_SOURCE) with the rates that suit this owner's readings, and their plumes (n, c)."""
+    signal = plume_signal(owner)
+    model, plumes = signal.model, signal.model.parameters(vector)
+    expected = owner.expected(vector)
+    short = (owner.residuals(expected)[0] * np.abs(owner.weights.whitener.diagonal())).clip(0)
+    short = (short * short[owner.close].mean(axis=1)) ** 1.5 @ signal.response + 1e-12
+    x, y, z, run = signal.receptors(plumes)[rng.choice(len(short), count, p=short / short.sum()), :4].T
+    distance_m = model.flow.size_m * np.exp(rng.uniform(np.log(_NEAREST), np.log(_FARTHEST), count))
+
+    stack_m = np.exp(model.usual[g.STACK, 0, g.HEIGHT])
+    height_m = np.hypot(z, 0.05 * distance_m) * np.exp(0.3 * rng.standard_normal(count))
+    aloft = (height_m > stack_m / 4) & ((z > 0.25 * distance_m) | (rng.random(count) < 0.6))
+    kinds = np.where(aloft, g.STACK, np.where(rng.random(count) < 0.25, g.AREA, g.GROUND))
+    sources = model.usual[kinds, 0]
+    sources[aloft, g.HEIGHT] = np.log(height_m[aloft])
+    pace = (np.maximum(np.exp(sources[:, g.HEIGHT]), 0.04 * distance_m) / model.flow.height_m) ** plumes.air[g.SHEAR]
+    heading = model.flow.heading(run, distance_m / pace + model.flow.step_m) + plumes.air[g.TURN]
+    heading += plumes.air[g.VEER] * z / 100 + _BEARING_SD * rng.standard_normal(count)
+    sources[:, g.X], sources[:, g.Y] = x - distance_m * np.cos(heading), y - distance_m * np.sin(heading)
+
+    first_s, last_s = model.frame.background.seconds[[0, -1]]
+    moment_s, timed = rng.uniform(first_s, last_s, count), rng.random(count) < _TIMED * (last_s > first_s + 1)
+    seen_earlier = run < model.flow.run_at(moment_s)
+    sources[timed & seen_earlier, g.STOP] = moment_s[timed & seen_earlier]
+    sources[timed & ~seen_earlier, g.START] = (moment_s - distance_m / model.flow.speed)[timed & ~seen_earlier]
+
+    shapes = _shapes(owner, vector, sources)
+    multiples = _likeliest_multiples(owner, expected, shapes)
+    kept = multiples > 0
+    sources = sources[kept]
+    sources[:, g.RATE] += np.log(multiples[kept])
+    return sources, shapes[:, kept] * multiples[kept].astype(np.float32)
+
+
+def _shapes(owner: Owner, vector: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    signal = plume_signal(owner)
+    return signal.each(signal.model.parameters(vector)._replace(sources=sources)).astype(np.float32)
+
+
+def _likeliest_multiples(owner: Owner, expected: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+    """(c,) the multiple of each of `shapes` (n, c) at which the Tweedie score vanishes, by Fisher scoring.
+
+    The background's level may shift meanwhile, since it will have risen to meet a plume that was left out.
+    """
+    weights = owner.weights
+    above = (1 + (expected - weights.floor).clip(0) / weights.shift).astype(np.float32)[:, None]
+    precision = (weights.whitener.diagonal() ** 2).astype(np.float32)[:, None]
+    precision /= precision.mean()
+    short, multiples = (owner.samples.value - expected).astype(np.float32), np.zeros(shapes.shape[1], np.float32)
+    for _ in range(4):
+        level = above + shapes * (multiples / np.float32(weights.shift))
+        weight = precision / (level * np.sqrt(level))
+        weighted = (shapes - np.einsum("ij,ij->j", weight, shapes) / weight.sum(axis=0)) * weight
+        multiples = (short @ weighted / (np.einsum("ij,ij->j", weighted, shapes) + 1e-20)).clip(0, 1e4)
+    return multiples.astype(float)
+
+
+def _changes(owner: Owner, vector: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(c,) how much adding each of `shapes` lowers this owner's cost, and (n, c) the change in its residuals."""
+    expected = owner.expected(vector)
+    lowered = np.minimum((owner.samples.value - expected)[:, None] - shapes, 0).mean(axis=0)
+    lowered -= np.minimum(owner.samples.value - expected, 0).mean()
+    before = owner.whitened(expected)[:, None]
+    after = owner.whitened(expected[:, None] + shapes + lowered * ((shapes > -lowered).mean(axis=0) > 0.3))
+    return (TAILS + 1) * np.log((TAILS + before**2) / (TAILS + after**2)).sum(axis=0), after - before

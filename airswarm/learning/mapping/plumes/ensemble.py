@@ -1,129 +1,136 @@
 """Several sets of plumes that all suit the readings. Their mean is the map, and their spread its uncertainty."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from airswarm.cores import side_by_side
-from airswarm.learning.mapping.estimate import SOURCE_COLUMNS
-from airswarm.learning.mapping.plumes import shape
-from airswarm.learning.mapping.plumes.flow import Flow, straightened
-from airswarm.learning.mapping.plumes.model import NOW
-from airswarm.learning.mapping.samples import turn
+from airswarm.learning.mapping.plumes import gaussian as g
+from airswarm.learning.mapping.plumes.forward import Parameters, PlumeModel, straightened
+from airswarm.learning.mapping.residuals import Envelope
 
-_MOMENTS = 10  # at which each member is evaluated for a mean over the window
-_FINEST, _COARSEST_M = 0.12, 30.0
-_AGREED = 0.7  # the share of members that must hold a source for it to be reported
+_MOMENTS, _MOMENTS_TURNING = 5, 12  # at which each member is evaluated for a mean over the window
+_TURNING = 0.5  # the standard deviation of the wind's direction, in radians, above which it takes more
+# A peak narrower than any reading could show would be a guess, and a costly one if wrong. So a source is smeared by a
+# share of the distance to the first reading of its plume, up to a share of the survey's size.
+_FINEST, _COARSEST = 0.12, 0.01
+_BANDWIDTH = 0.7  # of the members' scatter, by which each is smeared: a few members would leave a few false spikes
+_SAME = np.array([0.2, 0.08])  # along and across the wind, as shares of the size: how far a source's copies may stray
+_Moment = tuple[int, float, Parameters, np.ndarray, np.ndarray]
+
+
+class PlumeField(NamedTuple):
+    totals: np.ndarray
+    """(members, n)"""
+    envelope: Envelope
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
-    air: np.ndarray
-    wiggle: np.ndarray
-    bend: np.ndarray
-    sources: np.ndarray
-    theory: int = 0
-
-
-@dataclass(frozen=True, eq=False)
-class Plumes:
-    flow: Flow
+class Ensemble:
+    model: PlumeModel
     span_s: float
-    best: Member
-    members: list[Member]
+    best: Parameters
+    members: list[Parameters]
     unseen_m: np.ndarray
     """(sources,) for the best fit, how far each plume runs before a reading meets it."""
-    _last: dict[bytes, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False, repr=False)
+    _last: dict[bytes, PlumeField] = field(default_factory=dict, init=False, repr=False)
 
-    def at(self, where: np.ndarray, blur: np.ndarray, window: bool) -> tuple[np.ndarray, np.ndarray]:
-        """(members, n) at points (n, 4) on the wind's axes, at their own times or as means over the `window`.
-
-        Also (n,) the size to which their errors are proportional.
-        """
+    def at(self, where: np.ndarray, blur: np.ndarray, window: bool) -> PlumeField:
+        """At points (n, 4) on the wind's axes, at their own times or as means over the `window`."""
         # Every pollutant asks about the same grid in turn.
         question = np.hstack([where, blur]).tobytes() if window else None
-        if question and question in self._last:
+        if question in self._last:
             return self._last[question]
-        fits = [*zip(self.members, self._doubts[1:], strict=True)]
-        fits.append((replace(self.best, sources=shape.widened(self.best.sources)), self._doubts[0]))
-        totals = np.array(self._each(fits, where, blur, window, summed=True))
+        receptors, bends = self.model.flow.receptors(where, blur), self.model.flow.bends(where)
+
+        def plumes_of(rank: int) -> np.ndarray:
+            bent = straightened(receptors, bends @ self._fits[rank].bends)
+            evaluate = self.model.plumes if rank else self.model.envelope
+            total = np.zeros((1 if rank else 2, len(where)))
+            for _, weight, source, placed, smear in self._moments(rank, bent, window):
+                total += weight * evaluate(source, placed, smear)
+            return total
+
+        sums, *totals = side_by_side(plumes_of, range(len(self._fits)))
+        answer = PlumeField(np.vstack(totals), self.model.as_envelope(sums))
         if question:
             self._last.clear()
-            self._last[question] = totals[:-1], totals[-1]
-        return totals[:-1], totals[-1]
+            self._last[question] = answer
+        return answer
 
     def by_source(self, where: np.ndarray, blur: np.ndarray, window: bool) -> np.ndarray:
         """(sources, n) of the best fit."""
-        return self._each([(self.best, self._doubts[0])], where, blur, window, summed=False)[0]
+        flow, each = self.model.flow, np.zeros((len(self.best.sources), len(where)))
+        receptors = straightened(flow.receptors(where, blur), flow.bends(where) @ self.best.bends)
+        for k, weight, source, placed, smear in self._moments(0, receptors, window):
+            each[k] += weight * self.model.plumes(source, placed, smear)[0]
+        return each
 
-    def _each(
-        self, fits: list[tuple[Member, np.ndarray]], where: np.ndarray, blur: np.ndarray, window: bool, summed: bool
-    ) -> list[np.ndarray]:
-        receptors, bends = self.flow.receptors(where, blur), self.flow.bends(where)
-        if window:
-            receptors[3] = 0
+    def _moments(self, rank: int, receptors: np.ndarray, window: bool) -> Iterator[_Moment]:
+        """For each source of one fit, its number, and weights with the arguments of plumes whose sum it makes.
 
-        def plumes_of(rank: int) -> np.ndarray:
-            member, doubts = fits[rank]
-            # Members take turns, so that between them they cover the window finely.
-            moments = (np.arange(_MOMENTS) + (rank + 0.5) / len(fits)) / _MOMENTS * self.span_s
-            path, bent = self.flow.path(member.wiggle), straightened(receptors, bends @ member.bend)
-            runs = self.flow.run_at(moments) if window else NOW
-            plumes = shape.each_plume(member.air, member.sources, doubts, path, bent, runs)
-            return plumes.sum(axis=0) if summed else plumes
+        A mean over the window is stratified by the wind's direction. The fits take turns within each stratum.
+        """
+        fit, flow = self._fits[rank], self.model.flow
+        for k, (source, smear) in enumerate(zip(fit.sources, self._smears[rank], strict=True)):
+            first_s, last_s = source[[g.START, g.STOP]].clip(0, self.span_s)
+            if not window:
+                yield k, 1.0, fit._replace(sources=source[None]), receptors, np.append(smear, 0)
+            elif source[g.START] < last_s + 1 and source[g.STOP] >= first_s:
+                runs = flow.run_at(np.linspace(first_s, last_s, 240))
+                headings = flow.heading(runs, g.REFERENCE * flow.size_m)
+                order, steady = (
+                    np.argsort(headings),
+                    np.concatenate([source[: g.START], [-g.ALWAYS, g.ALWAYS], source[g.KIND :]]),
+                )
+                count = 1 if headings.std() < 1e-3 else _MOMENTS if headings.std() < _TURNING else _MOMENTS_TURNING
+                for stratum in np.array_split(order, count):
+                    receptors[:, 3] = runs[stratum[int((rank / len(self._fits) + 0.5) % 1 * len(stratum))]]
+                    weight = (last_s - first_s + 1e-9) / (self.span_s + 1e-9) / count
+                    yield (
+                        k,
+                        weight,
+                        fit._replace(sources=steady[None]),
+                        receptors,
+                        np.append(smear, headings[stratum].var()),
+                    )
 
-        return side_by_side(plumes_of, range(len(fits)))
+    @property
+    def _fits(self) -> list[Parameters]:
+        return [self.best, *self.members]
 
     @cached_property
-    def _matched(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """The `table` rows of each of the best fit's sources in all fits that have it; and for each fit, whose."""
-        tables = [self.table(member) for member in (self.best, *self.members)]
-        stretch = np.array([0.1, 0.04]) * self.flow.size_m  # a source is placed better across the wind than along it
-        places = [turn(table[:, :2], self.flow.angle) / stretch for table in tables]
-        owners = [np.full(len(table), -1) for table in tables]
-        for place, owner in zip(places, owners, strict=True):
-            apart = cdist(places[0], place).clip(0, 2)
-            mine, theirs = linear_sum_assignment(apart**2)
-            owner[theirs] = np.where(apart[mine, theirs] < 2, mine, -1)
-        return [np.vstack(tables)[np.concatenate(owners) == k] for k in range(len(tables[0]))], owners
+    def matches(self) -> list[np.ndarray]:
+        """For each fit, (its sources,) which of the best fit's each one is a copy of, or -1."""
+        places = [fit.sources[:, :2] / (_SAME * self.model.flow.size_m) for fit in self._fits]
+        matches = [np.full(len(place), -1) for place in places]
+        for place, match in zip(places, matches, strict=True):
+            apart = cdist(places[0], place)
+            ours, theirs = linear_sum_assignment(np.log1p(apart**2))
+            match[theirs] = np.where((apart[ours, theirs] < 1) | (len(place) == len(places[0])), ours, -1)
+        return matches
+
+    def copies(self, k: int) -> list[Parameters]:
+        """The best fit, then the members that have its source `k`, each with that source alone."""
+        pairs = zip(self._fits, self.matches, strict=True)
+        return [fit._replace(sources=fit.sources[match == k]) for fit, match in pairs if k in match]
 
     @cached_property
-    def _doubts(self) -> list[np.ndarray]:
-        """For each fit, (sources, 3) variances by which to smear them: a few members would leave a few false spikes."""
-        copies, owners = self._matched
-        variances = [turn(rows[:, :3], self.flow.angle).var(axis=0) for rows in copies]
-        unmatched = (np.array([0.04, 0.01, 0.005]) * self.flow.size_m) ** 2
-        spread = np.array([*variances, unmatched])
-        # A peak narrower than any reading could show would be a guess, and a costly one if wrong.
-        finest_m = np.minimum(_FINEST * np.append(self.unseen_m, np.inf), _COARSEST_M)[:, None] * [1, 1, 0.5]
-        first = [
-            np.exp(2 * fit.air[[shape.FIRST_WIDTH, shape.FIRST_WIDTH, shape.FIRST_DEPTH]])
-            for fit in (self.best, *self.members)
-        ]
-        return [np.maximum(spread, finest_m**2 - own)[owner] for owner, own in zip(owners, first, strict=True)]
-
-    def table(self, member: Member) -> np.ndarray:
-        """(k, 5) x, y and height in metres, the rate in g/s, and the radius in metres, which is 0 for a point."""
-        rate_g_s = np.exp(member.sources[:, shape.STRENGTH] + member.air[shape.DRIFT]) * self.flow.speed / 1e6
-        height_m = np.abs(np.exp(member.sources[:, shape.RISE]) - shape.SUNK_M)
-        radius_m = np.floor(2 * np.exp(member.sources[:, shape.GIRTH]))  # of a disc with that σ
-        return np.column_stack([self.flow.unbend(member.sources, member.bend), height_m, rate_g_s, radius_m])
-
-    def sources(self) -> pd.DataFrame:
-        """The best fit's sources that most members share, as means and standard deviations over those members."""
-        kept = [len(rows) - 1 >= _AGREED * len(self.members) for rows in self._matched[0]]
-        shared = compress(self._matched[0], kept)
-        rows = [[*copies[:, :4].mean(axis=0), *copies[:, :4].std(axis=0), np.median(copies[:, 4])] for copies in shared]
-        found = pd.DataFrame(rows, columns=SOURCE_COLUMNS[:9], dtype=float).reindex(columns=SOURCE_COLUMNS)
-        # The members share one idea of a young plume and of an area. Its errors move a source along the wind.
-        unseen_m = self.unseen_m[kept].clip(max=self.flow.size_m)
-        along_m = np.hypot(np.hypot(0.6 * shape.head_start_m(self.best.air), 0.2 * unseen_m), found["radius_m"])
-        for name, share in ("x_sd_m", np.cos(self.flow.angle)), ("y_sd_m", np.sin(self.flow.angle)):
-            found[name] = np.hypot(found[name], share * along_m)
-        found = found[found["rate_g_s"] > 2 * found["rate_sd_g_s"]]
-        return found.sort_values("rate_g_s", ascending=False, ignore_index=True)
+    def _smears(self) -> list[np.ndarray]:
+        """For each fit, (sources, 3) variances along x, y and z."""
+        size_m, scatter = self.model.flow.size_m, []
+        for k in range(len(self.best.sources)):
+            copies = np.vstack([copy.sources for copy in self.copies(k)])
+            scatter.append([*copies[:, :2].var(axis=0), np.exp(copies[:, g.HEIGHT]).var()])
+        variances = np.array([*_BANDWIDTH**2 * np.array(scatter), (np.array([0.04, 0.01, 0.005]) * size_m) ** 2])
+        finest_m = np.minimum(_FINEST * np.append(self.unseen_m, np.inf), _COARSEST * size_m)[:, None] * [1, 1, 0.5]
+        smears = []
+        for fit, match in zip(self._fits, self.matches, strict=True):
+            own = np.outer([g.first_width(fit.air, source) ** 2 for source in fit.sources], [1, 1, 0.36])
+            smears.append(np.maximum(variances[match], finest_m[match] ** 2 - own))
+        return smears

@@ -1,19 +1,18 @@
-"""From readings to an ensemble of plumes: several starts, rounds of moves, then draws around the best fits."""
+"""Source term estimation: rounds of search, in turn with the owners' weights, then draws around the best fits."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from airswarm.cores import side_by_side
-from airswarm.learning.mapping.leftover import PLUME_SHARE, Leftover, fit_leftover
-from airswarm.learning.mapping.plumes import shape
-from airswarm.learning.mapping.plumes.ensemble import Member, Plumes
-from airswarm.learning.mapping.plumes.model import SPREADS, Guess, Model
-from airswarm.learning.mapping.plumes.refine import Fit, Problem
-from airswarm.learning.mapping.plumes.search import Search
-from airswarm.learning.mapping.plumes.setting import Setting
-from airswarm.learning.mapping.samples import turn
-from airswarm.learning.mapping.sensed import rough_excess
+from airswarm.learning.mapping import lag
+from airswarm.learning.mapping.least_squares import Fit, Problem
+from airswarm.learning.mapping.owner import HotSpotUse
+from airswarm.learning.mapping.plumes import gaussian as g
+from airswarm.learning.mapping.plumes.forward import PlumeModel, PlumeSignal
+from airswarm.learning.mapping.plumes.priors import EDDIES, kinds_of
+from airswarm.learning.mapping.plumes.search import MOST_SOURCES, Search
+from airswarm.learning.mapping.residuals import ResidualModel
 from airswarm.learning.mapping.trend import Trend
 
 
@@ -21,135 +20,113 @@ from airswarm.learning.mapping.trend import Trend
 class Budget:
     samples: int
     """That the search works on; twice as many enter the map."""
-    starts: int
+    candidates: int
+    """Scored for each new source."""
     tries: int
-    """Candidates refined for each new source."""
+    """Of those, refined."""
     rounds: int
     members: int
 
 
-BUDGETS = {"low": Budget(600, 1, 1, 0, 8), "normal": Budget(1100, 3, 2, 2, 24), "high": Budget(2000, 7, 3, 5, 48)}
-PILOT = Budget(700, 1, 2, 1, 2)
-"""Enough to tell the sensors' lag by."""
-# Where the search starts: a theory, and changes to the reported direction and to the log of the usual spread.
-_STARTS = (0, 0, 0), (1, 0.15, -0.2), (2, -0.15, -0.2), (0, 0, 0.4), (0, 0, -0.7), (2, 0.35, 0), (1, -0.35, 0)
-_FIRST_PLUME_SHARE = 0.2
-# How far astray the first fit's sources may be, as a share of the area's size. Errors sized by that fit alone would
-# forgive its own mistakes and no rival's.
-_DOUBT = 0.008
-_TEMPERATURE = 1.3  # the evidence is approximate and the model imperfect, so its verdicts are softened
+BUDGETS = {"low": Budget(600, 250, 2, 1, 8), "normal": Budget(1100, 400, 3, 2, 24), "high": Budget(2000, 900, 4, 5, 48)}
+_WAVES = 2, 3, MOST_SOURCES  # sources added between one weighing and the next
+_TEMPERATURE = 1.5  # the evidence is approximate and the model imperfect, so its verdicts are softened
+_DRAW_STEPS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Inversion:
-    plumes: Plumes
-    trend: Trend
-    problem: Problem
-    best: Guess
-    cost: float
-    """Minus twice the log evidence of the best fit."""
-
-
-def invert(
-    setting: Setting, budget: Budget, rng: np.random.Generator, earlier: Inversion | None = None
-) -> Inversion | None:
-    """None if no source is found."""
-    if setting.flow is None:
-        return None
-    model, near, bounds = Model(setting.sensed, setting.flow, setting.baseline), setting.near, setting.bounds
-    samples, typical, size_m = model.samples, model.baseline.typical, model.flow.size_m
-    excess = rough_excess(samples, setting.size_m)  # by which to weigh the samples until there is a fit
-    leftover = Leftover.usual(typical, size_m)
-    level = samples.value.clip(typical / 2, None)
-    if earlier is None:
-        residual = samples.value - np.median(samples.value - excess)
-        leftover = fit_leftover(leftover, samples, near, residual, excess, level, steps=3)
-    else:
-        leftover = replace(leftover, parameters=earlier.trend.leftover.parameters.copy())
-    # Errors that ran far along the plumes would explain the plumes themselves away.
-    leftover.parameters[PLUME_SHARE:] = _FIRST_PLUME_SHARE, size_m / 80, size_m / 120, 20, 300
-    whitener, log_det = near.whitener(leftover.among(samples, near.blur, excess, level))
-    search = Search(Problem(model, whitener, earlier.problem.spreads if earlier else SPREADS), bounds, rng)
-
-    starts = [_fresh_start(model, *start) for start in _STARTS[: budget.starts]]
-    if earlier is not None:
-        starts[-1] = _carried_over(model, earlier.plumes)
-    fits = [search.grow(search.prune(search.refine(start, 12)), budget.tries) for start in starts]
-
-    fit, leftover = min(fits, key=lambda fit: fit.cost), Leftover.usual(typical, size_m)
-    for done, doubt_m in enumerate(np.linspace(_DOUBT * size_m, 0, budget.rounds + 1)):
-        if not fit.count:
-            return None
-        plume, level = model.envelope(fit.guess, doubt_m), model.expected(fit.guess, fit.plumes)
-        leftover = fit_leftover(leftover, samples, near, samples.value - level, plume, level, steps=3 if done else 5)
-        # Where the fit falls far short, a source may yet be found: its readings must not count as exact.
-        plume, level = np.maximum(plume, (excess - typical) / 2), np.maximum(level, samples.value - typical)
-        whitener, log_det = near.whitener(leftover.among(samples, near.blur, plume, level))
-        problem = Problem(model, whitener, search.problem.spreads)
-        for _ in range(3):
-            fit = problem.refine(fit.guess, 4)
-            problem = replace(problem, spreads=problem.learnt_spreads(fit))
-        rivals = _distinct(search.seen, model, budget.starts)[1:]
-        search = Search(problem, bounds, rng)
-        fit = search.prune(search.best_of([fit.guess, *(guess for _, guess in rivals)], 12))
-        fit = search.join(search.retype(search.settle(fit)))
-        if done < budget.rounds:
-            fit = search.shake(fit, budget.tries)
-
-    fit = search.reconsider(fit)
-    fit = search.problem.refine(fit.guess, 20, settled=0.05)
-    guesses = _ensemble(search, fit, budget.members, rng)
-    members = [
-        Member(g.shared[model.air], g.shared[model.wiggle], g.shared[model.bend], g.sources, g.theory) for g in guesses
+def first_search(plain: Trend, model: PlumeModel, budget: Budget, rng: np.random.Generator) -> tuple[Search, Fit]:
+    """A search that starts from a fit with no sources, whose covariance and offsets will have swallowed any plumes."""
+    vector, frame = model.blank(plain.fit.vector, EDDIES), model.frame
+    errors = ResidualModel.usual(frame.scales, frame.long_lived)
+    owners = [
+        replace(owner.with_model(errors), signal=PlumeSignal(model, owner.observations)) for owner in plain.owners
     ]
-    plumes = Plumes(model.flow, setting.job.span_s, members[0], members[1:], model.unseen_m(guesses[0]))
-    shared = np.array([guess.shared for guess in guesses[1:]])
-    trend = Trend(
-        model.baseline, model.flow.angle, shared[:, model.background], shared[:, model.gain], leftover, plumes.at
+    owners = [owner.transformed(vector).reweighed(vector, 0, "sought") for owner in owners]
+    search = Search(
+        owners, Problem(owners, model.prior, {**plain.problem.spreads, "offset": 1}), budget.candidates, rng
     )
-    return Inversion(plumes, trend, search.problem, fit.guess, fit.cost + log_det) if fit.count else None
+    return search, search.best_of([vector], 3)
 
 
-def _fresh_start(model: Model, theory: int, turn_by: float, widen_by: float) -> Guess:
-    guess = model.blank(theory)
-    guess.shared[[shape.TURN, shape.WIDTH, shape.DEPTH]] += turn_by, widen_by, widen_by
-    return guess
+def populate(search: Search, fit: Fit, budget: Budget) -> tuple[Search, Fit]:
+    """Add sources to `fit` in waves, weighing the readings again after each."""
+    for most in _WAVES:
+        before, fit = search.count(fit), search.grow(fit, budget.tries, most)
+        if search.count(fit) == before and most != _WAVES[0]:
+            break
+        search, fit = _reweighed(search, search.reconsider(fit), budget, "sought")
+        fit = search.prune(fit)
+    return search, fit
 
 
-def _carried_over(model: Model, earlier: Plumes) -> Guess:
-    """An earlier fit on the present axes, which have moved with the mean wind."""
-    guess, best = model.blank(earlier.best.theory), earlier.best
-    guess.shared[model.air] = best.air
-    sources = best.sources.copy()
-    sources[:, :2] = turn(earlier.flow.unbend(sources, best.bend), model.flow.angle)
-    sources[:, shape.ONSET] = 0
-    sources[:, shape.STRENGTH] += np.log(earlier.flow.speed / model.flow.speed)
-    return guess.with_sources(sources)
+def fit_lag(search: Search, fit: Fit, clear_gain: float) -> tuple[float, Search, Fit]:
+    """The likeliest multiple of the lag that the owners' observations began with, and the search and fit under it."""
+    trials = [_slowed(search, share) for share in lag.SHARES]
+    costs = side_by_side(lambda trial: trial.problem.refine(fit.vector, 6, 1).cost, trials)
+    share = lag.likeliest_share(np.array(costs), clear_gain)
+    search = _slowed(search, share)
+    return share, search, search.best_of([fit.vector], 8)
 
 
-def _distinct(seen: list[tuple[float, Guess]], model: Model, count: int) -> list[tuple[float, Guess]]:
-    """The best `count` fits that differ in the number or the places of their sources."""
-    unit = np.array([0.05 * model.flow.size_m, 0.02 * model.flow.size_m, 1])
-    kept: list[tuple[float, Guess]] = []
+def improve(search: Search, fit: Fit, budget: Budget) -> tuple[Search, Fit]:
+    """The best fit that rounds of moves reach from `fit`, and the search under the last weights."""
+    for left in reversed(range(budget.rounds)):
+        fit = search.prune(search.join(search.shake(search.reconsider(fit), budget.tries - 1)))
+        fit = search.grow(fit, budget.tries) if left else fit
+        search, fit = _reweighed(search, fit, budget, "sought" if left else "ignored")
+    return search, search.reconsider(search.best_of([search.prune(fit).vector], 15, patient=True))
 
-    def alike(one: Guess, other: Guess) -> bool:
-        if len(one.sources) != len(other.sources) or one.theory != other.theory:
+
+def _slowed(search: Search, share: float) -> Search:
+    """The same search, were the sensors' lag `share` of what it began as."""
+    seen = [owner.observations.slowed(share) for owner in search.owners]
+    return search.over(
+        [
+            replace(owner, observations=own, signal=PlumeSignal(search.model, own))
+            for owner, own in zip(search.owners, seen, strict=True)
+        ]
+    )
+
+
+def _reweighed(search: Search, fit: Fit, budget: Budget, hot_spots: HotSpotUse) -> tuple[Search, Fit]:
+    """A new search under weights and spreads learnt around `fit`, and the best there of it and its close rivals."""
+    owners = [owner.transformed(fit.vector).reweighed(fit.vector, 3, hot_spots) for owner in search.owners]
+    problem, rivals = (
+        replace(search.problem, owners=owners),
+        distinct([fit, *search.seen], search.model, budget.tries)[1:],
+    )
+    for _ in range(2):
+        fit = problem.refine(fit.vector, 3)
+        problem = problem.relearnt(fit)
+    search = search.over(owners, problem.spreads)
+    return search, search.best_of([rival.vector for rival in rivals], 5, search.best_of([fit.vector], 5))
+
+
+def distinct(fits: list[Fit], model: PlumeModel, count: int) -> list[Fit]:
+    """The best `count` fits that differ in their regime, or in the number, kinds or places of their sources."""
+    kept: list[Fit] = []
+    fits = [fit for fit in fits if len(model.sources(fit.vector))]
+
+    def alike(one: Fit, other: Fit) -> bool:
+        (air, *_, ours), (other_air, *_, theirs) = model.parameters(one.vector), model.parameters(other.vector)
+        if len(ours) != len(theirs) or air[g.REGIME] != other_air[g.REGIME]:
             return False
-        apart = np.abs(one.sources[:, None, :3] - other.sources[:, :3]) / unit
-        return bool(((apart.max(axis=2) < 1) & (one.kinds[:, None] == other.kinds)).any(axis=1).all())
+        apart = np.abs(ours[:, None, :3] - theirs[:, :3]) / (2 * model.sources(other.sd)[:, :3])
+        return bool(((apart.max(axis=2) < 1) & (kinds_of(ours)[:, None] == kinds_of(theirs))).any(axis=1).all())
 
-    for cost, guess in sorted(seen, key=lambda entry: entry[0]):
-        if len(kept) < count and not any(alike(guess, other) for _, other in kept):
-            kept.append((cost, guess))
+    for fit in sorted(fits, key=lambda fit: fit.cost):
+        if len(kept) < count and not any(alike(fit, other) for other in kept):
+            kept.append(fit)
     return kept
 
 
-def _ensemble(search: Search, best: Fit, members: int, rng: np.random.Generator) -> list[Guess]:
-    """The best guess, then `members` draws, shared among the distinct fits in proportion to their evidence."""
-    modes = _distinct([(best.cost, best.guess), *search.seen], search.problem.model, members // 2)
-    costs = np.array([cost for cost, _ in modes])
-    weights = np.exp((costs[0] - costs) / (2 * _TEMPERATURE))
+def draw_members(search: Search, best: Fit, members: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Draws from the posterior, shared among the distinct fits in proportion to their evidence."""
+    modes = distinct([best, *search.seen], search.model, members // 2)
+    weights = np.exp((modes[0].cost - np.array([mode.cost for mode in modes])) / (2 * _TEMPERATURE))
     chosen = np.searchsorted(np.cumsum(weights) / weights.sum(), (np.arange(members // 2) + 0.5) / (members // 2))
-    starts = zip(chosen, rng.spawn(len(chosen)), strict=True)
-    pairs = side_by_side(lambda start: search.problem.draw(modes[start[0]][1], start[1]), starts)
-    return [modes[0][1], *(guess for pair in pairs for guess in pair)]
+    seeds = rng.integers(1, 2**31, len(chosen))
+    starts = [
+        (modes[mode].vector, sign * int(seed)) for mode, seed in zip(chosen, seeds, strict=True) for sign in (1, -1)
+    ]
+    return side_by_side(lambda start: search.problem.refine(start[0], _DRAW_STEPS, 1, seed=start[1]).vector, starts)

@@ -1,74 +1,173 @@
-"""The `plume` method: it looks for sources where there is wind, and keeps them only if they predict better."""
+"""The `plume` method: it looks for sources where there is wind, and maps the air with those that it finds."""
 
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from airswarm.cores import side_by_side
 from airswarm.learning.mapping import lag
+from airswarm.learning.mapping.cross_check import CrossChecked
 from airswarm.learning.mapping.estimate import Estimate, Job
-from airswarm.learning.mapping.plumes.borrowed import borrowed
-from airswarm.learning.mapping.plumes.ensemble import Plumes
-from airswarm.learning.mapping.plumes.inversion import BUDGETS, PILOT, Inversion, invert
-from airswarm.learning.mapping.plumes.model import Model
-from airswarm.learning.mapping.plumes.setting import Setting
+from airswarm.learning.mapping.frame import Frame
+from airswarm.learning.mapping.least_squares import Fit
+from airswarm.learning.mapping.observations import Observations
+from airswarm.learning.mapping.plumes import diagnosis, inversion
+from airswarm.learning.mapping.plumes import gaussian as g
+from airswarm.learning.mapping.plumes.ensemble import Ensemble
+from airswarm.learning.mapping.plumes.episode import SearchedRecord, busiest_episode
+from airswarm.learning.mapping.plumes.evidence import CLEAR_GAIN, Support, support_of
+from airswarm.learning.mapping.plumes.flow import CALM_M_S, Flow
+from airswarm.learning.mapping.plumes.forward import PlumeModel
+from airswarm.learning.mapping.plumes.inversion import BUDGETS, Budget
+from airswarm.learning.mapping.plumes.search import Search
+from airswarm.learning.mapping.plumes.shapes import OwnPlumes, SharedPlumes
+from airswarm.learning.mapping.plumes.table import grams_per_unit, source_table
 from airswarm.learning.mapping.record import Record
 from airswarm.learning.mapping.regions import by_region
-from airswarm.learning.mapping.sensed import Sensed
-from airswarm.learning.mapping.survey import Survey
-from airswarm.learning.mapping.trend import fit_linear
+from airswarm.learning.mapping.samples import turn
+from airswarm.learning.mapping.survey import Survey, fit_survey
+from airswarm.learning.mapping.trend import Trend
 from airswarm.streams import stream
 
-_CLEAR_GAIN = 20.0  # twice the log of the factor by which plumes must make the readings likelier
+_FEWEST_SAMPLES = 8
+_FIRST_LAG = 0.3  # the share of the quickest fall that the search starts with
 
 
-class PlumeSurvey(Survey):
-    def __init__(self, job: Job, sensed: Sensed, inversion: Inversion) -> None:
-        super().__init__(job, sensed, inversion.trend)
-        self.inversion = inversion
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """The outcome of a search for sources."""
+
+    notes: list[str]
+    ensemble: Ensemble | None = None
+    support: Support | None = None
+    lag_share: float = 0
+    detection_limit_g_s: float | None = None
+
+
+class PlumeSurvey(CrossChecked):
+    def __init__(self, survey: Survey, seen: Observations, rng: np.random.Generator, finding: Finding) -> None:
+        super().__init__(survey, seen, rng)
+        self.finding = finding
 
     @property
-    def plumes(self) -> Plumes:
-        return self.inversion.plumes
-
-    @cached_property
     def sources(self) -> pd.DataFrame:
-        return self.plumes.sources()
+        if not (self.finding.ensemble and self.finding.support):
+            return super().sources
+        return source_table(self.finding.ensemble, self.finding.support, grams_per_unit(self.job) * self.survey.to_true)
+
+    @property
+    def notes(self) -> list[str]:
+        return self.finding.notes
 
 
 def plume(job: Job) -> Estimate:
     if job.step_s:
-        return by_region(job, Record)
+        record, episode = by_region(job, Record), busiest_episode(job)
+        return SearchedRecord(record, plume(episode)) if episode else record
     budget, rng = BUDGETS[job.settings.effort], stream(job.seed, "map", job.pollutant)
-    earlier = job.earlier if isinstance(job.earlier, PlumeSurvey) else None
-    if earlier and earlier.job.pollutant != job.pollutant:
-        return borrowed(earlier.inversion, Setting(job, budget.samples), rng)
+    earlier = job.earlier.finding.ensemble if isinstance(job.earlier, PlumeSurvey) else None
+    if earlier and job.earlier and job.earlier.job.pollutant != job.pollutant:
+        shared = SharedPlumes(earlier)
+        fitted = shared.lagged(job, budget.samples)
+        frame = replace(Frame.of(fitted), angle=earlier.model.flow.angle)
+        return _mapped(fitted, frame, shared, None, Finding(lag.notes(job, fitted)), budget, rng)
 
-    setting = Setting(_with_lag(job), budget.samples)
-    job, baseline, samples = setting.job, setting.baseline, setting.sensed.samples
-    finer = Sensed.of(job.samples, baseline, setting.size_m, 2 * budget.samples)
-    plain = fit_linear(samples, setting.near, baseline, np.empty((len(samples), 0)), np.empty(0), setting.size_m)
-    inversion = invert(setting, budget, rng, earlier.inversion if earlier else None)
-    if inversion and inversion.cost < plain.cost - _CLEAR_GAIN:
-        return PlumeSurvey(job, finer, inversion)
-    return Survey(job, finer, plain.trend(plain.draws(budget.members, rng), baseline, setting.angle))
+    frame = Frame.of(job)
+    quickest_s = lag.quickest_fall_s(job, frame.scales.variation)
+    seen = frame.observe((lag.lagged(job, quickest_s) if quickest_s else job).samples, budget.samples)
+    plain = fit_survey(frame, seen.slowed(_FIRST_LAG), None)
+    finding = find_sources(job, plain, budget, rng, earlier, fit_lag=quickest_s > 0)
+    fitted = lag.lagged(job, quickest_s * finding.lag_share) if quickest_s else job
+    finding = replace(finding, notes=[*finding.notes, *lag.notes(job, fitted)])
+    return _mapped(
+        fitted, frame, OwnPlumes(finding.ensemble) if finding.ensemble else None, plain, finding, budget, rng
+    )
 
 
-def _with_lag(job: Job) -> Job:
-    """With the lag under which the sources of a quick first fit are likeliest, unless the readings state one."""
-    quickest_s = lag.quickest_fall_s(job)
-    if not quickest_s:
-        return job
-    setting = Setting(lag.lagged(job, quickest_s), PILOT.samples)
-    pilot = invert(setting, PILOT, stream(job.seed, "lag", job.pollutant))
-    if pilot is None:
-        return job
+def _mapped(
+    job: Job,
+    frame: Frame,
+    plumes: OwnPlumes | None,
+    plain: Trend | None,
+    finding: Finding,
+    budget: Budget,
+    rng: np.random.Generator,
+) -> PlumeSurvey:
+    seen = frame.observe(job.samples, budget.samples)
+    trend = fit_survey(frame, seen, plumes, plain)
+    members = len(plumes.ensemble.members) if plumes else budget.members
+    return PlumeSurvey(
+        Survey(job, trend, 2 * budget.samples, plumes, trend.fit.draws(members, rng)), seen, rng, finding
+    )
 
-    def cost(share: float) -> float:
-        model = Model(setting.sensed.slowed(share), pilot.plumes.flow, setting.baseline)
-        return replace(pilot.problem, model=model).refine(pilot.best, 15).cost
 
-    costs = np.array(side_by_side(cost, lag.SHARES))
-    return lag.lagged(job, quickest_s * lag.likeliest_share(costs))
+def find_sources(
+    job: Job,
+    plain: Trend,
+    budget: Budget,
+    rng: np.random.Generator,
+    earlier: Ensemble | None = None,
+    fit_lag: bool = False,
+) -> Finding:
+    """From a fit of the owners' readings with no sources. Of `job`, only the weather and the window are used."""
+    frame, label = plain.owners[0].frame, job.species.label
+    if job.wind is None:
+        return Finding([])
+    if np.hypot(*job.wind.velocity.T).max() < CALM_M_S:
+        return Finding([f"No {label} sources were sought: the wind was calm, below {CALM_M_S} m/s."])
+    if sum(len(owner.samples) for owner in plain.owners) < _FEWEST_SAMPLES:
+        return Finding([f"No {label} sources were sought: that takes at least {_FEWEST_SAMPLES} readings."])
+    first_s, last_s = frame.background.seconds[[0, -1]]
+    model = PlumeModel(frame, Flow.of(job.wind, frame.scales, min(first_s, 0), max(last_s, job.span_s)))
+    first, none = inversion.first_search(plain, model, budget, rng)
+    search, fit, lag_share = first, first.first_source(none, budget.tries), 0.0
+    if earlier:
+        carried = _carried_over(model, none.vector, earlier)
+        fit = search.prune(search.best_of([carried], 12, *[fit] * search.count(fit)))
+    if fit_lag and search.count(fit):
+        _, search, fit = inversion.fit_lag(search, fit, CLEAR_GAIN)
+    if not earlier and (turned := diagnosis.contradiction(search, search.best_of([none.vector], 2), fit, budget)):
+        return Finding([_contradicted(label, turned)])
+    if search.count(fit):
+        search, fit = inversion.populate(search, fit, budget)
+        if fit_lag:
+            lag_share, search, fit = inversion.fit_lag(search, fit, lag.CLEAR_GAIN)
+        search, fit = inversion.improve(search, fit, budget)
+    if search.count(fit) and (support := support_of(search, fit, rng)).sure.any():
+        return Finding([], _ensemble(search, fit, support, job.span_s, budget, rng), support, lag_share)
+
+    rate, watched = diagnosis.detection_limit(first, none, plain)
+    limit_g_s = rate * grams_per_unit(job)
+    note = f"No {label} source stands out in these readings."
+    if np.isfinite(limit_g_s):
+        note += f" The smallest leak near the ground that they would have shown is about {limit_g_s:.2g} g/s"
+        note += f" ({3.6 * limit_g_s:.2g} kg/h), in the {watched:.0%} of the surveyed area that lay upwind of them."
+    return Finding([note], detection_limit_g_s=limit_g_s)
+
+
+def _contradicted(label: str, radians: float) -> str:
+    how = "the other way. Is wind_dir where the wind blows to? It must be where it comes from."
+    if abs(radians) < 3:
+        how = "at a right angle to it. Is wind_dir in degrees clockwise from north?"
+    return f"The {label} readings contradict the wind, so no sources are listed: they fit a plume that runs {how}"
+
+
+def _ensemble(
+    search: Search, fit: Fit, support: Support, span_s: float, budget: Budget, rng: np.random.Generator
+) -> Ensemble:
+    model, draws = search.model, inversion.draw_members(search, fit, budget.members, rng)
+    best, *members = (model.parameters(vector.copy()) for vector in (fit.vector, *draws))
+    ensemble = Ensemble(model, span_s, best, members, np.hypot(*(support.seen_from - best.sources[:, :2]).T))
+    for plumes, match in zip([best, *members], ensemble.matches, strict=True):
+        plumes.sources[:, g.RATE] += np.log(np.append(support.balance, 1))[match]
+    return ensemble
+
+
+def _carried_over(model: PlumeModel, blank: np.ndarray, earlier: Ensemble) -> np.ndarray:
+    """An earlier fit on the present axes, which have moved with the mean wind."""
+    best, sources = earlier.best, earlier.best.sources.copy()
+    sources[:, :2] = turn(earlier.model.flow.unbend(sources, best.bends), model.flow.angle)
+    sources[:, [g.START, g.STOP]] = -g.ALWAYS, g.ALWAYS
+    vector = model.with_sources(blank, sources)
+    model.parameters(vector).air[:] = best.air
+    return vector

@@ -1,130 +1,136 @@
 """Looking for sources: moves that raise the evidence are kept."""
 
-from collections.abc import Iterator
-from itertools import combinations, compress, permutations
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
-from scipy.spatial.distance import pdist
 
 from airswarm.cores import side_by_side
-from airswarm.learning.mapping.plumes.births import AIMED_AT, Births, placed
-from airswarm.learning.mapping.plumes.model import Guess
-from airswarm.learning.mapping.plumes.refine import Fit, Problem
-from airswarm.learning.mapping.plumes.shape import KINDS, ONSET, PER_SOURCE, RISE, STACK, STRENGTH, TILT, TURN, X, Y
-from airswarm.learning.mapping.plumes.theories import THEORIES
+from airswarm.learning.mapping.least_squares import Fit, Problem
+from airswarm.learning.mapping.owner import Owner
+from airswarm.learning.mapping.plumes import gaussian as g
+from airswarm.learning.mapping.plumes.births import likeliest_births, plume_signal
+from airswarm.learning.mapping.plumes.priors import REGIMES, choice_costs, kinds_of
 
 MOST_SOURCES = 12
-_CLOSE = 0.15  # along the wind, as a share of the area's size; a third of that across it
-_NEAR_GROUND = np.log(24)  # as a `RISE`
+_CLOSE = 0.2  # along the wind, as a share of the survey's size; a third of that across it
+_UNSURE_RATE = 0.3  # the standard deviation of ln Q above which others might do a source's work
+_MOMENTS = 12  # at which a source is tried starting or stopping
 
 
 class Search:
     """Remembers every fit that it tries in `seen`, since the runners-up are the alternatives to average over."""
 
-    def __init__(self, problem: Problem, bounds: np.ndarray, rng: np.random.Generator) -> None:
-        self.problem, self._rng, self._births = problem, rng, Births(problem, bounds, rng)
-        self.seen: list[tuple[float, Guess]] = []
+    def __init__(self, owners: Sequence[Owner], problem: Problem, candidates: int, rng: np.random.Generator) -> None:
+        self.owners, self.problem, self._candidates, self._rng = owners, problem, candidates, rng
+        self.model = plume_signal(owners[0]).model
+        self.seen: list[Fit] = []
 
-    def refine(self, guess: Guess, steps: int) -> Fit:
-        return self.best_of([guess], steps)
+    def over(self, owners: Sequence[Owner], spreads: Mapping[str, float] | None = None) -> "Search":
+        """A new search like this one, of other owners or the same under other weights."""
+        problem = Problem(owners, plume_signal(owners[0]).model.prior, spreads or self.problem.spreads)
+        return Search(owners, problem, self._candidates, self._rng)
 
-    def best_of(self, guesses: list[Guess], steps: int, *rivals: Fit) -> Fit:
-        """The likeliest of `guesses`, once they are refined, and `rivals`."""
-        fits = side_by_side(lambda guess: self.problem.refine(guess, steps, settled=0.7), guesses)
-        self.seen += [(fit.cost, fit.guess) for fit in fits]
+    def count(self, fit: Fit) -> int:
+        return len(self.model.sources(fit.vector))
+
+    def best_of(self, vectors: Iterable[np.ndarray], steps: int, *rivals: Fit, patient: bool = False) -> Fit:
+        """The likeliest of `vectors`, once they are refined, and `rivals`. Unless `patient`, laggards are given up."""
+        to_beat = min((rival.cost - 2 * np.log(rival.root.diagonal()).sum() for rival in rivals), default=np.inf)
+        fits = side_by_side(
+            lambda vector: self.problem.refine(vector, steps, *((0.1,) if patient else (0.5, to_beat))), vectors
+        )
+        self.seen += fits
         return min([*rivals, *fits], key=lambda fit: fit.cost)
 
-    def grow(self, fit: Fit, tries: int) -> Fit:
-        """Add sources while that raises the evidence, each time the best of `tries` candidates."""
-        while fit.count < MOST_SOURCES:
-            best = self.best_of(self._born(fit, tries), 6, fit)
+    def first_source(self, none: Fit, tries: int) -> Fit:
+        """The best single source, however poor: until the readings have been weighed for one, it cannot be judged."""
+        born = self._born(none.vector, tries)
+        return self.best_of([self.best_of(born, 7).vector], 6) if born else none
+
+    def grow(self, fit: Fit, tries: int, most: int = MOST_SOURCES) -> Fit:
+        """Add up to `most` sources while that raises the evidence, each time the best of `tries` candidates."""
+        for _ in range(min(most, MOST_SOURCES - self.count(fit))):
+            best = self.best_of(self._born(fit.vector, tries), 7, fit)
             if best is fit:
                 break
-            fit = self.prune(self.refine(best.guess, 5))
-            if fit.count < best.count and fit.cost > best.cost - 2:
-                break
+            fit = self.best_of([best.vector], 6)
         return fit
 
     def prune(self, fit: Fit) -> Fit:
         """Drop sources whose work the others can do."""
-        # How well a source's strength is known, given that all else may shift, tells how much it would be missed.
-        while fit.count and (doubt := fit.doubts(STRENGTH)).max() > 0.17:
-            trial = self.best_of([fit.guess.without(int(doubt.argmax()))], 6, fit)
+        while self.count(fit) > 1:
+            unsure = self.model.sources(fit.sd)[:, g.RATE]
+            suspects = [k for k in np.argsort(-unsure)[:2] if unsure[k] > _UNSURE_RATE]
+            trial = self.best_of([self.model.changed(fit.vector, k) for k in suspects], 7, fit)
             if trial is fit:
                 break
             fit = trial
         return fit
 
     def join(self, fit: Fit) -> Fit:
-        """Try two sources that are close as one, of either's kind, between them and as strong as both."""
-        sources = fit.guess.sources
-        close = pdist(sources[:, [X, Y]] * [1, 3]) < _CLOSE * self.problem.model.flow.size_m
-        trials = []
-        for pair in compress(combinations(range(fit.count), 2), close):
-            strengths = np.exp(sources[pair, STRENGTH])
-            for kept, dropped in permutations(pair):
-                both = sources[kept].copy()
-                both[:2], both[STRENGTH] = np.average(sources[pair, :2], 0, strengths), np.log(strengths.sum())
-                trials.append(fit.guess.changed(kept, both).without(dropped))
-        return self.best_of(trials, 10, fit)
-
-    def shake(self, fit: Fit, tries: int) -> Fit:
-        """One round of moves on each source: it may die, be born elsewhere, start late, slide along, or split."""
-        fit = self.reconsider(fit)
-        for k in self._rng.permutation(fit.count):
-            if k < fit.count:
-                bereft = self.refine(fit.guess.without(k), 3)
-                fit = self.best_of([*self._born(bereft, tries - 1), *self._moves(fit.guess, k)], 8, fit, bereft)
-        return self.grow(self.prune(self.refine(fit.guess, 10)), tries)
+        """Try two sources that are close as one, between them and as strong as both: like the stronger, or wide."""
+        sources, trials = self.model.sources(fit.vector), []
+        for pair in combinations(np.argsort(-sources[:, g.RATE]), 2):
+            apart = np.diff(sources[pair, :2], axis=0)[0]
+            if np.hypot(apart[0], 3 * apart[1]) < _CLOSE * self.model.flow.size_m:
+                rates, both = np.exp(sources[pair, g.RATE]), sources[pair[0]].copy()
+                both[:2], both[g.RATE] = np.average(sources[pair, :2], 0, rates), np.log(rates.sum())
+                both[[g.START, g.STOP]] = sources[pair, g.START].min(), sources[pair, g.STOP].max()
+                others = np.delete(sources, pair, axis=0)
+                trials += [
+                    self.model.with_sources(fit.vector, others, one) for one in (both, self.model.as_kind(both, g.AREA))
+                ]
+        return self.best_of(trials, 8, fit)
 
     def reconsider(self, fit: Fit) -> Fit:
-        """Try the same sources under the other theories."""
-        others = [fit.guess.under(other) for other in range(len(THEORIES)) if other != fit.guess.theory]
-        return self.best_of(others, 16, fit)
+        """Try the same sources under the other regime of dispersion."""
+        regime = round(self.model.parameters(fit.vector).air[g.REGIME])
+        return self.best_of(
+            [self.model.under(fit.vector, other) for other in REGIMES if other != regime], 20, fit, patient=True
+        )
 
-    def retype(self, fit: Fit) -> Fit:
-        """Try each source that might be on the ground as each other kind."""
-        model = self.problem.model
-        lowest = fit.guess.sources[:, RISE] - 4 * fit.doubts(RISE) * model.source_priors[fit.guess.kinds, RISE, 1]
-        for k in np.flatnonzero(lowest < _NEAR_GROUND).tolist():
-            others = [model.as_kind(fit.guess.sources[k], kind) for kind in KINDS if kind != fit.guess.kinds[k]]
-            fit = self.best_of([fit.guess.changed(k, other) for other in others], 8, fit)
-        return fit
+    def shake(self, fit: Fit, tries: int) -> Fit:
+        """One round of moves on each source: it may die, be born elsewhere, change its kind or timing, or split."""
+        for k in self._rng.permutation(self.count(fit)):
+            if k < self.count(fit):
+                bereft = self.model.changed(fit.vector, k)
+                reborn = [
+                    self.model.changed(fit.vector, k, self.model.sources(born)[-1])
+                    for born in self._born(bereft, tries)
+                ]
+                fit = self.best_of([*[bereft] * (self.count(fit) > 1), *reborn, *self._moves(fit, k)], 8, fit)
+        return self.best_of([fit.vector], 8)
 
-    def settle(self, fit: Fit) -> Fit:
-        """Try each source just upwind of the readings near it that it falls furthest short of.
+    def _born(self, vector: np.ndarray, count: int) -> list[np.ndarray]:
+        births = likeliest_births(self.owners, vector, self._candidates, count, self._rng)
+        return [self.model.with_sources(vector, self.model.sources(vector), new) for new in births]
 
-        Refinement cannot get there: it takes a few very high readings beside a misplaced source for outliers.
-        """
-        model = self.problem.model
-        for k in range(fit.count):
-            close = model.distances_m(fit.guess)[k] < AIMED_AT[-2] * model.flow.size_m
-            short = close * (model.samples.value - 2 * model.expected(fit.guess, fit.plumes) - model.baseline.typical)
-            rows = np.argsort(-short)[:3]
-            if short.max() > 0:
-                places = model.behind(fit.guess, rows[short[rows] > 0], AIMED_AT[:4] * model.flow.size_m)
-                moved = placed(model.as_kind(fit.guess.sources[k], STACK), places)
-                trials = sorted((fit.guess.changed(k, source) for source in moved), key=self.problem.misfit)
-                fit = self.best_of(trials[:2], 10, fit)
-        return fit
+    def _moves(self, fit: Fit, k: int) -> Iterator[np.ndarray]:
+        model, vector = self.model, fit.vector
+        source = model.sources(vector)[k]
+        yield from self._retimed(vector, k)
+        # A source aloft has a mirror image in the readings' height, and a low one may be any kind.
+        yield from (
+            model.changed(vector, k, model.as_kind(source, kind)) for kind in g.KINDS if kind != kinds_of(source[None])
+        )
+        if self.count(fit) < MOST_SOURCES:
+            apart = np.zeros(g.PER_SOURCE)
+            apart[[g.X, g.Y]] = self._rng.normal(0, [0.05, 0.02]) * model.flow.size_m
+            half = model.as_kind(source, g.GROUND) if kinds_of(source[None]) == g.AREA else source.copy()
+            half[g.RATE] -= np.log(2)
+            yield model.changed(vector, k, half + apart, half - apart)
 
-    def _born(self, fit: Fit, count: int) -> list[Guess]:
-        return [fit.guess.with_sources(fit.guess.sources, new) for new in self._births.likeliest(fit, count)]
-
-    def _moves(self, guess: Guess, k: int) -> Iterator[Guess]:
-        model, source = self.problem.model, guess.sources[k]
-        onsets = np.append(0, model.flow.run_at(np.linspace(*model.baseline.seconds, 12)[1:-1]))
-        timed = [guess.changed(k, np.where(np.arange(PER_SOURCE) == ONSET, onset, source)) for onset in onsets]
-        likeliest = min(timed, key=self.problem.misfit)
-        if abs(likeliest.sources[k, ONSET] - source[ONSET]) > 1:
-            yield likeliest
-        size_m = model.flow.size_m
-        along = np.zeros(PER_SOURCE)
-        along[[X, Y]] = np.array([1, guess.shared[TURN] + source[TILT]]) * size_m * self._rng.normal(0, 0.07)
-        along[RISE] = self._rng.normal(0, 0.6)
-        yield guess.changed(k, model.as_kind(source, STACK) + along)
-        if len(guess.sources) < MOST_SOURCES and guess.kinds[k] == STACK:
-            apart = np.zeros(PER_SOURCE)
-            apart[[X, Y, RISE]] = self._rng.normal(0, [0.04 * size_m, 0.012 * size_m, 0.4])
-            half = source - np.log(2) * (np.arange(PER_SOURCE) == STRENGTH)
-            yield guess.changed(k, half + apart, half - apart)
+    def _retimed(self, vector: np.ndarray, k: int) -> Iterator[np.ndarray]:
+        """The best other start or stop, if it has any promise while all else is held."""
+        source, (first_s, last_s) = self.model.sources(vector)[k], self.model.frame.background.seconds[[0, -1]]
+        step_s, trials = (last_s - first_s) / _MOMENTS, [source]
+        for edge, never in (g.START, -g.ALWAYS), (g.STOP, g.ALWAYS):
+            moments_s = [*first_s + step_s * np.arange(0.5, _MOMENTS)] if step_s > 1 else []
+            if source[edge] != never:
+                moments_s += [never, *source[edge] + step_s * np.array([-0.4, -0.15, 0.15, 0.4])]
+            trials += [np.where(np.arange(g.PER_SOURCE) == edge, moment_s, source) for moment_s in moments_s]
+        vectors = [self.model.changed(vector, k, trial) for trial in trials]
+        costs = np.array(side_by_side(self.problem.misfit, vectors)) + choice_costs(np.array(trials)) / 2
+        if costs.argmin():
+            yield vectors[costs.argmin()]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from airswarm.learning.mapping.baseline import swelling
+from airswarm.learning.mapping.calibration import swelling
 from airswarm.learning.mapping.estimate import Job
 from airswarm.learning.mapping.records.panel import group_means, slot_of
 from airswarm.learning.mapping.samples import CHEAP, REFERENCE

@@ -1,0 +1,36 @@
+"""What a survey's trend leaves, as a Gaussian process whose variance follows the plumes and the hot spots."""
+
+import numpy as np
+
+from airswarm.learning.mapping.hot_spots import HotSpots
+from airswarm.learning.mapping.process import Process
+from airswarm.learning.mapping.residuals import Envelope, ResidualModel
+from airswarm.learning.mapping.samples import Samples, turn
+
+
+class LocalField:
+    """Points are (n, 4) on the map's axes. With `span_s`, answers are for the mean from time 0 to then."""
+
+    def __init__(
+        self,
+        samples: Samples,
+        angle: float,
+        model: ResidualModel,
+        level: np.ndarray,
+        envelope: Envelope,
+        residuals: np.ndarray,
+    ) -> None:
+        """`residuals` (members, n) are about trends whose mean is `level` (n,)."""
+        self._angle, self._model = angle, model
+        self._hot = HotSpots.of(samples, residuals.mean(axis=0), envelope, model)
+        (where, blur), whole = samples.turned(angle), self._hot.added(envelope, samples.where)
+        covariance = model.among(samples, blur, whole, level + whole.size - envelope.size)
+        self._process = Process(where, blur, covariance, residuals.T)
+
+    def moments(
+        self, points: np.ndarray, envelope: Envelope, span_s: float | None, with_variance: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The means (members, n), and the variance (n,) about each, or zeros."""
+        amplitudes, stretch = self._model.terms(points[:, 2], self._hot.added(envelope, points))
+        asked = turn(points, self._angle), amplitudes, span_s, stretch
+        return self._process.mean(*asked).T, self._process.variance(*asked) if with_variance else np.zeros(len(points))

@@ -1,0 +1,59 @@
+"""What can be said when no source is listed: whether the wind is at fault, and what would have been seen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from airswarm.learning.mapping.least_squares import Fit
+from airswarm.learning.mapping.plumes import gaussian as g
+from airswarm.learning.mapping.plumes.births import plume_signal
+from airswarm.learning.mapping.plumes.evidence import CLEAR_GAIN, FEWEST_READINGS
+from airswarm.learning.mapping.plumes.forward import PlumeModel, PlumeSignal
+from airswarm.learning.mapping.plumes.inversion import Budget
+from airswarm.learning.mapping.plumes.search import Search
+from airswarm.learning.mapping.trend import Trend
+
+_TURNS = np.pi, np.pi / 2, -np.pi / 2
+_CONTRADICTED, _CONTRADICTED_SHARE = 30.0, 0.12  # the gain that another wind must bring, outright and as a share
+_PLACES = 16  # along each side of the survey's square, at which a leak is imagined
+_MARGIN = 3.0  # the rate that is found as a rule, over that which would just do if the model were exact
+_BLIND = 30.0  # a place is unwatched where a leak would have to be this many times as large as at the well-watched
+
+
+def contradiction(search: Search, none: Fit, one: Fit, budget: Budget) -> float | None:
+    """The radians by which the wind must be turned for the readings to make sense, if they make none as it is.
+
+    `none` and `one` are the fits with no source and with the first.
+    """
+    rivals = {turn: _turned(search, turn) for turn in _TURNS}
+    fits = {turn: rival.first_source(none, 1) for turn, rival in rivals.items()}
+    turn = min(fits, key=lambda turn: fits[turn].cost)
+    if fits[turn].cost > min(one.cost, none.cost) - CLEAR_GAIN:
+        return None
+    given, turned = (
+        rival.reconsider(rival.grow(fit, budget.tries, 5)) for rival, fit in ((search, one), (rivals[turn], fits[turn]))
+    )
+    return turn if given.cost - turned.cost > _CONTRADICTED + _CONTRADICTED_SHARE * (none.cost - turned.cost) else None
+
+
+def _turned(search: Search, radians: float) -> Search:
+    model = PlumeModel(search.model.frame, search.model.flow.turned(radians))
+    return search.over([replace(owner, signal=PlumeSignal(model, owner.observations)) for owner in search.owners])
+
+
+def detection_limit(search: Search, none: Fit, plain: Trend) -> tuple[float, float]:
+    """The median rate at which a steady leak on the ground would have been found, over the watched part of the survey's
+    square; and that part's share. It is the rate whose plume, whitened as clean air is, would give a clear gain.
+    """
+    model, flow = search.model, search.model.flow
+    steps = ((np.arange(_PLACES) + 0.5) / _PLACES - 0.5) * flow.size_m
+    sources = np.tile(model.usual[g.GROUND, 0], (_PLACES**2, 1))
+    sources[:, :2] = flow.centre + np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+    squares = np.zeros(len(sources))
+    for owner, clean in zip(search.owners, plain.owners, strict=True):
+        each = plume_signal(owner).each(model.parameters(none.vector)._replace(sources=sources))
+        each = np.minimum(each, np.sort(each, axis=0)[-min(FEWEST_READINGS + 1, len(each))])
+        squares += ((clean.weights.whitener @ each) ** 2).sum(axis=0)
+    rates = np.exp(sources[0, g.RATE]) * _MARGIN * np.sqrt(2 * CLEAR_GAIN / (squares + 1e-30))
+    watched = rates < _BLIND * np.quantile(rates, 0.03)
+    return float(np.median(rates[watched])), float(watched.mean())

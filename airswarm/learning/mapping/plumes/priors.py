@@ -1,0 +1,81 @@
+"""What is believed of dispersion and of sources before any reading, in terms of the survey's own scales."""
+
+import numpy as np
+
+from airswarm.learning.mapping.least_squares import FIXED, Prior
+from airswarm.learning.mapping.plumes import gaussian as g
+from airswarm.learning.mapping.plumes.flow import Flow
+from airswarm.learning.mapping.scales import Scales
+
+REGIMES = EDDIES, DIFFUSING = range(2)
+"""A plume that starts narrower than the eddies that spread it, or one that its rise or a wake has made wide."""
+# Minus twice the log prior odds: of each regime, without a stack and with one; of one more source of each kind; and
+# of a source's starting or stopping.
+_REGIME_COSTS = (0.0, 6.0), (2.0, 0.0)
+_SOURCE_COSTS, _SWITCH_COST = np.array([2.0, 2.0, 5.0]), 14.0
+_SWING_SD, _BEND_SD = 0.03, 0.04  # radians
+_GROUPS = np.array(["", "", "", "", "tilt", "width", "width", "", "", "", ""])
+
+
+def dispersion_prior(flow: Flow, regime: int) -> Prior:
+    """The medians lie among Briggs's (1973) rural and urban curves, and two standard deviations span them."""
+    diffusing = regime == DIFFUSING
+    beliefs = {
+        g.TURN: (0, 0.09),
+        g.WIDTH: (np.log(0.07), 0.9) if diffusing else (np.log(0.1), 0.65),
+        g.MEMORY: (np.log(6000), 0.8),
+        g.DIFFUSION: (np.log(flow.size_m / 700), 0.9) if diffusing else (np.log(0.17), 0.4),
+        g.ASPECT: (np.log(0.6), 0.4),
+        g.ASPECT_GROWTH: (0, 0.15),
+        g.LID: (np.log(800), 0.7),
+        g.SHEAR: (0.2, 0.05),
+        g.SPEED: (0, 0.1),
+        g.FIRST_WIDTH: (np.log(2.1), 0.35) if diffusing else (np.log(0.8), 0.6),
+        g.FIRST_DEPTH: (np.log(0.6), 0.35),
+        g.VEER: (0, 0.08),
+        g.FOLLOW: (0.9, 0.2),
+        g.MEANDER: (np.log(1.0), 0.7),
+        g.UNSTEADY: (np.log(0.1), 0.8),
+        g.DEPTH_BY_WIND: (0, 0.25),
+        g.WIDTH_BY_HEIGHT: (0.2, 0.2),
+        g.DEPTH_BY_HEIGHT: (0.1, 0.2),
+        g.REGIME: (regime, FIXED),
+    }
+    mean, sd = np.array([beliefs[index] for index in range(g.DISPERSION)]).T
+    swings = Prior.of(np.zeros(flow.swings), _SWING_SD, "swing")
+    bends = Prior.of(np.zeros(flow.bends(np.zeros((1, 2))).shape[1]), _BEND_SD, "bend")
+    return Prior.joined(Prior.of(mean, sd), swings, bends)
+
+
+def usual_sources(flow: Flow, scales: Scales) -> np.ndarray:
+    """(kinds, 2, PER_SOURCE) means and standard deviations."""
+    size_m = flow.size_m
+    # Enough to give the usual peak across a plume a thirtieth of the survey's size.
+    rate = np.log(scales.peak * flow.speed * np.pi * (size_m / 30) ** 2)
+    stack_m = np.clip(size_m / 30, 5, 40)
+    heights = (np.log(1.0), 0.8), (np.log(stack_m), 0.6), (np.log(1.5), 0.3)
+    radii = (np.log(0.6), 0.5), (np.log(stack_m / 3.5), 0.15), (np.log(size_m / 40), 1.0)
+    place, own = [(centre, 0.7 * size_m) for centre in flow.centre], [(0, 0.015), (0, 0.05), (0, 0.07)]
+    rows = [
+        [*place, heights[kind], (rate, 2.0), *own, radii[kind], (-g.ALWAYS, FIXED), (g.ALWAYS, FIXED), (kind, FIXED)]
+        for kind in g.KINDS
+    ]
+    return np.array(rows).transpose(0, 2, 1)
+
+
+def source_prior(usual: np.ndarray, sources: np.ndarray, regime: int) -> Prior:
+    kinds = kinds_of(sources)
+    mean, sd = usual[kinds, 0], usual[kinds, 1]
+    mean[:, g.START :] = sources[:, g.START :]
+    cost = choice_costs(sources).sum() + _REGIME_COSTS[int(g.STACK in kinds)][regime]
+    return Prior(mean.ravel(), sd.ravel(), np.tile(_GROUPS, len(kinds)), float(cost))
+
+
+def choice_costs(sources: np.ndarray) -> np.ndarray:
+    """(k,) minus twice the log prior odds of each source's being there, of its kind, and of its timing."""
+    switches = (np.abs(sources[:, [g.START, g.STOP]]) < g.ALWAYS / 2).sum(axis=1)
+    return _SOURCE_COSTS[kinds_of(sources)] + _SWITCH_COST * switches
+
+
+def kinds_of(sources: np.ndarray) -> np.ndarray:
+    return sources[:, g.KIND].round().astype(int)
