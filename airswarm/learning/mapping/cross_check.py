@@ -11,7 +11,7 @@ from airswarm.environment.motion import is_moving
 from airswarm.learning.mapping.estimate import Z_90, Estimate, Prediction, skewed_prediction
 from airswarm.learning.mapping.folds import deal_folds
 from airswarm.learning.mapping.observations import Observations
-from airswarm.learning.mapping.samples import Samples, group_numbers
+from airswarm.learning.mapping.samples import CELL, Samples, group_numbers
 from airswarm.learning.mapping.survey import Sampled, Survey
 from airswarm.learning.mapping.weighting import Weighted, inverse_square, plain_mean
 
@@ -33,6 +33,8 @@ class CrossChecked(Estimate):
         samples = replace(sampled.samples, value=survey.corrected(sampled.samples))
         self._rivals, self._places = self._rivals_from(samples.during(0, self.job.span_s)), KDTree(samples.where[:, :3])
         asked, moves = (samples.stated_var == 0) & (samples.astray == 0), is_moving(samples.track, samples.where[:, :3])
+        if (samples.grade == CELL).any() and not moves[asked].any():
+            return  # a few stations are no test of a map of the streets
         # All flights count as one, to be cut into blocks: a whole flight may be the only one at its height.
         folds = deal_folds(group_numbers(np.where(moves, -1, samples.track)), samples.seconds, moves, rng, most=5)
         trials = [

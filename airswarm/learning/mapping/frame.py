@@ -29,7 +29,7 @@ class Frame:
     @classmethod
     def of(cls, job: Job) -> Self:
         samples, species = job.samples, job.species
-        scales = Scales.of(samples, offsets=species.long_lived)
+        scales = Scales.of(samples, species)
         calibration = Calibration.of(samples, scales, species, labelled="kind" in job.readings)
         background = Background.of(samples, scales, species.long_lived)
         return cls(scales, job.wind.angle if job.wind else 0.0, background, calibration, species.long_lived)

@@ -8,7 +8,7 @@ import numpy as np
 
 from airswarm.learning.mapping.covariance import ENDLESS, Covariance, unresolved_var
 from airswarm.learning.mapping.likelihood import Neighbourhoods, fit_covariance
-from airswarm.learning.mapping.samples import CAMERA, Samples
+from airswarm.learning.mapping.samples import CAMERA, CELL, Samples
 from airswarm.learning.mapping.scales import Scales
 
 (PATCH_SD, PATCH_M, PATCH_ASPECT, PATCH_UP_M, PATCH_S, STREET_SD, STREET_M, NOISE_SD, NOISE_SHARE) = range(9)
@@ -129,11 +129,13 @@ class ResidualModel:
     def among(self, samples: Samples, blur: np.ndarray, envelope: Envelope, level: np.ndarray) -> Covariance:
         ranges, (amplitudes, stretch) = self.ranges, self.terms(samples.where[:, 2], envelope)
         rough = self.rough(samples)
+        brief = samples.grade != CELL  # a mean over the window has no gusts
         amplitudes[:2] *= rough
+        amplitudes[2] *= brief
         noise_var = (
             samples.noisiness * (rough * self.noise_sd(level)) ** 2 + samples.stated_var + self.scales.resolution**2
         )
-        noise_var += (self.parameters[WHITE_SHARE] * self.tapered(envelope.size)) ** 2 / samples.count
+        noise_var += brief * (self.parameters[WHITE_SHARE] * self.tapered(envelope.size)) ** 2 / samples.count
         extent_m2 = (blur[:, 0] + blur[:, 1]) * (samples.grade >= CAMERA)
         noise_var += (_SWEPT_SHARE * envelope.size) ** 2 * extent_m2 / (extent_m2 + envelope.width_m**2)
         if samples.astray.any():

@@ -12,7 +12,7 @@ REGIMES = EDDIES, DIFFUSING = range(2)
 # Minus twice the log prior odds: of each regime, without a stack and with one; of one more source of each kind; and
 # of a source's starting or stopping.
 _REGIME_COSTS = (0.0, 6.0), (2.0, 0.0)
-_SOURCE_COSTS, _SWITCH_COST = np.array([2.0, 2.0, 5.0]), 14.0
+_SOURCE_COSTS, _SWITCH_COST = np.array([2.0, 2.0, 5.0]), 22.0
 _SWING_SD, _BEND_SD = 0.03, 0.04  # radians
 _GROUPS = np.array(["", "", "", "", "tilt", "width", "width", "", "", "", ""])
 
