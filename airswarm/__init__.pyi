@@ -16,6 +16,8 @@ from .api.vision import vision_predict as vision_predict
 from .api.vision import vision_train as vision_train
 from .errors import InputError as InputError
 from .learning.federation.statistic import Statistic as Statistic
+from .learning.privacy.schemes import Phase as Phase
+from .learning.privacy.schemes import SecureAggregation as SecureAggregation
 from .simulator.tasks.base import FederatedTask as FederatedTask
 
 __version__: str

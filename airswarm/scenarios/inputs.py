@@ -18,7 +18,11 @@ def input_files(scenario: Scenario) -> set[Path]:
 
 def own_plugins(scenario: Scenario) -> set[str]:
     """Every `module:Name` that `scenario` gives."""
-    names = [scenario.map.method, *(swarm.planner for swarm in scenario.uavs.resolved().values())]
+    names = [
+        scenario.map.method,
+        scenario.privacy.encryption,
+        *(swarm.planner for swarm in scenario.uavs.resolved().values()),
+    ]
     names += [own.agent for own in scenario.agents.values()]
     names += [getattr(task, key, None) or "" for _, task in scenario.learning for key in (*PLUGINS, "task", "scorer")]
     return {name for name in names if ":" in name}

@@ -45,6 +45,8 @@ _ROUND_COLUMNS = [
     "dropped",
     "diverged",
     "bytes",
+    "seconds",
+    "joules",
     "epsilon",
     "applied",
     "rmse",

@@ -12,9 +12,10 @@ from airswarm.learning.federation.selection import Selector
 from airswarm.learning.federation.server import make_server
 from airswarm.learning.federation.settings import TaskSettings
 from airswarm.learning.federation.task import Records, Task, split_by_block
-from airswarm.learning.privacy.aggregator import Aggregator
+from airswarm.learning.privacy.channel import Sealed
 from airswarm.learning.privacy.keyholder import open_channel
 from airswarm.learning.privacy.ledger import PrivacyLedger
+from airswarm.learning.privacy.schemes import scheme_of
 from airswarm.learning.privacy.settings import PrivacySettings
 from airswarm.streams import stream
 
@@ -69,7 +70,7 @@ class Federation:
         even = -(-settings.rounds * cohort // len(devices))
         self.turns = min(settings.turns or (even if in_turn else settings.rounds), settings.rounds)
         """Noise is sized for so many releases, and no device makes more, whatever the selection policy."""
-        self._rounds_left = settings.rounds
+        self._rounds, self._held = settings.rounds, set[int]()
         self._selector = Selector(settings.selection, self.devices)
         self.channel, self._key_holder = open_channel(
             privacy,
@@ -85,54 +86,76 @@ class Federation:
             max_weight=max_weight,
             profiled=settings.selection not in ("least_asked", "random"),
         )
+        self.scheme = scheme_of(self.channel)
 
     @property
     def weights(self) -> np.ndarray:
         return self.server.weights
 
     def invite(
-        self, round: int, available: np.ndarray | None = None, state: Mapping[str, np.ndarray] | None = None
+        self,
+        round: int,
+        available: np.ndarray | None = None,
+        state: Mapping[str, np.ndarray] | None = None,
+        places: int | None = None,
     ) -> np.ndarray:
-        """Sorted ids of this round's cohort, from those that the mask `available` (n,) allows.
+        """Sorted ids of this round's cohort, or of at most `places`, from those that the mask `available` (n,) allows.
 
         `state` holds columns (n,) of `Candidates` for the selection policy.
         """
         eligible = np.ones(len(self.devices), bool) if available is None else np.array(available, bool)
-        places, asked, state = self.channel.cohort, self._selector.asked, dict(state or {})
+        asked, state, cohort = self._selector.asked, dict(state or {}), self.channel.cohort
         if self.channel.cost:
             eligible &= (asked < self.turns) & self.ledger.can_release(self.channel, self.devices)
             # While some are out of reach, ration the others' turns, or none would be left for the last rounds.
-            ration = math.ceil((self.turns - asked[eligible]).sum() / max(1, self._rounds_left))
-            places = min(places, max(ration, self.channel.minimum))
+            ration = math.ceil((self.turns - asked[eligible]).sum() / max(1, self._rounds - len(self._held)))
+            cohort = min(cohort, max(ration, self.channel.minimum))
             state.pop("samples", None)
-        self._rounds_left -= 1
+        self._held.add(round)
         rng = stream(self.seed, "cohort", self.channel.name, round)
-        return self._selector.choose(round, eligible, places, state, rng)
+        return self._selector.choose(round, eligible, cohort if places is None else places, state, rng)
 
     def job(self, round: int) -> ClientStep:
         return ClientStep(self.task, self.channel, self.weights, round)
 
-    def close(self, round: int, contributions: Sequence[Contribution], arrived: np.ndarray | None = None) -> Round:
-        """Charge every sender, add the updates of the ids in `arrived` (default all), and apply their mean."""
-        on_time = np.zeros(len(self.ledger.used), bool)
-        on_time[slice(None) if arrived is None else np.asarray(arrived, int)] = True
-        aggregator = Aggregator(self.channel)
-        for sealed in (contribution.sealed for contribution in contributions):
+    def close(
+        self,
+        round: int,
+        contributions: Sequence[Contribution],
+        arrived: np.ndarray | None = None,
+        answered: Sequence[np.ndarray] | None = None,
+    ) -> Round:
+        """Charge every sender, add the updates of the ids in `arrived` (default all), and apply their mean.
+
+        `answered` holds the ids that completed each phase of secure aggregation. By default, those that did not
+        arrive drop out at their update.
+        """
+        batches = [contribution.sealed for contribution in contributions]
+        for sealed in batches:
             self.ledger.charge(self.channel, sealed.devices)
-            aggregator.add(sealed, None if on_time[sealed.devices].all() else on_time[sealed.devices])
-            self._selector.note(sealed.devices[on_time[sealed.devices]])
-        applied = aggregator.count >= self.channel.minimum
+        sent = _senders(batches)
+        if arrived is not None:
+            on_time = np.zeros(len(self.ledger.used), bool)
+            on_time[np.asarray(arrived, int)] = True
+            batches = [sealed.of(on_time[sealed.devices]) for sealed in batches]
+        arrived, phases = _senders(batches), self.scheme.phases(len(sent))
+        self._selector.note(arrived)
+        if answered is None:
+            before = [phase.name for phase in phases].index("update")
+            answered = [sent] * before + [arrived] * (len(phases) - before)
         self.opened = None
-        if applied:
-            total = aggregator.total()
+        if len(arrived) >= self.channel.minimum and (total := self.scheme.total(batches, answered, round)):
             self.opened = self._key_holder.open(total)
             self.server.apply(self.channel.mean(self.opened, total))
-        sent = sum(len(contribution.samples) for contribution in contributions)
         diverged = sum(int(contribution.diverged.sum()) for contribution in contributions)
         epsilon = self.ledger.epsilon(self.devices) if self.channel.cost else None
-        outcome = Round(round, sent, aggregator.count, diverged, sent * self.channel.bytes_up, epsilon, applied)
-        self.history.append(outcome)
-        return outcome
+        size = sum(len(asked) * phase.up_bytes for asked, phase in zip([sent, *answered], phases, strict=False))
+        self.history.append(Round(round, len(sent), len(arrived), diverged, size, epsilon, self.opened is not None))
+        return self.history[-1]
+
+
+def _senders(batches: Sequence[Sealed]) -> np.ndarray:
+    return np.concatenate([np.zeros(0, int), *(sealed.devices for sealed in batches)])
 
 
 def federate(

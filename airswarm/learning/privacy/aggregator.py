@@ -10,6 +10,8 @@ class Aggregator:
     """The running sum of one round. Sums are whole numbers, so the order of arrival changes nothing."""
 
     def __init__(self, channel: Channel) -> None:
+        if channel.encrypted and not channel.homomorphic:
+            raise ValueError(f"'{channel.privacy.encryption}' is no running sum. Add through `scheme_of(channel)`.")
         self.channel = channel
         self._round = 0
         self._devices: set[int] = set()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,14 @@ class Sealed(NamedTuple):
     weights: np.ndarray
     """(k,) whole numbers, sent in the clear; all 1 under noise."""
     payload: np.ndarray | list[list[mpz]]
-    """Each device's ciphertexts or, where nothing is really encrypted, their codes (k, size)."""
+    """Each device's ciphertexts or, unless Paillier really encrypts them, their codes (k, size)."""
+
+    def of(self, picked: np.ndarray) -> "Sealed":
+        """The part of the batch that the mask `picked` (k,) keeps."""
+        if picked.all():
+            return self
+        payload = self.payload[picked] if isinstance(self.payload, np.ndarray) else [*compress(self.payload, picked)]
+        return Sealed(self.channel, self.round, self.devices[picked], self.weights[picked], payload)
 
 
 class Total(NamedTuple):
@@ -65,6 +73,10 @@ class Channel:
     @property
     def encrypted(self) -> bool:
         """Whether devices pay for encryption, be it real or simulated."""
+        return self.privacy.encryption != "none"
+
+    @property
+    def homomorphic(self) -> bool:
         return self.privacy.encryption == "paillier"
 
     @property
@@ -75,13 +87,19 @@ class Channel:
     @property
     def bytes_up(self) -> int:
         """Bytes in one device's release."""
-        return self.packing.ciphertext_bytes if self.encrypted else -(-self.size * self.encoding.bits // 8)
+        return self.bytes_of_sum if self.encrypted else -(-self.size * self.encoding.bits // 8)
+
+    @property
+    def bytes_of_sum(self) -> int:
+        """Bytes in a message whose values have room for the whole cohort's."""
+        return self.packing.ciphertext_bytes if self.homomorphic else -(-self.size * self.packing.slot_bits // 8)
 
     @property
     def seal_macs(self) -> int:
         """Multiply-accumulates that one device spends on a release."""
         per_value = ENCODING_MACS + self.encoding.rotated * 2 * self.size.bit_length()
-        return self.size * per_value + self.encrypted * self.packing.plaintexts * encryption_macs(self.privacy.key_bits)
+        encrypting = self.homomorphic * self.packing.plaintexts * encryption_macs(self.privacy.key_bits)
+        return self.size * per_value + encrypting
 
     def noise_sd(self, contributors: int) -> float:
         """The standard deviation of the privacy noise in each value of a sum over `contributors` devices."""

@@ -64,7 +64,7 @@ def open_channel(
     otherwise it comes from `seed`, and whoever knows that can subtract it. Keys always come from the system.
     """
     cost = 0.0 if share is None or privacy.epsilon is None else share / releases
-    encrypted = privacy.encryption == "paillier"
+    encrypted = privacy.encryption != "none"
     shared = bool(cost) and privacy.noise == "shared"
     # A minimum cohort protects only what relies on a sum: encrypted updates, and noise added in shares.
     minimum = max(2, math.ceil(privacy.min_cohort * cohort - 1e-9)) if encrypted or shared else 1
@@ -74,7 +74,8 @@ def open_channel(
         max_weight = 1
     laplace = bool(cost) and privacy.noise == "laplace"
     encoding = Encoding(name, seed, size, clip, bits, noise, laplace, secret=secret and bool(cost))
-    public, private = process_keys(privacy.key_bits) if encrypted and not privacy.simulate_crypto else (None, None)
+    keyed = privacy.encryption == "paillier" and not privacy.simulate_crypto
+    public, private = process_keys(privacy.key_bits) if keyed else (None, None)
     channel = Channel(privacy, encoding, cohort, minimum, max_weight, cost, public, profiled)
     if channel.packing.slot_bits > 63:
         raise InputError(f"'{name}': {cohort} weighted updates of {bits} bits overflow a 64-bit sum. Use fewer bits.")

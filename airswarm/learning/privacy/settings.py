@@ -2,11 +2,17 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from airswarm.plugins import plugin_name
 from airswarm.settings import Settings
 
 Noise = Literal["shared", "local", "laplace"]
+SCHEMES = {
+    "paillier": "airswarm.learning.privacy.schemes:RunningSum",
+    "masks": "airswarm.learning.privacy.masked_sum:MaskedSum",
+    "none": "airswarm.learning.privacy.schemes:RunningSum",
+}
 
 
 class PrivacySettings(Settings):
@@ -16,8 +22,8 @@ class PrivacySettings(Settings):
     """The chance that Gaussian noise fails to hold that bound."""
     noise: Noise = "shared"
     """`shared`: Gaussian, each device adding its part. `local`: Gaussian, each adding all. `laplace`: local, δ = 0."""
-    encryption: Literal["paillier", "none"] = "paillier"
-    """Secure aggregation: `paillier` is additively homomorphic, so the server can add updates but not read them."""
+    encryption: str = "paillier"
+    """Secure aggregation, by which the server learns only sums: `paillier`, `masks`, `none` or `module:Class`."""
     key_bits: Literal[1024, 2048, 3072, 4096] = 2048
     """Length of the Paillier key. 1024 is too short for anything but tests."""
     min_cohort: float = Field(0.7, gt=0, le=1)
@@ -28,6 +34,11 @@ class PrivacySettings(Settings):
     """The share of the budget for the phones' map sums, when they also train a model."""
     simulate_crypto: bool = False
     """Do the same fixed-point sums and charge the same bytes, time and energy without encrypting."""
+
+    @field_validator("encryption")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        return plugin_name(name, SCHEMES)
 
 
 NO_PRIVACY = PrivacySettings(epsilon=None, encryption="none")

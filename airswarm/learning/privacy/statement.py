@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from airswarm.learning.privacy.channel import Channel
+from airswarm.learning.privacy.neighbours import degree_and_threshold
 
 
 def describe(channel: Channel, what: str, member: str = "device") -> tuple[list[str], list[str]]:
@@ -13,11 +14,7 @@ def describe(channel: Channel, what: str, member: str = "device") -> tuple[list[
     privacy, subject = channel.privacy, what[0].upper() + what[1:]
     protected, exposed = [], []
     if channel.encrypted:
-        how = "simulated" if privacy.simulate_crypto else f"{privacy.key_bits}-bit"
-        protected.append(
-            f"{subject} go through secure aggregation ({how} Paillier, additively homomorphic): the server learns "
-            f"only sums over at least {channel.minimum} of them, unless it colludes with the key holder."
-        )
+        protected.append(f"{subject} go through secure aggregation {_scheme(channel)}")
         if channel.max_weight > 1:
             exposed.append(f"{subject} carry each {member}'s number of samples in the clear.")
     if not channel.cost:
@@ -39,6 +36,20 @@ def describe(channel: Channel, what: str, member: str = "device") -> tuple[list[
         partly = ", with only a part of the noise: ε does not hold against it" if channel.cost else ""
         exposed.append(f"The server reads {what} one by one{partly}.")
     return protected, exposed
+
+
+def _scheme(channel: Channel) -> str:
+    privacy, learns = channel.privacy, f"the server learns only sums over at least {channel.minimum} of them"
+    if channel.homomorphic:
+        how = "simulated" if privacy.simulate_crypto else f"{privacy.key_bits}-bit"
+        return f"({how} Paillier, additively homomorphic): {learns}, unless it colludes with the key holder."
+    if privacy.encryption != "masks":
+        return f"by '{privacy.encryption}'. All that is said here assumes, and nothing checks, that {learns}."
+    degree, threshold = degree_and_threshold(channel.cohort, channel.minimum)
+    return (
+        f"({'simulated ' * privacy.simulate_crypto}pairwise masks, each with {degree} neighbours): {learns}, unless "
+        f"it colludes with {min(threshold, degree)} of one's neighbours. There is no key holder."
+    )
 
 
 def caveats(channels: Sequence[Channel]) -> list[str]:

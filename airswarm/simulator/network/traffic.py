@@ -8,12 +8,17 @@ from airswarm.simulator.network.routes import WIRED, Router
 
 
 class Queue:
-    """Bytes that wait at each device, or for it if `inbound`. They wait for as long as it has no route."""
+    """Bytes that wait at each device, or for it if `inbound`. They wait for as long as it has no route.
 
-    def __init__(self, devices: int, inbound: bool = False) -> None:
-        self.inbound = inbound
+    With `via` (devices,), each talks to that device over a direct link, and not to the server.
+    """
+
+    def __init__(self, devices: int, inbound: bool = False, via: np.ndarray | None = None) -> None:
+        self.inbound, self.via = inbound, via
         self.waiting = np.zeros(devices)
         self.sent = np.zeros(devices)
+        self.joules = 0.0
+        """Spent on it by all radios."""
 
 
 class Network:
@@ -22,6 +27,8 @@ class Network:
     def __init__(self, router: Router, devices: Devices) -> None:
         self.router, self._devices = router, devices
         self.queues: list[Queue] = []
+        self.spare_s = 0.0
+        """How much of the last tick was left when its traffic had passed."""
         self.reroute(0)
 
     def reroute(self, t_s: float) -> None:
@@ -38,7 +45,17 @@ class Network:
 
     def carry(self, step_s: float) -> None:
         """Send what the airtime of `step_s` allows, and charge senders, relays and receivers."""
-        demand = sum(queue.waiting for queue in self.queues)
+        self.spare_s = step_s
+        self._carry(self.queues, step_s)
+
+    def hurry(self, queue: Queue, within_s: float = np.inf) -> None:
+        """Drain `queue` further in what is left of the last tick, or in its last `within_s`."""
+        self.spare_s = min(self.spare_s, within_s)
+        if self.spare_s > 0:
+            self._carry([queue], self.spare_s)
+
+    def _carry(self, queues: list[Queue], step_s: float) -> None:
+        demand = sum(queue.waiting for queue in queues)
         ids = np.flatnonzero(demand)
         if not ids.size:
             return
@@ -46,14 +63,15 @@ class Network:
         routed = np.isfinite(cost)
         ids, cost, mast, sender = ids[routed], cost[routed], mast[routed], sender[routed]
         allowed = self._allowance(ids, np.asarray(demand)[ids], cost, mast, sender, step_s)
-        for queue in self.queues:
+        self.spare_s = max(0.0, step_s - self._busy_s(ids, allowed, cost, mast, sender))
+        for queue in queues:
             # The slack keeps rounding from leaving a sliver of a message behind.
             moved = np.where(allowed + 1e-6 >= queue.waiting[ids], queue.waiting[ids], allowed)
             allowed = np.maximum(allowed - moved, 0)
             queue.waiting[ids] -= moved
             queue.sent[ids] += moved
             if moved.any():
-                self._charge(ids, moved, np.where(mast == WIRED, 0, cost), sender, queue.inbound)
+                queue.joules += self._charge(ids, moved, np.where(mast == WIRED, 0, cost), sender, queue.inbound)
 
     def _last_hops(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Airtime per byte, mast and sending device of the hop on which each route meets the server."""
@@ -87,7 +105,22 @@ class Network:
             allowed[users] = fair_shares(on_air_s[users], step_s) / cost[users]
         return allowed
 
-    def _charge(self, ids: np.ndarray, moved: np.ndarray, cost: np.ndarray, sender: np.ndarray, inbound: bool) -> None:
+    def _busy_s(
+        self, ids: np.ndarray, moved: np.ndarray, cost: np.ndarray, mast: np.ndarray, sender: np.ndarray
+    ) -> float:
+        """How long the busiest mast, duty cycle or mesh takes over the bytes `moved`."""
+        settings, on_air_s = self.router.settings, np.where(mast == WIRED, 0, moved * cost)
+        times_s = [
+            np.bincount(np.maximum(mast, 0), on_air_s),
+            np.bincount(sender, on_air_s) / settings.uplink.duty_cycle,
+        ]
+        if settings.mesh is not None and (relayed := sender != ids).any():
+            rows = np.searchsorted(self._devices.uav_ids, ids[relayed])
+            times_s.append(moved[relayed] * self.mesh.hop_s_per_byte[rows] / settings.mesh.duty_cycle)
+            times_s.append(moved[relayed] @ self.mesh.relay_s_per_byte[rows, None])
+        return float(np.concatenate(times_s).max(initial=0))
+
+    def _charge(self, ids: np.ndarray, moved: np.ndarray, cost: np.ndarray, sender: np.ndarray, inbound: bool) -> float:
         devices, mesh, settings = self._devices, self.mesh, self.router.settings
 
         def near_and_far_w(link: Link) -> tuple[float, float]:
@@ -107,6 +140,7 @@ class Network:
                     joules[devices.uav_ids[[row, relay]]] += on_air_s * near_w, on_air_s * far_w
         spenders = np.flatnonzero(joules)
         devices.draw(spenders, "radio", joules[spenders] / 3600)
+        return float(joules.sum())
 
 
 def fair_shares(wanted: np.ndarray, available: float) -> np.ndarray:

@@ -26,7 +26,8 @@ from airswarm.simulator.devices import Devices
 from airswarm.simulator.hosts import Hosts
 from airswarm.simulator.logbook import AXES, Logbook
 from airswarm.simulator.network.traffic import Network, Queue
-from airswarm.simulator.rounds import Medium, Rounds
+from airswarm.simulator.protocols.exchange import Medium
+from airswarm.simulator.rounds import Rounds
 
 
 @dataclass(frozen=True)

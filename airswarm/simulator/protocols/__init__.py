@@ -1,0 +1,1 @@
+"""How a round passes over the radio: synchronous, buffered asynchronous or hierarchical."""
