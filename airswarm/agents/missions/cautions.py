@@ -8,6 +8,7 @@ import shapely
 from airswarm.agents.missions.mission import Mission, along
 from airswarm.agents.missions.settings import CURTAIN, LEGAL_CEILING_M
 from airswarm.agents.missions.survey import Survey
+from airswarm.learning.mapping.samples import column
 
 _SMALL_SITE_M = 400.0
 _SHUT_SHARE, _CROSSED_SHARE = 0.1, 0.8
@@ -61,6 +62,9 @@ def _of_mission(survey: Survey, mission: Mission) -> Iterator[str]:
                 f"Some passes under its lowest row, at {curtain.rows_m[0]:g} m: lower --floor if the ground is clear."
             )
         yield f"its curtain crosses about {coverage:.0%} of the plume. {cause}"
+    bearings_deg = column(survey.site.prior.sources, "bearing_deg")
+    if mission.name in survey.curtains and np.isfinite(bearings_deg[survey.curtains[mission.name].source - 1]):
+        yield "the map knows only the bearing of its source. Check on site that the curtain is downwind of it."
     if escape.clear_home < 1:
         rallied = f" With the .plan's rally points, {_share(escape.clear_rally)} would." * bool(len(escape.rally))
         yield (

@@ -65,3 +65,9 @@ def test_a_curtain_out_of_range_blames_the_range_and_a_low_floor_keeps_a_high_re
     assert "the range" in plan.warnings[-1]
     low = airswarm.plan(map_at(47.4, 8.6, 100), (47.4, 8.6), "3@135", terrain="flat", planner="lawnmower", floor_m=3)
     assert low.sorties["return_m"].tolist() == [30]
+
+
+def test_a_curtain_for_a_source_known_only_by_its_bearing_says_so(map_at):
+    mapped = map_at(47.4, 8.6, 100, **LEAK, bearing_deg=[250])
+    plan = airswarm.plan(mapped, (47.3996, 8.5995), "3@250", terrain="flat", planner="curtain", floor_m=1)
+    assert ["only the bearing" in warning for warning in plan.warnings] == [True]
