@@ -13,7 +13,7 @@ area: {lat: 39.93, lon: 116.40, width_m: 13000, length_m: 13000, height_m: 300, 
 weather: {cloud: 1, mixing_height_m: 400}  # the files hold neither; these are typical of winter haze
 background: {patchiness: 0.1, patch_m: 4000}
 uavs: {count: 8, docks: 4, swap_min: 3}
-phones: {count: 300, share: summed, cells: {size_m: 3250}}
+phones: {count: 300, share: summed}
 radio: {uplink: lte, mesh: wifi}
 learning:
   pollutants: {rounds: 10}

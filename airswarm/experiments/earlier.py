@@ -16,6 +16,7 @@ from airswarm.scenarios.schema import Scenario
 
 FORMER_DEFAULTS: dict[str, list[Any]] = {
     "phones.cells.pollutants": [["pm25"]],
+    "phones.cells.size_m": [1000],
     "scoring.baselines": [["mean", "idw", "kriging", "log-kriging"]],
 }
 """What each key whose default has changed was stored as, when the user left it out."""

@@ -1,4 +1,6 @@
-"""The `pollutants` task: from a device's own recent readings, predict their change some minutes ahead."""
+"""The `pollutants` task: from a device's own recent readings, the time of day and the weather, predict the readings'
+change some minutes ahead.
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +19,8 @@ from airswarm.streams import stream
 LOOK_BACK_STEPS = (3, 10, 30)
 KEPT_STEPS = 120
 FEATURES = len(LOOK_BACK_STEPS) + 1
+CONDITIONS = 5
+BREEZE_M_S = 5.0
 QUIET_UG_M3 = {"pm25": 3, "pm10": 5, "no2": 5, "so2": 3, "o3": 5, "co": 60}
 """Public constants: the least scale that a change is measured against. Other species take it from their noise."""
 QUIET_NOISES = 1.5
@@ -61,9 +65,15 @@ class Examples(NamedTuple):
         }
 
 
+def conditions(hour: float, wind_speed: float, wind_dir: float, humidity_pct: float) -> np.ndarray:
+    """(CONDITIONS,) the public inputs, all of about unit size: the time of day, the wind and the humidity."""
+    clock, wind = np.exp(2j * np.pi * hour / 24), wind_speed / BREEZE_M_S * np.exp(1j * np.radians(wind_dir))
+    return np.array([clock.real, clock.imag, wind.real, wind.imag, humidity_pct / 50 - 1], np.float32)
+
+
 @dataclass(frozen=True)
 class Nowcast:
-    """Records have `device`, `step` (a count of `step_s`) and `values` (n, targets), the mean over that step."""
+    """Records have `device`, `step` (a count of `step_s`), and that step's `conditions` and mean `values`."""
 
     settings: PollutantSettings
     step_s: float
@@ -73,7 +83,7 @@ class Nowcast:
     @cached_property
     def model(self) -> Model:
         targets = len(self.settings.targets)
-        return model_of(self.settings, (FEATURES * targets, self.settings.hidden, targets), self.seed)
+        return model_of(self.settings, (FEATURES * targets + CONDITIONS, self.settings.hidden, targets), self.seed)
 
     @property
     def size(self) -> int:
@@ -117,7 +127,9 @@ class Nowcast:
         quiet = np.maximum(np.array(floors) + 0.05 * means[-1], 1e-9)
         variance = np.maximum(recent(squares, LOOK_BACK_STEPS[-1]) - means[-1] ** 2, 0) + (now - means[-1]) ** 2
         scale = np.sqrt(quiet**2 + variance / 2)
-        x = np.concatenate([*((now - mean) / scale for mean in means), 1 - quiet / scale], axis=1)
+        public = np.zeros((series.shape[1], CONDITIONS))
+        public[steps - first] = records["conditions"][own]
+        x = np.concatenate([*((now - mean) / scale for mean in means), 1 - quiet / scale, public[step]], axis=1)
         return Examples(devices[row], step + first, x.astype(np.float32), series[row, step + ahead] - now, scale)
 
 

@@ -72,6 +72,8 @@ def _settings(document: Document, model: type[Model], folder: Path, changes: Cha
             raise document.error(
                 ("format",), f"{stated} is newer than this airswarm reads ({newest}). Upgrade airswarm."
             )
+    if model is Scenario:
+        _drop_retired(document.data)
     document.data = checked(document, document.data, root, (), folder, root)
     before, weather = dict(document.places), deepcopy(document.data.get("weather"))
     apply_changes(document, changes, root)
@@ -80,6 +82,13 @@ def _settings(document: Document, model: type[Model], folder: Path, changes: Cha
             document, weather, {key for key, place in document.places.items() if before.get(key) != place}
         )
     return validated(document, model)
+
+
+def _drop_retired(data: dict[str, Any]) -> None:
+    """Files from 0.1.0 may state the clip of the phones' sums, which now follows from the map."""
+    phones = data.get("phones")
+    if isinstance(phones, dict) and isinstance(cells := phones.get("cells"), dict):
+        cells.pop("clip_ug_m3", None)
 
 
 def _outrank_observed_weather(document: Document, earlier: Any, changed: set[Key]) -> None:

@@ -11,7 +11,6 @@ from airswarm.agents.radio import RadioSettings
 from airswarm.agents.sensors import SensorSettings
 from airswarm.environment.truth.settings import WorldSettings
 from airswarm.errors import suggest
-from airswarm.learning.cells import MAX_CELLS
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.privacy.settings import PrivacySettings
 from airswarm.scenarios.learning import LearningSettings
@@ -87,8 +86,6 @@ class Scenario(WorldSettings):
         for fault in self.faults:
             if fault.kind == "radio" and fault.target not in (None, *uavs):
                 raise ValueError(f"faults: a radio fault's target is a UAV, from uav-0, but there is no {fault.target}")
-        if self.phones.share == "summed" and (cells := self.phones.cells.across(self.area).prod()) > MAX_CELLS:
-            raise ValueError(f"{cells:,} cells is over the limit of {MAX_CELLS:,}; raise phones.cells.size_m")
         stations = (self.stations.count or 0) + len(self.stations.sites)
         counts = {"phone": self.phones.count, "station": stations, "uav": len(uavs)}
         counts |= {kind: own.count for kind, own in self.agents.items()}

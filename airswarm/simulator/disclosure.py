@@ -23,6 +23,8 @@ def privacy_statement(
         exposed += lost
     if phones.count and phones.share in ("summed", "none"):
         protected.append("No phone sends a position or a single reading.")
+        if phones.share == "summed":
+            exposed += _seen_in_sums(scenario)
     elif phones.count and phones.share == "fuzzed":
         protected.append(
             f"Each position that a phone reports is moved by {phones.fuzz_m:g} m on average (planar Laplace)."
@@ -49,6 +51,25 @@ def privacy_statement(
         "delta": (0.0 if privacy.noise == "laplace" else privacy.delta) if noised else None,
         "encryption": privacy.encryption if channels else "none",
         "simulated_crypto": privacy.simulate_crypto and any(channel.encrypted for channel in channels),
-        "protected": protected,
-        "not_protected": [*exposed, *caveats(channels)],
+        "protected": list(dict.fromkeys(protected)),
+        "not_protected": list(dict.fromkeys([*exposed, *caveats(channels)])),
     }
+
+
+def _seen_in_sums(scenario: Scenario) -> list[str]:
+    """What the phones' rounds for the map show to each party."""
+    privacy = scenario.privacy
+    noised = privacy.epsilon is not None
+    sentences = [
+        f"For each cell of the map, the server and the key holder learn {'noised' if noised else 'exact'} totals of "
+        "how much the crowd was there and of how far its readings lay from the map. Each invited phone is sent the "
+        "map that was made from those totals."
+    ]
+    if not noised:
+        sentences.append(
+            "Exact totals show the track and the readings of a phone that is alone in a part of the area, and two "
+            "rounds that differ by one phone can show that phone's."
+        )
+    if privacy.encryption == "none" and (not noised or privacy.noise == "shared"):
+        sentences.append("Without encryption, the server can read from each phone's vector which cells it crossed.")
+    return sentences

@@ -49,7 +49,7 @@ def roster(scenario: Scenario, devices: Devices) -> list[Assignment]:
     if learning.forecast is not None and not devices.station_ids.size:
         raise InputError("learning.forecast needs stations. Set stations.count, or give observations.")
     cameras = select("camera", "station") if select("camera").size else select()
-    cells = phones.cells if phones.share == "summed" else None
+    cells = phones if phones.share == "summed" else None
     listed = [
         Assignment("vision", learning.vision, cameras, getattr(learning.vision, "budget_share", None), *["vision"] * 2),
         Assignment("pollutants", learning.pollutants, select("sensor"), REST, "pollutants", "pollutants"),

@@ -106,18 +106,8 @@ def test_fuzzed_positions_move_by_the_stated_distance(small):
     assert np.hypot(fuzzed["x_m"] - exact["x_m"], fuzzed["y_m"] - exact["y_m"]).mean() == pytest.approx(50, rel=0.07)
 
 
-def test_cell_errors_are_as_large_as_stated(small):
-    changes = {"learning": {}, "uavs.count": 0, "phones.count": 3000, "phones.cells.size_m": 150, "duration_min": 3}
-    clean, noised = (
-        played(small({**changes, "privacy.epsilon": epsilon})).readings().query("kind == 'cell'").set_index("device")
-        for epsilon in (None, 2)
-    )
-    stated = np.sqrt(noised["pm25_error"] ** 2 - clean["pm25_error"] ** 2)
-    assert ((noised["pm25"] - clean["pm25"]) / stated).std() == pytest.approx(1, abs=0.25)
-
-
 def test_with_the_default_privacy_the_model_beats_persistence():
-    changes = {"privacy.simulate_crypto": True, "uavs.count": 0, "learning.vision": None}
+    changes = {"privacy.simulate_crypto": True, "uavs.count": 0, "learning": {"pollutants": {}}}
     scores = played(load_scenario("city", changes)).learning["pollutants"]
     assert scores["centralised"] < scores["rmse"] < 0.92 * scores["persistence"]
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from airswarm.agents.computer import Computer
 from airswarm.agents.sensors import SensorSettings
-from airswarm.learning.cells import CellSettings
+from airswarm.learning.crowd.settings import CellSettings
 from airswarm.plugins import OwnPlugin
 from airswarm.settings import Settings
 
@@ -51,7 +51,7 @@ class PhoneSettings(Settings):
     count: int = Field(0, ge=0, le=MAX_PHONES)
     """Number of phones."""
     share: Literal["summed", "fuzzed", "exact", "none"] = "summed"
-    """What they give the map: noised sums per cell, readings at a blurred position, plain readings, or nothing."""
+    """What they give the map: noised sums, readings at a blurred position, plain readings, or nothing."""
     cells: CellSettings = CellSettings()
     """The sums under `summed`."""
     fuzz_m: float = Field(290, gt=0, le=100_000)

@@ -20,6 +20,5 @@ phones: {count: 300, share: summed}
 stations: {count: 6}
 radio: {uplink: lte, mesh: wifi}
 learning:
-  pollutants: {rounds: 10}
   vision: {train: head, rounds: 5, photo_interval_s: 60}
 privacy: {epsilon: 4, encryption: paillier}

@@ -9,8 +9,8 @@ sources:
   - {kind: stack, count: 2, height_m: [25, 80], rate_g_s: [3, 10]}
   - {kind: area, count: 3, radius_m: [200, 400], rate_g_s: [1, 3]}
 uavs: {count: 0}
-phones: {count: 1000, share: summed, block: 250, cells: {size_m: 500}}
+phones: {count: 1000, share: summed, block: 250}
 stations: {count: 3}
 learning:
   pollutants: {rounds: 10}
-privacy: {epsilon: 4, encryption: paillier}
+privacy: {epsilon: 4, encryption: paillier, map_share: 0.9}

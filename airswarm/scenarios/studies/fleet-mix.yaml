@@ -10,7 +10,6 @@ parts:
     measure: heights
     scenario: city
     set:
-      learning.pollutants: null
       learning.vision: null
       uavs.camera: false
       privacy.simulate_crypto: true

@@ -3,7 +3,7 @@
 import numpy as np
 
 from airswarm.learning.federation.task import Records
-from airswarm.learning.nowcast import KEPT_STEPS, Nowcast
+from airswarm.learning.nowcast import KEPT_STEPS, Nowcast, conditions
 from airswarm.simulator.clock import Process
 from airswarm.simulator.tasks.base import FederatedTask
 from airswarm.simulator.tasks.context import TaskContext
@@ -42,6 +42,8 @@ class PollutantsTask(FederatedTask):
                 ids = np.flatnonzero(self._counts)
                 step = np.full(len(ids), round(context.t_s / self.model.step_s))
                 means = (self._sums[ids] / self._counts[ids, None]).astype(np.float32)
-                context.keep({"device": ids, "step": step, "values": means}, KEPT_STEPS)
+                now = context.briefing.time(context.t_s)
+                public = np.tile(conditions(now.hour + now.minute / 60, *context.weather), (len(ids), 1))
+                context.keep({"device": ids, "step": step, "values": means, "conditions": public}, KEPT_STEPS)
                 self._sums[:], self._counts[:] = 0, 0
             yield context.next_tick
