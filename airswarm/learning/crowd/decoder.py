@@ -28,6 +28,8 @@ _BROAD_SD, _NARROW_SD, _NARROW_PER_EXCESS, _MOST_EXCESS = 0.25, 0.03, 0.45, 1.5
 _LEVEL_SD, _LOADING_SD = 0.3, 0.7  # about the stations' level, and of the leading species' pattern in another's
 _LARGEST_LOG = 9.0
 _LEFT_UNKNOWN = 0.8  # a cell that keeps more of its prior variance than this is not reported
+_NEAR_CELLS = 1.5
+_NEAR_AVERAGING = 2 * np.pi**0.5 * _NEAR_CELLS  # the factor by which a Gaussian filter of that width cuts white noise
 _USUAL_PRESENCE = 7.0  # the sum of a walker's presence, whose L2 norm is 1
 
 
@@ -82,7 +84,15 @@ class Crowding:
         noise_var = noise_sd**2 + (_MODEL_ERROR * mean * even.mean()) ** 2
         seen = modes_x.T @ (total.reshape(even.shape) - mean * even) @ modes_y
         density = mean + modes_x @ (seen * prior * gains / (prior * gains**2 + noise_var)) @ modes_y.T
-        return density.ravel().clip(min(0.15 * mean, noise_sd / 10) + 1e-3 * mean)
+        return np.where(self.empty, 1e-3 * mean, density.ravel().clip(0.15 * mean))
+
+    @cached_property
+    def empty(self) -> np.ndarray:
+        """(cells,) where there was clearly nobody. Noise must not pass for people, whose silence confirms the map."""
+        total, noise_sd, _ = self.presence
+        near = gaussian_filter(total.reshape(self.lattice.shape), _NEAR_CELLS).ravel()
+        near_sd = np.hypot(noise_sd / _NEAR_AVERAGING, _MODEL_ERROR * total.mean())
+        return near < min(2 * near_sd, total.mean() - 3 * near_sd)
 
     @cached_property
     def correlations(self) -> list[np.ndarray]:
@@ -137,7 +147,7 @@ class StreetMap:
         variance = (prior.diagonal() - np.einsum("ij,ji->i", prior, solved[:, 1:])).clip(1e-6)
         left = variance / (prior.diagonal() - self._level_sd**2)
         level = self.scale.unit * np.exp((prior @ solved[:, 0]).clip(-_LARGEST_LOG, _LARGEST_LOG))
-        level[left > _LEFT_UNKNOWN] = np.nan
+        level[(left > _LEFT_UNKNOWN) | self.crowding.empty] = np.nan
         return (self.scale.origin + level).clip(0), level * np.sqrt(variance / (1 - left.clip(0, _LEFT_UNKNOWN)))
 
     def _prior(self) -> np.ndarray:
