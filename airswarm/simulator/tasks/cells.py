@@ -137,7 +137,7 @@ class CellsTask(FederatedTask):
     def _publish(self) -> None:
         """The maps as phones read the air. The mapper learns their gain and humidity response against the stations."""
         context, stations = self.context, self.context.delivered("station", self._from_s)
-        columns = {}
+        columns: dict[str, Any] = {}
         for name, street in self._maps.items():
             if street.rounds:
                 columns[name], columns[f"{name}_error"] = street.estimates()

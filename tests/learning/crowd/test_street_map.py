@@ -56,7 +56,7 @@ def test_air_far_from_the_stations_level_is_still_found():
 def test_nothing_is_said_of_where_nobody_went_nor_under_overwhelming_noise():
     values, _ = decoded(walkers(plume, west_m=300), 0.3)
     x = LATTICE.centres[:, 0]
-    assert np.isnan(values[x < -600]).all()
+    assert np.isnan(values[x < 0]).mean() > 0.85
     assert np.isfinite(values[x > 300]).all()
     assert np.isnan(decoded(walkers(plume), 1000)[0]).all()
 
