@@ -45,6 +45,11 @@ class Sum(NamedTuple):
     noise_sd: float
     contributors: int
 
+    @classmethod
+    def lost(cls, size: int, invited: int) -> "Sum":
+        """One that says nothing."""
+        return cls(np.zeros(size), 1e9, invited)
+
 
 class _Round(NamedTuple):
     opened: Sum
@@ -60,12 +65,8 @@ class Crowding:
     presence: Sum
     wind: np.ndarray
     """(2,) the mean velocity, east and north, in m/s."""
-
-    @classmethod
-    def even(cls, lattice: Lattice, phones: int, norm: int, wind: np.ndarray) -> "Crowding":
-        """For when the round that counts the crowd is lost."""
-        presence = phones * (_USUAL_PRESENCE if norm == 2 else 1) / len(lattice)
-        return cls(lattice, Sum(np.full(len(lattice), presence), presence, phones), wind)
+    norm: int = 2
+    """In which a phone's presence is 1."""
 
     def blur(self, bins: Lattice) -> tuple[np.ndarray, np.ndarray]:
         """The factors of B along x and y, each (bins, cells)."""
@@ -75,9 +76,11 @@ class Crowding:
     @cached_property
     def density(self) -> np.ndarray:
         """(cells,) ρ, by Wiener deconvolution of the presence about its mean."""
-        (total, noise_sd, _), (by_x, by_y) = self.presence, self.blur(self.lattice)
+        (total, noise_sd, contributors), (by_x, by_y) = self.presence, self.blur(self.lattice)
         even = np.outer(by_x.sum(axis=1), by_y.sum(axis=1))
-        mean = max(total.sum(), noise_sd * len(total) ** 0.5, 1e-6) / even.sum()
+        usual = contributors * (_USUAL_PRESENCE if self.norm == 2 else 1)
+        belief = 1 / (1 + len(total) * (2 * noise_sd / usual) ** 2)  # in the total, against half the usual as its doubt
+        mean = max(usual + belief * (total.sum() - usual), 1e-3 * usual) / even.sum()
         (gains_x, modes_x), (gains_y, modes_y) = np.linalg.eigh(by_x), np.linalg.eigh(by_y)
         gains = np.outer(gains_x, gains_y)
         prior = (mean / 2) ** 2 * (1 + 3 * (gains / gains.max()) ** 2)

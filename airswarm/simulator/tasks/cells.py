@@ -88,10 +88,10 @@ class CellsTask(FederatedTask):
             yield from context.until(next(starts_s))
             opened = yield from counting.rounds.hold(replace(counting.sums, from_s=self._from_s), model_bytes=0)
             stations = context.delivered("station", self._from_s)
-            wind = self._wind(stations)
-            crowding = Crowding.even(self.lattice, len(context.members), counting.sums.norm, wind)
+            presence = Sum.lost(len(self.lattice), len(context.members))
             if opened:
-                crowding = Crowding(self.lattice, Sum(opened.total, opened.noise_sd, opened.contributors), wind)
+                presence = Sum(opened.total, opened.noise_sd, opened.contributors)
+            crowding = Crowding(self.lattice, presence, self._wind(stations), counting.sums.norm)
             for stage in mapping:
                 self._maps |= {name: self._blank(name, crowding, stage.sums.bins, stations) for name in stage.species}
                 for clip in stage.clips:
