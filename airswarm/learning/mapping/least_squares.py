@@ -101,7 +101,7 @@ class Problem:
         A `seed` perturbs the readings and the prior, which makes the result a draw from around the posterior
         (randomised maximum likelihood: Oliver, He and Reynolds 1996).
         """
-        prior = self._prior(vector)
+        prior = self.prior_at(vector)
         mean, sd = prior.mean + prior.sd * noise(seed, 0, len(prior)) * (prior.sd > FIXED), prior.sd
         damping, identity = 1.0, np.eye(len(sd))
         for _ in range(steps):
@@ -137,7 +137,7 @@ class Problem:
             spreads[name] = min(float(np.sqrt(variance)), _WIDEST.get(name, np.inf))
         return replace(self, spreads=spreads)
 
-    def _prior(self, vector: np.ndarray) -> Prior:
+    def prior_at(self, vector: np.ndarray) -> Prior:
         prior = self.prior_of(vector)
         sd = prior.sd.copy()
         for name, spread in self.spreads.items():

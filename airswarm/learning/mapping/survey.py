@@ -50,11 +50,15 @@ class Sampled(NamedTuple):
         return Sampled(self.samples[rows], self.level[rows], envelope, self.residuals[:, rows])
 
 
+def shapes_at(frame: Frame, seen: Observations, plumes: Plumes) -> Shapes:
+    basis = _observed(plumes.at(*seen.receptors.turned(frame.angle), False), seen)
+    return Shapes(basis.shapes.T, basis.sizes.T, basis.width_m)
+
+
 def fit_survey(frame: Frame, seen: Observations, plumes: Plumes | None, earlier: Trend | None = None) -> Trend:
     signal, prior = Shapes.none(len(seen.samples)), frame.prior
     if plumes:
-        basis = _observed(plumes.at(*seen.receptors.turned(frame.angle), False), seen)
-        signal = Shapes(basis.shapes.T, basis.sizes.T, basis.width_m)
+        signal = shapes_at(frame, seen, plumes)
         prior = Prior.joined(prior, plumes.prior(frame, seen.samples, signal.shapes))
     return fit_trend([Owner.of(frame, seen, signal)], prior, earlier)
 
