@@ -18,6 +18,7 @@ from .errors import InputError as InputError
 from .learning.federation.statistic import Statistic as Statistic
 from .learning.privacy.schemes import Phase as Phase
 from .learning.privacy.schemes import SecureAggregation as SecureAggregation
+from .simulator.protocols.base import RoundProtocol as RoundProtocol
 from .simulator.tasks.base import FederatedTask as FederatedTask
 
 __version__: str

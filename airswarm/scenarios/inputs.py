@@ -23,6 +23,7 @@ def own_plugins(scenario: Scenario) -> set[str]:
         scenario.privacy.encryption,
         *(swarm.planner for swarm in scenario.uavs.resolved().values()),
     ]
+    names += [fault.attack for fault in scenario.faults]
     names += [own.agent for own in scenario.agents.values()]
     names += [getattr(task, key, None) or "" for _, task in scenario.learning for key in (*PLUGINS, "task", "scorer")]
     return {name for name in names if ":" in name}

@@ -11,6 +11,7 @@ from airswarm.agents.radio import RadioSettings
 from airswarm.agents.sensors import SensorSettings
 from airswarm.environment.truth.settings import WorldSettings
 from airswarm.errors import suggest
+from airswarm.learning.federation.conflicts import conflict
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.privacy.settings import PrivacySettings
 from airswarm.scenarios.learning import LearningSettings
@@ -84,8 +85,8 @@ class Scenario(WorldSettings):
         if self.radio.server not in ("ground", *uavs):
             raise ValueError(f"radio.server is {self.radio.server}, but there are {len(uavs)} UAVs, counted from uav-0")
         for fault in self.faults:
-            if fault.kind == "radio" and fault.target not in (None, *uavs):
-                raise ValueError(f"faults: a radio fault's target is a UAV, from uav-0, but there is no {fault.target}")
+            if fault.kind != "drone" and (name := fault.target or "").startswith("uav-") and name not in uavs:
+                raise ValueError(f"faults: there are {len(uavs)} UAVs, counted from uav-0, so there is no {name}")
         stations = (self.stations.count or 0) + len(self.stations.sites)
         counts = {"phone": self.phones.count, "station": stations, "uav": len(uavs)}
         counts |= {kind: own.count for kind, own in self.agents.items()}
@@ -109,6 +110,20 @@ class Scenario(WorldSettings):
             for label in task.devices:
                 if label not in labels:
                     raise ValueError(f"learning.{name}.devices: there is no kind '{label}'. {suggest(label, labels)}")
+        return self
+
+    @model_validator(mode="after")
+    def _rounds_can_be_held(self) -> Self:
+        tasks = {name: task for name, task in self.learning if task is not None}
+        for name, task in tasks.items():
+            noised = name != "forecast" and (name != "vision" or task.budget_share is not None)
+            if reason := conflict(task, self.privacy, noised):
+                raise ValueError(f"learning.{name}: {reason}")
+        for fault in self.faults:
+            if fault.task not in (None, "cells", *tasks):
+                raise ValueError(
+                    f"faults: there is no task '{fault.task}' to poison. {suggest(str(fault.task), tasks)}"
+                )
         return self
 
     @property

@@ -11,6 +11,7 @@ from airswarm.agents.ground.mobile import MobileAgents
 from airswarm.agents.ground.phones import Crowd
 from airswarm.agents.ground.stations import Stations
 from airswarm.agents.ledger import USES, Use
+from airswarm.errors import InputError, suggest
 
 
 class Devices:
@@ -67,6 +68,13 @@ class Devices:
             "camera": self.uav_ids[self.fleet.has_camera],
         }
         return np.unique(np.concatenate([self.ids[:0], *((self.ids_of | equipped)[label] for label in labels)]))
+
+    def called(self, name: str, key: str) -> np.ndarray:
+        """The ids of a kind, such as `phone`, or of one device, such as `phone-3`. `key` is the setting that asks."""
+        if name not in self.ids_of and name not in self.names:
+            near = suggest(name, [*self.ids_of, *self.names[:: max(1, len(self) // 1000)]])
+            raise InputError(f"{key}: there is no device or kind of device '{name}'. {near}")
+        return self.ids_of.get(name, np.flatnonzero(self.names == name))
 
     def blocks(self) -> list[np.ndarray]:
         """The ids that share a host: stations and UAVs alone, and the other kinds by the block."""

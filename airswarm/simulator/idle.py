@@ -40,6 +40,11 @@ def idle_notes(scenario: Scenario, results: RunResults) -> list[str]:
             for key, default in RoundSettings()
             if getattr(forecast, key) != default
         ]
+    notes += [
+        f"learning.{name}.protocol had no UAV to lead, so all went straight to the server. Add UAVs, or set leaders."
+        for name, task in scenario.learning
+        if task and task.protocol == "hierarchical" and task.leaders == ("uav",) and not summary.counts.uavs
+    ]
     if summary.counts.uavs and not summary.fleet.sorties:
         notes.append(
             "no UAV took off. Check weather.wind_speed_m_s against the aircraft's wind limit, "

@@ -27,6 +27,7 @@ from airswarm.simulator.clock import Clock, Process
 from airswarm.simulator.coverage import Covered, coverage_over_time
 from airswarm.simulator.devices import Devices
 from airswarm.simulator.disclosure import privacy_statement
+from airswarm.simulator.faults import Faults
 from airswarm.simulator.hosts import Hosts
 from airswarm.simulator.hosts.placement import Actors
 from airswarm.simulator.knowledge import Knowledge
@@ -62,10 +63,11 @@ class Simulation(mesa.Model):
         self.knowledge = Knowledge(world.start)
         self.devices = devices = self._populate()
         self.fleet = devices.fleet
-        self.network = Network(Router(scenario.radio, devices, world.area, scenario.faults), devices)
+        self.faults = Faults(scenario.faults, devices, scenario.seed)
+        self.network = Network(Router(scenario.radio, devices, world.area, self.faults), devices)
         self.logbook = Logbook(devices.names, world.start, world.species, world.area.projection)
         self.network.queues.append(self.logbook.queue)
-        self.sensing = Sensing(scenario, world, self.clock, devices, self.logbook)
+        self.sensing = Sensing(scenario, world, self.clock, devices, self.logbook, self.faults)
         self.knowledge.connect(devices, self.network, self.logbook, self.sensing.weather[:2])
         self.tracks = Tracks(self.clock, devices, self.network)
         self.privacy_ledger = PrivacyLedger(scenario.privacy, len(devices))
@@ -230,6 +232,7 @@ class Simulation(mesa.Model):
             weather=lambda: sensing.weather,
             archive=world.history,
             onboard={},
+            faults=self.faults,
             start_hosts=cache(partial(self._open.enter_context, self.hosts)),
         )
         self._tasks = [RunningTask(assignment, briefing, infrastructure) for assignment in self._roster]

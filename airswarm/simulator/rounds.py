@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import simpy
 
+from airswarm.errors import InputError
 from airswarm.learning.federation.rounds import Federation
-from airswarm.learning.federation.settings import TaskSettings
+from airswarm.learning.federation.settings import PROTOCOLS, TaskSettings
 from airswarm.learning.federation.task import Task
+from airswarm.plugins import load_plugin
 from airswarm.simulator.clock import Process
-from airswarm.simulator.protocols.base import OpenRound
+from airswarm.simulator.protocols.base import OpenRound, RoundProtocol
 from airswarm.simulator.protocols.exchange import Medium, Meter
-from airswarm.simulator.protocols.synchronous import Synchronous
 
 INVITATION_BYTES = 256
 WEIGHT_BYTES = 4
@@ -38,11 +39,24 @@ class Rounds:
         """One for each finished round; a scorer may add its `rmse`."""
         self.weights: list[np.ndarray] = []
         """The server's after each of them."""
-        self._meter, self._protocol = Meter(medium), Synchronous(settings)
+        kind = load_plugin(settings.protocol, PROTOCOLS)
+        if not (isinstance(kind, type) and issubclass(kind, RoundProtocol)):
+            raise InputError(f"the protocol '{settings.protocol}' must be a subclass of airswarm.RoundProtocol.")
+        self._meter, self._protocol = Meter(medium), kind(settings)
 
     def spread(self, first_s: float, last_s: float) -> Process:
-        """Hold the rounds at even times from `first_s`, or sooner if they need it, to end by `last_s`."""
+        """Hold the rounds at even times from `first_s`, or sooner if they need it, to end by `last_s`.
+
+        Eager and buffered rounds follow each other at once from `first_s`, as many as there is time for.
+        """
         clock, count = self._medium.clock, self.settings.rounds
+        if self.settings.pace == "eager" or self.federation.buffer is not None:
+            least_s = self._protocol.least_ticks * clock.tick_s
+            yield from clock.until(min(first_s, last_s - least_s))
+            while len(self.rows) < count and clock.ticks_by(last_s - least_s + clock.tick_s):
+                yield from self.hold(deadline_s=min(self.settings.deadline_s, last_s - clock.now))
+            self._meter.hang_up()
+            return
         first_s = max(0, min(first_s, last_s - count * self.settings.deadline_s))
         deadline_s = min(self.settings.deadline_s, (last_s - first_s) / count)
         for start_s in np.linspace(last_s - deadline_s, first_s, count)[::-1]:
@@ -69,7 +83,8 @@ class Rounds:
         )
         arrived = yield from protocol.collect(held)
         sent_bytes, joules = self._meter.read()
-        self._meter.hang_up()
+        if federation.buffer is None or number >= self.settings.rounds:
+            self._meter.hang_up()
         outcome = federation.close(number, held.contributions, np.asarray(arrived, int), held.answered)
         channel = federation.channel
         self.weights.append(federation.weights.copy())

@@ -14,14 +14,17 @@ from airswarm.learning.privacy.location import planar_laplace, planar_laplace_sd
 from airswarm.scenarios.schema import Scenario
 from airswarm.simulator.clock import Clock
 from airswarm.simulator.devices import Devices
+from airswarm.simulator.faults import Faults
 from airswarm.simulator.logbook import AXES, Logbook
 from airswarm.streams import stream
 
 
 class Sensing:
-    def __init__(self, scenario: Scenario, world: World, clock: Clock, devices: Devices, logbook: Logbook) -> None:
+    def __init__(
+        self, scenario: Scenario, world: World, clock: Clock, devices: Devices, logbook: Logbook, faults: Faults
+    ) -> None:
         self._scenario, self._world, self._clock = scenario, world, clock
-        self._devices, self._logbook = devices, logbook
+        self._devices, self._logbook, self._faults = devices, logbook, faults
         self.listeners: list[Callable[[Records], None]] = []
         """They hear new readings on behalf of the devices that took them."""
         self.taken = 0
@@ -67,6 +70,8 @@ class Sensing:
         sensors, ids, position = self._sensors[group.kind], self._devices.ids_of[group.kind][rows], group.position[rows]
         settings = sensors.settings
         values = sensors.read(now, rows, self._world.air.sample(now, position), self._humidity_pct)
+        if self._faults.struck:
+            values = self._faults.misread(now, ids, values, [group.latest[name][rows] for name in species])
         on_s = min(scenario.every_s(settings), getattr(settings, "warm_up_s", np.inf))
         self._devices.draw(ids, "sensing", settings.power_w * on_s / 3600)
         self.taken += len(ids)

@@ -53,7 +53,7 @@ def test_every_case_of_a_built_in_study_is_valid_at_both_sizes(name):
 
 def test_without_a_name_the_command_lists_the_studies(cli):
     listed = [line.split()[0] for line in cli("study").stdout.splitlines()[::2]]
-    assert listed == ["fleet-mix", "phone-paper", "privacy-price", "uav-paper"]
+    assert listed == ["fleet-mix", "phone-paper", "privacy-price", "secure-aggregation", "uav-paper"]
 
 
 def test_parts_share_their_runs_and_one_that_lacks_data_says_so(workplace):

@@ -72,7 +72,7 @@ class Fleet(Operations):
         for uav in self.uavs:
             uav.schedule(uav.launch_s(window_s, turns[uav.row]))
         for fault in faults:
-            if fault.kind != "radio":
+            if fault.kind in ("drone", "dock"):
                 env.process(self._fail(fault, _target(fault, self.uavs if fault.kind == "drone" else docks)))
 
     @property

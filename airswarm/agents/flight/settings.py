@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, SerializationInfo, field_serializer, field_validator, model_validator
 
 from airswarm.agents.flight.aircraft import AIRCRAFT, Aircraft, AircraftName
+from airswarm.learning.federation.poisoning import ATTACKS
 from airswarm.plugins import plugin_name
 from airswarm.settings import Settings
 
@@ -151,11 +152,30 @@ class UavSettings(SwarmSettings):
 class FaultSettings(Settings):
     """Something that goes wrong."""
 
-    kind: Literal["drone", "dock", "radio"]
-    """A UAV is lost for good, a dock stops charging, or radios fall silent."""
+    kind: Literal["drone", "dock", "radio", "drift", "stuck", "poison"]
+    """A UAV is lost, a dock stops charging, radios fall silent, sensors drift or stick, or updates are poisoned."""
     target: str | None = None
-    """Its name, such as uav-2 or dock-0. If left out: the first UAV, the first dock, or every radio."""
+    """A name, such as uav-2 or dock-0, or a kind, such as phone. If left out: the first UAV or dock, or all devices."""
+    share: float = Field(1, ge=0, le=1)
+    """The part of a kind of device that is struck, drawn by the seed."""
     at_min: float = Field(0, ge=0)
     """When it starts."""
     for_min: float | None = Field(None, gt=0)
-    """How long a dock or radio stays dead. If left out, to the end."""
+    """How long it lasts. If left out, to the end; a lost UAV stays lost."""
+    per_hour: float = Field(0.5, ge=-100, le=100)
+    """For `drift`: the share by which readings rise in each hour."""
+    attack: str = "flip"
+    """For `poison`: `flip` the update's sign, send `noise` of its length, or `module:function` of (update, rng)."""
+    scale: float = Field(10, ge=0, le=1e6)
+    """For `poison`: what the false update is multiplied by, before it is clipped."""
+    task: str | None = None
+    """For `poison`: the one task under `learning` that is attacked; null is all, with the sums for the map."""
+
+    @model_validator(mode="after")
+    def _keys_fit_the_kind(self) -> Self:
+        plugin_name(self.attack, ATTACKS)
+        kinds = dict.fromkeys(("attack", "scale", "task"), ("poison",))
+        for key, fitting in (kinds | {"per_hour": ("drift",), "share": ("radio", "drift", "stuck", "poison")}).items():
+            if self.kind not in fitting and getattr(self, key) != FaultSettings.model_fields[key].default:
+                raise ValueError(f"{key} means nothing for a fault of kind {self.kind}, only for {', '.join(fitting)}")
+        return self

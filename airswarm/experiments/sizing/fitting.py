@@ -110,7 +110,17 @@ class Fitting:
         """The whole scenario with this mix, as it would be run. Keys in `changes` are set for every swarm."""
         uavs = self.base.uavs
         names = {*(f"uav-{row}" for row in range(mix.drones)), *(f"dock-{row}" for row in range(mix.docks))}
-        faults = [f for f in self.base.faults if f.target in names or (not f.target and (names or f.kind == "radio"))]
+        sited = range(mix.sensors + len(self.base.stations.sites))
+        names |= {f"station-{row}" for row in sited}
+        faults = [
+            fault
+            for fault in self.base.faults
+            if (
+                fault.target in names
+                if (fault.target or "").startswith(("uav-", "dock-", "station-"))
+                else mix.drones or mix.docks or fault.kind not in ("drone", "dock")
+            )
+        ]
         docks = max(mix.docks, 1)
         own = {
             "uavs.count": mix.drones,

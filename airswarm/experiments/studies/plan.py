@@ -23,7 +23,7 @@ MEASURES = {
     **{
         name: f"airswarm.experiments.studies.{module}:{name}"
         for module, names in {
-            "simulated": ("learning", "heights", "mappers", "correlations"),
+            "simulated": ("learning", "schemes", "heights", "mappers", "correlations"),
             "placing": ("sharing",),
             "trained": ("vision_models", "forecasters", "joint_forecast"),
         }.items()

@@ -39,6 +39,22 @@ def learning(scenario: Scenario, world: World) -> list[Row]:
     return [row, *({"model": name, "rmse": scores[key]} for key, name in TRAINED.items() if key in scores)]
 
 
+def schemes(scenario: Scenario, world: World) -> list[Row]:
+    """For each `scheme` of secure aggregation, what a round of `pollutants` takes, and costs each device that joins."""
+    rows = []
+    for name, encryption in {"Paillier": "paillier", "Masks": "masks"}.items():
+        privacy = scenario.privacy.model_copy(update={"encryption": encryption})
+        simulation = Simulation(scenario.model_copy(update={"privacy": privacy}), world)
+        simulation.play()
+        totals = simulation.learning["pollutants"]
+        updates, rounds = max(totals["updates"], 1), totals["rounds"]
+        costs = {"kilobytes": totals["bytes"] / 1e3 / updates, "joules": totals["joules"] / updates}
+        rows.append(
+            {"scheme": name, **costs, "seconds": totals["seconds"] / rounds, "opened": totals["applied"] / rounds}
+        )
+    return rows
+
+
 def heights(scenario: Scenario, world: World) -> list[Row]:
     """The summary, then the map's `rmse` and `category_accuracy` in each layer, by its `height_m`."""
     results = simulate(scenario, world=world)

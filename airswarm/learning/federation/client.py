@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from airswarm.learning.federation.poisoning import Poisoning
 from airswarm.learning.federation.task import Records, Task
 from airswarm.learning.privacy.channel import Channel, Sealed
 
@@ -28,9 +29,12 @@ class ClientStep:
     channel: Channel
     weights: np.ndarray
     round: int
+    poisonings: tuple[Poisoning, ...] = ()
 
     def __call__(self, records: Records, devices: np.ndarray) -> Contribution:
         deltas, samples, macs = self.task.train(self.weights, records, devices, self.round)
+        for poisoning in self.poisonings:
+            deltas = poisoning(deltas, devices, self.round)
         sealed = self.channel.seal(deltas, devices, self.round, samples)
         with np.errstate(over="ignore", invalid="ignore"):
             diverged = ~np.isfinite(np.vecdot(deltas, deltas))

@@ -7,7 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from airswarm.errors import InputError
+from airswarm.learning.federation.buffer import Buffer
 from airswarm.learning.federation.client import ClientStep, Contribution
+from airswarm.learning.federation.conflicts import conflict
+from airswarm.learning.federation.poisoning import Poisoning
+from airswarm.learning.federation.robust import Rule, rule_of
 from airswarm.learning.federation.selection import Selector
 from airswarm.learning.federation.server import make_server
 from airswarm.learning.federation.settings import TaskSettings
@@ -20,6 +24,7 @@ from airswarm.learning.privacy.settings import PrivacySettings
 from airswarm.streams import stream
 
 BLOCK_VALUES = 1 << 22  # of updates, trained at a time by `federate`
+SPARE_INVITATIONS = 1.25  # a buffer opens only when full, so others must stand in for devices that are out of reach
 
 
 class Round(NamedTuple):
@@ -57,6 +62,8 @@ class Federation:
         max_weight: int = 1,
         ledger: PrivacyLedger | None = None,
     ) -> None:
+        if reason := conflict(settings, privacy, noised=share is not None):
+            raise InputError(f"'{name}': {reason}.")
         self.task = task
         self.devices = np.asarray(devices)
         self.seed = seed or 0
@@ -65,9 +72,13 @@ class Federation:
         self.history: list[Round] = []
         self.opened: np.ndarray | None = None
         """The last round's sum, if it was opened."""
-        cohort = settings.invited(len(devices))
+        at_work, buffered = settings.invited(len(devices)), settings.protocol == "fedbuff"
+        cohort = (settings.buffer or min(at_work, max(2, at_work // 2))) if buffered else at_work
+        if cohort > at_work:
+            raise InputError(f"'{name}': a buffer of {cohort} cannot fill from a cohort of {at_work}. Lower buffer.")
         in_turn = settings.selection == "least_asked"
-        even = -(-settings.rounds * cohort // len(devices))
+        invitations = (at_work + (settings.rounds - 1) * cohort) * (SPARE_INVITATIONS if buffered else 1)
+        even = math.ceil(invitations / len(devices))
         self.turns = min(settings.turns or (even if in_turn else settings.rounds), settings.rounds)
         """Noise is sized for so many releases, and no device makes more, whatever the selection policy."""
         self._rounds, self._held = settings.rounds, set[int]()
@@ -84,8 +95,12 @@ class Federation:
             share=share,
             bits=settings.bits,
             max_weight=max_weight,
-            profiled=settings.selection not in ("least_asked", "random"),
+            exposures=_exposures(settings),
+            buffered=buffered,
         )
+        self.buffer = Buffer(self.channel) if buffered else None
+        """Updates that outlive the round in which they began."""
+        self._rule = rule_of(settings)
         self.scheme = scheme_of(self.channel)
 
     @property
@@ -115,8 +130,8 @@ class Federation:
         rng = stream(self.seed, "cohort", self.channel.name, round)
         return self._selector.choose(round, eligible, cohort if places is None else places, state, rng)
 
-    def job(self, round: int) -> ClientStep:
-        return ClientStep(self.task, self.channel, self.weights, round)
+    def job(self, round: int, poisonings: tuple[Poisoning, ...] = ()) -> ClientStep:
+        return ClientStep(self.task, self.channel, self.weights, round, poisonings)
 
     def close(
         self,
@@ -134,7 +149,11 @@ class Federation:
         for sealed in batches:
             self.ledger.charge(self.channel, sealed.devices)
         sent = _senders(batches)
-        if arrived is not None:
+        if self.buffer is not None:
+            version = sum(outcome.applied for outcome in self.history)
+            self.buffer.put(batches, version)
+            batches = self.buffer.take(sent if arrived is None else np.asarray(arrived, int), version, round)
+        elif arrived is not None:
             on_time = np.zeros(len(self.ledger.used), bool)
             on_time[np.asarray(arrived, int)] = True
             batches = [sealed.of(on_time[sealed.devices]) for sealed in batches]
@@ -143,15 +162,44 @@ class Federation:
         if answered is None:
             before = [phase.name for phase in phases].index("update")
             answered = [sent] * before + [arrived] * (len(phases) - before)
+        if len(arrived) > self.channel.cohort:
+            raise InputError(f"'{self.channel.name}' has room for {self.channel.cohort} updates, not {len(arrived)}.")
         self.opened = None
-        if len(arrived) >= self.channel.minimum and (total := self.scheme.total(batches, answered, round)):
-            self.opened = self._key_holder.open(total)
-            self.server.apply(self.channel.mean(self.opened, total))
+        if len(arrived) >= self.channel.minimum:
+            if self._rule is not None:
+                self._apply_rule(self._rule, batches, round)
+            elif total := self.scheme.total(batches, answered, round):
+                self.opened = self._key_holder.open(total) / self.channel.levels
+                self.server.apply(self.channel.mean(self.opened, total))
         diverged = sum(int(contribution.diverged.sum()) for contribution in contributions)
         epsilon = self.ledger.epsilon(self.devices) if self.channel.cost else None
         size = sum(len(asked) * phase.up_bytes for asked, phase in zip([sent, *answered], phases, strict=False))
         self.history.append(Round(round, len(sent), len(arrived), diverged, size, epsilon, self.opened is not None))
         return self.history[-1]
+
+    def _apply_rule(self, rule: Rule, batches: Sequence[Sealed], round: int) -> None:
+        """Each update has one vote, whatever number of samples its sender claims."""
+        channel, weights = self.channel, np.concatenate([sealed.weights for sealed in batches])
+        updates = channel.encoding.decode(np.concatenate([sealed.payload for sealed in batches], dtype=float), 1, round)
+        if self.buffer is not None:
+            updates, weights = updates * (weights / channel.levels)[:, None], np.ones(len(weights))
+        update = np.asarray(rule.combine(updates[np.argsort(_senders(batches))]), float)
+        if update.shape != (channel.size,) or not np.isfinite(update).all():
+            raise InputError(f"{type(rule).__name__}.combine must return {channel.size} finite values, one a weight.")
+        self.opened = update * weights.sum()
+        self.server.apply(update)
+
+
+def _exposures(settings: TaskSettings) -> tuple[str, ...]:
+    sentences = {
+        "To select devices, the server is told each one's battery, link rate and number of readings, outside any ε.": (
+            settings.selection not in ("least_asked", "random")
+        ),
+        "A leader sees its followers' updates as the server would, and both learn who is near which leader.": (
+            settings.protocol == "hierarchical"
+        ),
+    }
+    return tuple(sentence for sentence, applies in sentences.items() if applies)
 
 
 def _senders(batches: Sequence[Sealed]) -> np.ndarray:
@@ -168,11 +216,14 @@ def federate(
     share: float | None = 1.0,
     max_weight: int | None = None,
     after_round: Callable[[Federation], None] | None = None,
+    poisonings: tuple[Poisoning, ...] = (),
 ) -> Federation:
     """Run all rounds here, with no radio and no drop-outs, over the devices in `records`.
 
     `max_weight` defaults to the most records on one device; 1 weights all alike and packs tighter.
     """
+    if settings.protocol != "synchronous":
+        raise InputError(f"the protocol '{settings.protocol}' needs a radio and a clock. Run it in a scenario.")
     devices, counts = np.unique(records["device"], return_counts=True)
     max_weight = max_weight or int(counts.max())
     federation = Federation(task, devices, settings, privacy, seed, share=share, max_weight=max_weight)
@@ -182,7 +233,7 @@ def federate(
     firsts = devices[height::height]  # of every block but the first
     logs = split_by_block(records, np.searchsorted(firsts, records["device"], side="right"), len(firsts) + 1)
     for round in range(1, settings.rounds + 1):
-        invited, job = federation.invite(round, state={"samples": counts}), federation.job(round)
+        invited, job = federation.invite(round, state={"samples": counts}), federation.job(round, poisonings)
         blocks = np.split(invited, np.searchsorted(invited, firsts))
         federation.close(round, [job(log, block) for log, block in zip(logs, blocks, strict=True) if len(block)])
         if after_round:

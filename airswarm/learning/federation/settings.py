@@ -1,6 +1,6 @@
 """What every task under the scenario's `learning` section can set."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -17,6 +17,18 @@ SELECTIONS = {
     "random": "airswarm.learning.federation.selection:Random",
     "energy_aware": "airswarm.learning.federation.selection:EnergyAware",
 }
+AGGREGATIONS = {
+    "mean": "",  # the sum is enough for it, so it has no rule
+    "median": "airswarm.learning.federation.robust:Median",
+    "trimmed_mean": "airswarm.learning.federation.robust:TrimmedMean",
+    "krum": "airswarm.learning.federation.robust:Krum",
+    "multi_krum": "airswarm.learning.federation.robust:MultiKrum",
+}
+PROTOCOLS = {
+    "synchronous": "airswarm.simulator.protocols.synchronous:Synchronous",
+    "fedbuff": "airswarm.simulator.protocols.fedbuff:FedBuff",
+    "hierarchical": "airswarm.simulator.protocols.hierarchical:Hierarchical",
+}
 MODELS = dict.fromkeys(("mlp", "linear"), "airswarm.learning.federation.mlp:Mlp")
 LOSSES = {
     "mse": "airswarm.learning.federation.losses:squared_error",
@@ -32,6 +44,8 @@ OPTIMISERS = {
 PLUGINS = {
     "algorithm": ALGORITHMS,
     "selection": SELECTIONS,
+    "aggregation": AGGREGATIONS,
+    "protocol": PROTOCOLS,
     "model": MODELS,
     "loss": LOSSES,
     "optimiser": OPTIMISERS,
@@ -56,6 +70,18 @@ class RoundSettings(Settings):
     """Who is invited: `least_asked`, `random`, `energy_aware`, or your own policy as `module:Class`."""
     turns: int | None = Field(None, ge=1, le=10_000)
     """Under noise, the most rounds that one device joins; null is an even share under `least_asked`, else all."""
+    aggregation: str = "mean"
+    """`mean`; or, robust to false updates, `median`, `trimmed_mean`, `krum`, `multi_krum` or `module:Class`."""
+    tolerance: float = Field(0.25, ge=0, lt=0.5)
+    """The share of a round's updates that `trimmed_mean` and the Krum rules take to be false."""
+    protocol: str = "synchronous"
+    """`synchronous`, `fedbuff` (buffered asynchronous), `hierarchical`, or your own as `module:Class`."""
+    pace: Literal["even", "eager"] = "even"
+    """Rounds are spread over the task's time, or each follows the last at once, as under `fedbuff` they always do."""
+    buffer: int | None = Field(None, ge=2)
+    """Under `fedbuff`, the updates in each step of the server, while a `cohort` is at work; null is half of that."""
+    leaders: tuple[str, ...] = Field(("uav",), min_length=1)
+    """Under `hierarchical`, who adds up for those near it: kinds such as `uav` or `station`, or names like `uav-0`."""
 
     @field_validator("cohort")
     @classmethod

@@ -35,7 +35,7 @@ class Aggregator:
                 self._ciphertexts = self.channel.key.add(self._ciphertexts, sealed.payload[row])
             return
         codes = np.asarray(sealed.payload) if arrived is None else np.asarray(sealed.payload)[rows]
-        if self.channel.max_weight == 1:
+        if self.channel.max_weight == self.channel.levels == 1:
             self._codes += codes.sum(0, dtype=np.int64)
         else:
             self._codes += np.einsum("k,kv->v", sealed.weights[rows], codes)

@@ -59,8 +59,10 @@ class Channel:
     cost: float
     """The share of a device's budget that one release uses; 0 where no noise is added."""
     key: PublicKey | None
-    profiled: bool = False
-    """Whether devices are selected by what they tell the server of their state."""
+    exposures: tuple[str, ...] = ()
+    """For the privacy statement: what else the way of holding its rounds gives away."""
+    levels: int = 1
+    """Where the server weights updates by their staleness, the weight of a fresh one."""
 
     @property
     def name(self) -> str:
@@ -82,7 +84,8 @@ class Channel:
     @property
     def packing(self) -> Packing:
         """Codes are bounded, noise and all, so this holds a full cohort at the largest code and weight."""
-        return Packing(self.size, self.cohort * self.max_weight * 2 * self.encoding.zero, self.privacy.key_bits)
+        largest_sum = self.cohort * self.max_weight * self.levels * 2 * self.encoding.zero
+        return Packing(self.size, largest_sum, self.privacy.key_bits)
 
     @property
     def bytes_up(self) -> int:
@@ -123,4 +126,4 @@ class Channel:
 
     def mean(self, opened: np.ndarray, total: Total) -> np.ndarray:
         """The mean vector from an opened sum. Under noise the divisor is the invited cohort, whoever came."""
-        return opened / (self.cohort if self.cost else total.weight)
+        return opened / (self.cohort if self.cost or self.levels > 1 else total.weight)

@@ -29,6 +29,8 @@ class Encoding:
     laplace: bool
     secret: bool
     """Whether the noise comes from the operating system, and not from `seed`."""
+    one_rotation: bool = False
+    """Whether all rounds share one, so that codes from different rounds can be added."""
 
     @property
     def rotated(self) -> bool:
@@ -102,4 +104,5 @@ class Encoding:
         return dct(steps * signs, norm="ortho").clip(-bound, bound)
 
     def _signs(self, round: int) -> np.ndarray:
+        round = 0 if self.one_rotation else round
         return stream(self.seed, "rotation", self.name, round).choice(np.array([-1, 1], np.int8), self.size)

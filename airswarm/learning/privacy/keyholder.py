@@ -12,6 +12,8 @@ from airswarm.learning.privacy.encoding import Encoding
 from airswarm.learning.privacy.paillier import process_keys
 from airswarm.learning.privacy.settings import PrivacySettings
 
+STALENESS_LEVELS = 16
+
 
 class Refused(Exception):
     """The request would break a promise of privacy."""
@@ -55,28 +57,35 @@ def open_channel(
     bits: int = 16,
     max_weight: int = 1,
     secret: bool = False,
-    profiled: bool = False,
+    exposures: tuple[str, ...] = (),
+    buffered: bool = False,
 ) -> tuple[Channel, KeyHolder]:
     """Terms for sums of vectors of `size` values and norm `clip`, over at most `cohort` devices a round.
 
     A device that makes all its `releases` uses `share` of its budget; None adds no noise. Under noise every device
     has weight 1, since a heavier one would need more noise. `secret` noise comes from the operating system;
     otherwise it comes from `seed`, and whoever knows that can subtract it. Keys always come from the system.
+    A `buffered` sum always has its full `cohort`, of updates that were sealed in different rounds.
     """
     cost = 0.0 if share is None or privacy.epsilon is None else share / releases
     encrypted = privacy.encryption != "none"
     shared = bool(cost) and privacy.noise == "shared"
     # A minimum cohort protects only what relies on a sum: encrypted updates, and noise added in shares.
     minimum = max(2, math.ceil(privacy.min_cohort * cohort - 1e-9)) if encrypted or shared else 1
+    if buffered:
+        minimum, max_weight = max(minimum, cohort), 1
     noise = 0.0
     if cost:
         noise = device_noise(privacy, cost, clip, minimum)
         max_weight = 1
     laplace = bool(cost) and privacy.noise == "laplace"
-    encoding = Encoding(name, seed, size, clip, bits, noise, laplace, secret=secret and bool(cost))
+    encoding = Encoding(
+        name, seed, size, clip, bits, noise, laplace, secret=secret and bool(cost), one_rotation=buffered
+    )
     keyed = privacy.encryption == "paillier" and not privacy.simulate_crypto
     public, private = process_keys(privacy.key_bits) if keyed else (None, None)
-    channel = Channel(privacy, encoding, cohort, minimum, max_weight, cost, public, profiled)
+    levels = STALENESS_LEVELS if buffered and not cost else 1  # unequal weights would thin out the noise
+    channel = Channel(privacy, encoding, cohort, minimum, max_weight, cost, public, exposures, levels)
     if channel.packing.slot_bits > 63:
         raise InputError(f"'{name}': {cohort} weighted updates of {bits} bits overflow a 64-bit sum. Use fewer bits.")
     return channel, KeyHolder(channel, private)

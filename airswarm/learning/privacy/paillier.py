@@ -45,6 +45,10 @@ class PublicKey:
         square = mpz(self.n) ** 2
         return [a * b % square for a, b in zip(first, second, strict=True)]
 
+    def multiply(self, ciphertexts: Iterable[mpz], factor: int) -> list[mpz]:
+        """Ciphertexts of the plaintexts times a whole `factor`."""
+        return [gmpy2.powmod(ciphertext, factor, self.n**2) for ciphertext in ciphertexts]
+
 
 def generate_keys(bits: int) -> tuple[PublicKey, PaillierPrivateKey]:
     """A new key pair whose modulus has exactly `bits` bits."""
@@ -62,6 +66,11 @@ process_keys = cache(generate_keys)
 def encryption_macs(key_bits: int) -> int:
     """32-bit multiply-accumulates in one encryption: a schoolbook product and reduction for each byte of x."""
     return key_bits // 16 * 4 * (key_bits // 32) ** 2
+
+
+def addition_macs(key_bits: int) -> int:
+    """The same for adding two ciphertexts: one product and reduction at twice the key's length."""
+    return 2 * (key_bits // 16) ** 2
 
 
 def _prime(bits: int) -> int:

@@ -57,9 +57,7 @@ def caveats(channels: Sequence[Channel]) -> list[str]:
     noised = [channel for channel in channels if channel.cost]
     sentences = {
         "The server sees who takes part, and when.": channels,
-        "To select them, it is told each device's battery, link rate and number of readings, outside any ε.": any(
-            channel.profiled for channel in channels
-        ),
+        **{sentence: True for channel in channels for sentence in channel.exposures},
         "All are assumed to follow the protocol: nothing stops false updates or invented participants.": channels,
         "Two or more participants that collude can subtract more of the shared noise, and ε does not hold against "
         "them.": any(channel.privacy.noise == "shared" and channel.cohort > 2 for channel in noised),

@@ -1,7 +1,6 @@
 """The way from each device to the server at one moment."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +8,10 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
-from airswarm.agents.flight.settings import FaultSettings
 from airswarm.agents.radio import Link, Mast, RadioSettings, air_to_ground_loss_db, free_space_loss_db, rate_bit_s
 from airswarm.environment.area import Area
 from airswarm.simulator.devices import Devices
+from airswarm.simulator.faults import Faults
 
 WIRE_S_PER_BYTE = 1e-9
 WIRED = -1
@@ -41,20 +40,32 @@ class Mesh:
 
 
 class Router:
-    def __init__(self, settings: RadioSettings, devices: Devices, area: Area, faults: Sequence[FaultSettings]) -> None:
+    def __init__(self, settings: RadioSettings, devices: Devices, area: Area, faults: Faults) -> None:
         self.settings, self._devices = settings, devices
-        self._outages = [fault for fault in faults if fault.kind == "radio"]
+        self._faults, self._unplugged = faults, np.zeros(len(devices), bool)
         self.carrier = None if settings.server == "ground" else int(settings.server.removeprefix("uav-"))
         self.masts = _masts(settings.masts, area, len(devices.phone_ids))
         self._nearest = KDTree(self.masts[:, :2])
 
     def on_air(self, t_s: float) -> np.ndarray:
-        """(devices,) whether each radio works."""
-        working = self._devices.online
-        for fault in self._outages:
-            if fault.at_min <= t_s / 60 < fault.at_min + (fault.for_min or math.inf):
-                working &= False if fault.target is None else self._devices.names != fault.target
+        """(devices,) whether each radio works. A fault that names stations also cuts their wires."""
+        working, self._unplugged[:] = self._devices.online, False
+        for fault, ids in self._faults.active("radio", t_s):
+            working[ids] = False
+            self._unplugged[np.intersect1d(ids, self._devices.station_ids)] |= fault.target is not None
         return working
+
+    def between(self, ids: np.ndarray, peers: np.ndarray, on_air: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The airtime per byte straight between `ids` and `peers`, both (k,), and whether it is on the UAVs' mesh."""
+        devices, mesh = self._devices, self.settings.mesh
+        position = devices.position
+        offset_m = position[ids] - position[peers]
+        cost = self._cost(self.settings.uplink, offset_m)
+        by_mesh = np.isin(ids, devices.uav_ids) & np.isin(peers, devices.uav_ids) & (mesh is not None)
+        if mesh is not None and by_mesh.any():
+            aloft = devices.uav_ids[devices.fleet.airborne]
+            cost[by_mesh] = self._cost(mesh, offset_m, np.isin(ids, aloft) & np.isin(peers, aloft))[by_mesh]
+        return np.where(on_air[ids] & on_air[peers], cost, np.inf), by_mesh
 
     def uplink(self, ids: np.ndarray, on_air: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The airtime per byte (infinite without a link) and the mast of devices that send straight to the server."""
@@ -65,7 +76,7 @@ class Router:
             mast = self._nearest.query(position[:, :2])[1]
             antenna = self.masts[mast]
             fixed = np.concatenate([devices.station_ids, devices.uav_ids[~devices.fleet.airborne]])
-            wired = np.isin(ids, fixed) & devices.online[ids]
+            wired = np.isin(ids, fixed) & devices.online[ids] & ~self._unplugged[ids]
         else:
             mast, antenna = np.zeros(len(ids), int), devices.fleet.position[self.carrier]
             working = working & on_air[devices.uav_ids[self.carrier]]

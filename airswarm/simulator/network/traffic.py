@@ -4,21 +4,9 @@ import numpy as np
 
 from airswarm.agents.radio import Link
 from airswarm.simulator.devices import Devices
+from airswarm.simulator.network.direct import carry_direct
+from airswarm.simulator.network.queues import Queue, fair_shares
 from airswarm.simulator.network.routes import WIRED, Router
-
-
-class Queue:
-    """Bytes that wait at each device, or for it if `inbound`. They wait for as long as it has no route.
-
-    With `via` (devices,), each talks to that device over a direct link, and not to the server.
-    """
-
-    def __init__(self, devices: int, inbound: bool = False, via: np.ndarray | None = None) -> None:
-        self.inbound, self.via = inbound, via
-        self.waiting = np.zeros(devices)
-        self.sent = np.zeros(devices)
-        self.joules = 0.0
-        """Spent on it by all radios."""
 
 
 class Network:
@@ -46,12 +34,14 @@ class Network:
     def carry(self, step_s: float) -> None:
         """Send what the airtime of `step_s` allows, and charge senders, relays and receivers."""
         self.spare_s = step_s
-        self._carry(self.queues, step_s)
+        self._carry([queue for queue in self.queues if queue.via is None], step_s)
+        if direct := [queue for queue in self.queues if queue.via is not None]:
+            carry_direct(direct, self.router, self._devices, self.on_air, step_s)
 
     def hurry(self, queue: Queue, within_s: float = np.inf) -> None:
         """Drain `queue` further in what is left of the last tick, or in its last `within_s`."""
         self.spare_s = min(self.spare_s, within_s)
-        if self.spare_s > 0:
+        if self.spare_s > 0 and queue.via is None:
             self._carry([queue], self.spare_s)
 
     def _carry(self, queues: list[Queue], step_s: float) -> None:
@@ -65,11 +55,8 @@ class Network:
         allowed = self._allowance(ids, np.asarray(demand)[ids], cost, mast, sender, step_s)
         self.spare_s = max(0.0, step_s - self._busy_s(ids, allowed, cost, mast, sender))
         for queue in queues:
-            # The slack keeps rounding from leaving a sliver of a message behind.
-            moved = np.where(allowed + 1e-6 >= queue.waiting[ids], queue.waiting[ids], allowed)
+            moved = queue.drain(ids, allowed)
             allowed = np.maximum(allowed - moved, 0)
-            queue.waiting[ids] -= moved
-            queue.sent[ids] += moved
             if moved.any():
                 queue.joules += self._charge(ids, moved, np.where(mast == WIRED, 0, cost), sender, queue.inbound)
 
@@ -141,12 +128,3 @@ class Network:
         spenders = np.flatnonzero(joules)
         devices.draw(spenders, "radio", joules[spenders] / 3600)
         return float(joules.sum())
-
-
-def fair_shares(wanted: np.ndarray, available: float) -> np.ndarray:
-    """Max-min fairness: nobody gets more than they want, and the rest get equal shares."""
-    if wanted.sum() <= available:
-        return wanted
-    ranked = np.sort(wanted)
-    served = np.cumsum(ranked) - ranked
-    return np.minimum(wanted, ((available - served) / np.arange(len(ranked), 0, -1)).max())

@@ -48,8 +48,9 @@ class OpenRound:
         available = np.isfinite(s_per_byte) & ~self._invited & ~np.isin(federation.devices, besides)
         invited = federation.invite(self.number, available, self._state(s_per_byte), places)
         self._invited |= np.isin(federation.devices, invited)
+        job = federation.job(self.number, medium.poisonings(medium.clock.now))
         label = f"round {self.number} of {federation.channel.name}"
-        for contribution in medium.work(federation.job(self.number), invited, label):
+        for contribution in medium.work(job, invited, label):
             self.contributions.append(contribution)
             self._macs[contribution.sealed.devices] = contribution.macs
         return invited

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from airswarm.learning.federation.poisoning import Poisoning
 from airswarm.simulator.clock import Clock
 from airswarm.simulator.devices import Devices
 from airswarm.simulator.hosts.host import Job
-from airswarm.simulator.network.traffic import Network, Queue
+from airswarm.simulator.network.queues import Queue
+from airswarm.simulator.network.traffic import Network
 
 IDLE, RECEIVING, COMPUTING, SENDING = range(4)
 
@@ -26,6 +28,8 @@ class Medium:
     """Runs a job on the given devices' own records, wherever they are hosted."""
     counts: dict[str, np.ndarray]
     """(devices,) the `readings` that each has taken and the `samples` in its log, kept up to date."""
+    poisonings: Callable[[float], tuple[Poisoning, ...]]
+    """Those in force at a time."""
 
 
 class Meter:

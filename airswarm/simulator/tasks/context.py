@@ -23,6 +23,7 @@ from airswarm.learning.privacy.ledger import PrivacyLedger
 from airswarm.learning.privacy.settings import PrivacySettings
 from airswarm.simulator.clock import Clock, Process
 from airswarm.simulator.devices import Devices
+from airswarm.simulator.faults import Faults
 from airswarm.simulator.hosts import Hosts
 from airswarm.simulator.logbook import AXES, Logbook
 from airswarm.simulator.network.traffic import Network, Queue
@@ -65,6 +66,7 @@ class Infrastructure:
     archive: Callable[[int, pd.DataFrame], pd.DataFrame]
     onboard: dict[int, Any]
     """By id, the network that a task has installed in a camera."""
+    faults: Faults
     start_hosts: Callable[[], object]
     """Ray is started only for a run that holds rounds."""
 
@@ -213,9 +215,10 @@ class TaskContext:
             max_weight=max_weight,
             ledger=infra.ledger,
         )
-        infra.start_hosts()
-        medium = Medium(infra.clock, infra.devices, infra.network, partial(infra.hosts.map, self.name), self.counts)
+        work, poisonings = partial(infra.hosts.map, self.name), partial(infra.faults.poisonings, self.name)
+        medium = Medium(infra.clock, infra.devices, infra.network, work, self.counts, poisonings)
         self.series.append(Rounds(name, federation, settings, medium))
+        infra.start_hosts()
         return self.series[-1]
 
     def transfer(self, to_devices: bool) -> Transfer:
