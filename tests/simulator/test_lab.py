@@ -162,7 +162,7 @@ def test_half_the_bandwidth_delays_a_large_model():
         for mhz in (0.04, 0.02)
     )
     assert narrow.learning["sensor"]["seconds"] > 1.5 * wide.learning["sensor"]["seconds"]
-    assert error_by(wide, 450) < error_by(narrow, 450)
+    assert error_by(wide, 360) < 0.9 * error_by(narrow, 360)
 
 
 @pytest.mark.parametrize("protocol", ["fedbuff", "examples.own_protocol:Quorum"])

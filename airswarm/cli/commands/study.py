@@ -35,7 +35,7 @@ def study(
 
         for known in built_in_studies():
             saved, _ = load_study(known)
-            print(f"{known:<15}{saved.description}\n{'':<15}Parts: {', '.join(saved.parts)}")
+            print(f"{known:<20}{saved.description}\n{'':<20}Parts: {', '.join(saved.parts)}")
         return
     if out is None:
         raise InputError("give --out DIR, the folder for the results.")
