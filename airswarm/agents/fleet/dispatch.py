@@ -71,7 +71,18 @@ class Dispatch:
 
     def ask(self, uav: Uav, t_s: float, position: np.ndarray, ceiling_m: float) -> np.ndarray:
         """(k, 4) the waypoints that the UAV's planner wants after `position`."""
-        started_s, own = time.process_time(), self._planning[uav.row]
+        started_s = time.process_time()
+        route = self.planner_of(uav).route(self.view(uav, t_s, position, ceiling_m))
+        waypoints = _checked(route, uav.settings.planner)
+        self.planning_s += time.process_time() - started_s
+        return waypoints
+
+    def planner_of(self, uav: Uav) -> Planner:
+        return self._planning[uav.row].planner
+
+    def view(self, uav: Uav, t_s: float, position: np.ndarray, ceiling_m: float, fresh_s: float = _FRESH_S) -> View:
+        """What the UAV knows, for a route from `position`. Its table of readings is at most `fresh_s` old."""
+        own = self._planning[uav.row]
         mates = {
             row: self._planning[row]
             for row in self._knowledge.contacts(uav.row)
@@ -80,11 +91,11 @@ class Dispatch:
         latest = max([own, *mates.values()], key=lambda other: other.asked)
         self._asked += 1
         own.asked, own.notes, own.readings = self._asked, own.notes | latest.notes, latest.readings
-        if t_s - own.readings[0] > _FRESH_S and not getattr(own.planner, "blind", False):
+        if t_s - own.readings[0] > fresh_s and not getattr(own.planner, "blind", False):
             own.readings = t_s, self._knowledge.readings(uav.row)
         flights = {mate.rank: self._uavs[row].flight for row, mate in mates.items() if mate is not own}
         wind_speed, wind_dir = self._knowledge.wind(uav.row)
-        view = View(
+        return View(
             t_s=t_s,
             now=self._knowledge.now(),
             window_s=self._window_s,
@@ -113,9 +124,6 @@ class Dispatch:
             prior=self._prior,
             species=self._species,
         )
-        waypoints = _checked(own.planner.route(view), uav.settings.planner)
-        self.planning_s += time.process_time() - started_s
-        return waypoints
 
 
 def _checked(route: Any, planner: str) -> np.ndarray:

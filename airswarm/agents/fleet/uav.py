@@ -89,6 +89,17 @@ class Uav(Device):
     def release(self) -> None:
         self._recalled = False
 
+    def reroute(self) -> None:
+        """Ask its planner anew from where it is. One that is on the ground or must go home is left alone."""
+        if self.flight is None or self.state != "flying" or self.flight.cut_short:
+            return
+        wind, here = self._fleet.wind_now(), self.flight.since(self._fleet.env.now).points[0]
+        if self._may_fly(top_m := self.pilot.top_m(wind)):
+            self._ask(here, top_m)
+            if self._wanted is not None and self._book(here, self._wanted, wind):
+                self._checked_s = self._fleet.env.now
+            self._wanted = None
+
     def fail(self) -> None:
         """Lose it where it is."""
         fleet = self._fleet
