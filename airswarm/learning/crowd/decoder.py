@@ -26,6 +26,7 @@ _BROAD_M, _NARROW_M = (900, 380), (300, 120)  # ranges along and across the wind
 _COARSE_CELL_M = 150.0  # ranges grow with cells that are wider than this
 _BROAD_SD, _NARROW_SD, _NARROW_PER_EXCESS, _MOST_EXCESS = 0.25, 0.03, 0.45, 1.5
 _LEVEL_SD, _LOADING_SD = 0.3, 0.7  # about the stations' level, and of the leading species' pattern in another's
+_PLUME_ERROR = 0.2  # of a cell's excess, which the kernel blurs
 _LARGEST_LOG = 9.0
 _LEFT_UNKNOWN = 0.8  # a cell that keeps more of its prior variance than this is not reported
 _NEAR_CELLS = 1.5
@@ -143,15 +144,18 @@ class StreetMap:
         """(cells,) what a typical phone would read, and its error; both NaN where the sums say too little.
 
         The error is that of an observation which alone would have narrowed the prior as far, so that the mapper does
-        not take this prior for evidence.
+        not take this prior for evidence. Most of what grows in plumes is shared among cells, and the mapper adds
+        such a part itself. Stated in full here too, it would flatten every peak.
         """
         prior, information, system, score = self._linearised()
         solved = np.linalg.solve(system, np.column_stack([score, information @ prior]))
         variance = (prior.diagonal() - np.einsum("ij,ji->i", prior, solved[:, 1:])).clip(1e-6)
         left = variance / (prior.diagonal() - self._level_sd**2)
         level = self.scale.unit * np.exp((prior @ solved[:, 0]).clip(-_LARGEST_LOG, _LARGEST_LOG))
+        error = self.scale.unit * np.sqrt(variance / (1 - left.clip(0, _LEFT_UNKNOWN)))
+        error = np.hypot(error, _PLUME_ERROR * (level - np.median(level)).clip(0))
         level[(left > _LEFT_UNKNOWN) | self.crowding.empty] = np.nan
-        return (self.scale.origin + level).clip(0), level * np.sqrt(variance / (1 - left.clip(0, _LEFT_UNKNOWN)))
+        return (self.scale.origin + level).clip(0), np.where(np.isnan(level), np.nan, error)
 
     def _prior(self) -> np.ndarray:
         """K (cells, cells). Plumes are narrow and steep, so that part grows where the map stands above clean air."""
