@@ -61,7 +61,7 @@ def _seen_in_sums(scenario: Scenario) -> list[str]:
     privacy = scenario.privacy
     noised = privacy.epsilon is not None
     sentences = [
-        f"For each cell of the map, the server and the key holder learn {'noised' if noised else 'exact'} totals of "
+        f"For each cell of the map, the server and any key holder learn {'noised' if noised else 'exact'} totals of "
         "how much the crowd was there and of how far its readings lay from the map. Each invited phone is sent the "
         "map that was made from those totals."
     ]

@@ -60,10 +60,10 @@ class CellsTask(FederatedTask):
 
         sums = KernelSums(lattice, lattice, norm=1 if briefing.privacy.noise == "laplace" else 2)
         leading = self._stage((lead,), sums, own_rounds, 1 - PRESENCE_PART - OTHERS_PART * bool(others))
-        self._stages = [self._stage((), sums, 1, PRESENCE_PART, ": presence"), leading]
+        self._stages = [self._stage((), sums, 1, PRESENCE_PART, " (presence)"), leading]
         if others:
             coarse = replace(sums, bins=lattice.coarser(), parts=len(others))
-            self._stages.append(self._stage(others, coarse, other_rounds, OTHERS_PART, ": other species"))
+            self._stages.append(self._stage(others, coarse, other_rounds, OTHERS_PART, " (other species)"))
         self._from_s = briefing.window_s[0]
         self._maps: dict[str, StreetMap] = {}
         self._over_stations: dict[str, float] = {}
