@@ -29,7 +29,7 @@ def described(sources: pd.DataFrame, start: pd.Timestamp | None = None) -> pd.Da
 
 def source_file(sources: pd.DataFrame, start: pd.Timestamp) -> pd.DataFrame:
     """The table for `sources.csv`: rates to four digits, lengths to a centimetre, and clock times."""
-    table = sources.round({name: 7 if name in ("lat", "lon") else 2 for name in sources})
+    table = sources.round({name: 7 if name.endswith(("lat", "lon")) else 2 for name in sources})
     for name in sources.filter(like="rate"):
         table[name] = [float(f"{rate:.4g}") for rate in sources[name]]
     for name in ("start", "stop"):

@@ -18,6 +18,7 @@ from airswarm.learning.mapping.weighting import Weighted, inverse_square, plain_
 _FEWEST = 12
 _RIVALS = inverse_square, plain_mean
 _CLOSE = 0.95  # rivals take part once the map's mean square error is above this share of the better one's
+_PLAINLY = 1.5  # or, for a map with plumes, once its mean absolute error is this many times theirs
 _MOST_WIDENED = 4.0
 
 
@@ -44,10 +45,12 @@ class CrossChecked(Estimate):
         ]
         if not trials or asked.sum() < _FEWEST:
             return
-        *misses, sd, gaps_m = np.hstack(trials)
-        errors, self._gap_m = np.array(misses), float(np.median(gaps_m)) + 1e-6
+        *rows, sd, gaps_m = np.hstack(trials)
+        errors, self._gap_m = np.array(rows), float(np.median(gaps_m)) + 1e-6
         squares, shares = (errors**2).mean(axis=1), np.eye(len(errors))[0]
-        if squares[0] > _CLOSE * squares[1:].min():
+        misses = np.abs(errors).mean(axis=1)
+        # Readings crowd into plumes, where a rival may do as well, though it would paint them over all the air around.
+        if misses[0] > _PLAINLY * misses[1:].min() if sampled.envelope.size.any() else squares[0] > _CLOSE * squares[1:].min():
             heavy = 1e3 * np.sqrt(squares.max() * len(sd)) + 1e-12  # a row that makes the shares add up to 1
             shares = nnls(np.vstack([errors.T, np.full(len(errors), heavy)]), np.append(0 * sd, heavy))[0]
         self.shares = shares[1:]

@@ -119,7 +119,7 @@ class Estimate(ABC):
 
     @property
     def sources(self) -> pd.DataFrame:
-        """The sources found, strongest first."""
+        """The sources found, the most evident first."""
         return pd.DataFrame(columns=SOURCE_COLUMNS, dtype=float)
 
     @property

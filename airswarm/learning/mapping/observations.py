@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from airswarm.environment.motion import extent_m
 from airswarm.environment.sensor_lag import lag_factors
-from airswarm.learning.mapping.samples import CAMERA, Samples, group_numbers, moments
+from airswarm.learning.mapping.samples import CAMERA, CELL, Samples, group_numbers, moments
 from airswarm.learning.mapping.scales import Scales, floors
 
 _FORGOTTEN = 3e-4  # the share of a reading below which earlier air is ignored
@@ -83,7 +83,7 @@ def _groups(samples: Samples, classes: np.ndarray, scales: Scales, limit: int) -
         group[peak] = samples[peak].cells(int(share * limit), cell, classes[peak], coarseness)
     if not peak.all():
         taken = len(np.unique(group[peak]))
-        coarseness = np.where(vague, 6, np.where(excess > 0.4, 1, 2))[~peak]
+        coarseness = np.select([samples.grade == CELL, vague, excess > 0.4], [1, 6, 1], 2)[~peak]
         group[~peak] = taken + samples[~peak].cells(limit - taken, cell, classes[~peak], coarseness)
     return group
 

@@ -23,7 +23,6 @@ from airswarm.learning.mapping.samples import Samples
 
 TAILS = 12.0
 POWER = 1 / 3
-TEMPER = 0
 _NEIGHBOURS = 10
 _LINEAR_BELOW = 0.3  # in shifts; noise can take a reading anywhere below the background
 _LEAST_SHIFT = 0.5  # of the usual excess, so that a plume's faint edges do not outweigh its core
@@ -156,8 +155,6 @@ class Owner:
             near = replace(self.near, sets=self.near.sets[taught])
             model = model.fitted(covariance, near, residual, envelope, steps, tails)
         whitener = self.near.whitener(covariance(model))[0]
-        if steps and np.isfinite(self.weights.shift):
-            whitener = whitener / np.sqrt(1 + TEMPER * model.plume_share**2)
         return replace(self, weights=replace(self.weights, model=model, whitener=whitener))
 
     def with_model(self, model: ResidualModel) -> Self:

@@ -14,7 +14,7 @@ from airswarm.learning.mapping.plumes.search import Search
 from airswarm.learning.mapping.trend import Trend
 
 _TURNS = np.pi, np.pi / 2, -np.pi / 2
-_CONTRADICTED, _CONTRADICTED_SHARE = 30.0, 0.12  # the gain that another wind must bring, outright and as a share
+_CONTRADICTED, _CONTRADICTED_SHARE = 50.0, 0.12  # the gain that another wind must bring, outright and as a share
 _PLACES = 16  # along each side of the survey's square, at which a leak is imagined
 _MARGIN = 3.0  # the rate that is found as a rule, over that which would just do if the model were exact
 _BLIND = 30.0  # a place is unwatched where a leak would have to be this many times as large as at the well-watched
@@ -52,7 +52,7 @@ def detection_limit(search: Search, none: Fit, plain: Trend) -> tuple[float, flo
     squares = np.zeros(len(sources))
     for owner, clean in zip(search.owners, plain.owners, strict=True):
         each = plume_signal(owner).each(model.parameters(none.vector)._replace(sources=sources))
-        each = np.minimum(each, np.sort(each, axis=0)[-min(FEWEST_READINGS + 1, len(each))])
+        each = np.minimum(each, np.sort(each, axis=0)[-min(round(FEWEST_READINGS + 1), len(each))])
         squares += ((clean.weights.whitener @ each) ** 2).sum(axis=0)
     rates = np.exp(sources[0, g.RATE]) * _MARGIN * np.sqrt(2 * CLEAR_GAIN / (squares + 1e-30))
     watched = rates < _BLIND * np.quantile(rates, 0.03)

@@ -4,74 +4,102 @@ from typing import NamedTuple
 
 import numpy as np
 
+from airswarm.environment.motion import is_moving
 from airswarm.learning.mapping.least_squares import Fit
 from airswarm.learning.mapping.owner import Owner
 from airswarm.learning.mapping.plumes.births import plume_signal
 from airswarm.learning.mapping.plumes.forward import PlumeModel
 from airswarm.learning.mapping.plumes.search import Search
 
-CLEAR_GAIN = 15.0
+CLEAR_GAIN = 14.0
 """Twice the log of the factor by which a source must make the readings likelier."""
-FEWEST_READINGS = 3
+FEWEST_READINGS = 4.5
 """That must bear a source out. Fewer may be a passing lorry, or a fault."""
+_CONTRAST = 1.3  # in clean air's standard deviations: a fainter plume may be a patch, or the instruments' drift
+_PATCHY = 0.25  # the relative error in plumes at which a further source needs twice the gain: it may be a gust
 _DRAWS = 120
 
 
 class Support(NamedTuple):
-    """Each has a row for each source."""
+    """Each has a row for each source. Means over samples are weighted by how much of each the source explains."""
 
     gain: np.ndarray
     """Twice the log of the Bayes factor against the best fit without it."""
-    readings: np.ndarray
-    """The effective number of samples that it explains."""
+    sure: np.ndarray
+    repeats: np.ndarray
+    """Its effective samples for each place. An error in a fixed sensor's siting is repeated in all of its readings."""
     balance: np.ndarray
     """The excess measured in its plume over that modelled."""
     seen_from: np.ndarray
-    """(sources, 2) on the straightened axes, the nearest receptor that met a good part of its plume."""
+    """(sources, 2) the mean position of its samples, on the straightened axes."""
+    distance_m: np.ndarray
+    """Their mean distance."""
+    depth: np.ndarray
+    """The standard deviation of its logarithm, without which a plume's growth cannot be seen."""
+    nearest_m: np.ndarray
+    """To the nearest receptor that met a good part of its plume."""
     covariance: np.ndarray
     """(sources, 4, 4) by Laplace's approximation, of x and y on the map and the logarithms of the height and rate."""
 
-    @property
-    def sure(self) -> np.ndarray:
-        return (self.gain > CLEAR_GAIN) & (self.readings >= FEWEST_READINGS)
+
+def settle(search: Search, fit: Fit, rng: np.random.Generator) -> tuple[Fit, Support]:
+    """The fit and its support, less any sources that only share a surer one's plume and so hide its evidence."""
+    support = support_of(search, fit, rng)
+    while search.count(fit) > 1 and not support.sure.any():
+        fit = search.best_of([search.model.changed(fit.vector, int(support.gain.argmin()))], 12)
+        search.seen = [fit]
+        support = support_of(search, fit, rng)
+    return fit, support
 
 
 def support_of(search: Search, fit: Fit, rng: np.random.Generator) -> Support:
     model, count = search.model, search.count(fit)
-    gain = [search.best_of([model.changed(fit.vector, k)], 8).cost - fit.cost for k in range(count)]
-    sums, seen_from, nearest_m = (
-        np.array(part) for part in zip(*(owner_support(owner, fit.vector) for owner in search.owners), strict=True)
-    )
-    seen_from = seen_from[nearest_m.argmin(axis=0), np.arange(count)]
-    return summed_support(model, fit, np.array(gain), sums.sum(axis=0), seen_from, rng)
-
-
-def owner_support(owner: Owner, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """One owner's part of the sums (4, sources), and its nearest receptor in each plume with the distance to it."""
-    signal, shift = plume_signal(owner), owner.weights.shift
-    plumes = signal.model.parameters(vector)
-    background, excess, gains = owner.parts(vector)
-    each, expected = signal.each(plumes).T * gains, background + excess
-    better = (owner.residuals(expected - each)[0] ** 2 - owner.residuals(expected)[0] ** 2).clip(0)
-    better = np.sqrt(better) * np.abs(owner.weights.whitener.diagonal())
-
-    # The score of a Tweedie (3/2) likelihood, which is unbiased however patchy the plume.
-    weights = each / (excess + shift) ** 1.5 * (owner.samples.stated_var == 0)
-    sums = better.sum(axis=1), (better**2).sum(axis=1), weights @ (owner.samples.value - background), weights @ excess
-
-    receptors = signal.receptors(plumes)
-    at_receptors = signal.model.plumes(plumes, receptors)
-    met = at_receptors > np.minimum(2 * owner.weights.model.clean_sd, 0.3 * at_receptors.max(axis=1, keepdims=True))
-    apart_m = np.where(met, np.linalg.norm(receptors[:, :2] - plumes.sources[:, None, :2], axis=2), np.inf)
-    seen_from = np.where(met.any(axis=1)[:, None], receptors[apart_m.argmin(axis=1), :2], plumes.sources[:, :2])
-    return np.array(sums), seen_from, apart_m.min(axis=1)
+    gain = np.array([search.best_of([model.changed(fit.vector, k)], 8).cost - fit.cost for k in range(count)])
+    sums, nearest_m = zip(*(owner_support(owner, fit.vector) for owner in search.owners), strict=True)
+    return summed_support(model, fit, gain, np.sum(sums, axis=0), np.min(nearest_m, axis=0), rng)
 
 
 def summed_support(
-    model: PlumeModel, fit: Fit, gain: np.ndarray, sums: np.ndarray, seen_from: np.ndarray, rng: np.random.Generator
+    model: PlumeModel, fit: Fit, gain: np.ndarray, sums: np.ndarray, nearest_m: np.ndarray, rng: np.random.Generator
 ) -> Support:
-    explained, squares, measured, modelled = sums
-    balance = np.clip((measured + 1e-12) / (modelled + 1e-12), 0.5, 3)
+    """From the sum of the owners' `owner_support`."""
+    total, squares, place_squares, measured, modelled, *weighted = sums + 1e-12
+    contrast, share, x, y, distance_m, log_distance, log_square = np.array(weighted) / total
+    needed = CLEAR_GAIN * np.where(gain == gain.max(), 1, 1 + (share / _PATCHY) ** 2)
+    sure = (gain > needed) & (total**2 / squares >= FEWEST_READINGS) & (contrast > _CONTRAST)
     draws = np.array([model.placed(model.parameters(draw)) for draw in fit.draws(_DRAWS, rng)])
-    covariance = np.array([np.cov(draws[:, k].T) for k in range(len(gain))])
-    return Support(gain, explained**2 / (squares + 1e-30), balance, seen_from, covariance)
+    return Support(
+        gain,
+        sure,
+        repeats=place_squares / squares,
+        balance=np.clip(measured / modelled, 0.5, 3),
+        seen_from=np.column_stack([x, y]),
+        distance_m=distance_m,
+        depth=np.sqrt((log_square - log_distance**2).clip(0)),
+        nearest_m=nearest_m.clip(max=2 * model.flow.size_m),
+        covariance=np.array([np.cov(draws[:, k].T) for k in range(len(gain))]),
+    )
+
+
+def owner_support(owner: Owner, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One owner's share (12, sources) of the sums behind `Support`, and its nearest receptor to each source."""
+    signal, samples = plume_signal(owner), owner.samples
+    plumes, (background, excess, gains) = signal.model.parameters(vector), owner.parts(vector)
+    receptors, expected = signal.receptors(plumes), background + excess
+    at_receptors = signal.model.plumes(plumes, receptors)
+    each = (signal.response @ at_receptors.T).T * gains
+    explained = np.sqrt((owner.residuals(expected - each)[0] ** 2 - owner.residuals(expected)[0] ** 2).clip(0))
+    explained *= np.abs(owner.weights.whitener.diagonal())
+    place = np.where(is_moving(samples.track, samples.where[:, :3]), np.arange(len(samples)), len(samples) + samples.track)
+    by_place = np.array([np.bincount(place, row) for row in explained])
+
+    shares = explained * gains / (each + 1e-30) @ signal.response * at_receptors
+    apart_m = np.linalg.norm(receptors[:, :2] - plumes.sources[:, None, :2], axis=2) + 1e-3
+    met = at_receptors > np.minimum(2 * owner.weights.model.clean_sd, 0.3 * at_receptors.max(axis=1, keepdims=True))
+    # The score of a Tweedie (3/2) likelihood, which is unbiased however patchy the plume.
+    weights = each / (excess + owner.weights.shift) ** 1.5 * (samples.stated_var == 0)
+    terms = [explained, explained**2, by_place**2, weights * (samples.value - background), weights * excess]
+    terms += [explained * each / owner.weights.model.clean_sd, explained * owner.weights.model.plume_share]
+    terms += [shares * value for value in (*receptors[:, :2].T, apart_m, np.log(apart_m), np.log(apart_m) ** 2)]
+    sums = [term.sum(axis=1) for term in terms]
+    return np.array(sums), np.where(met, apart_m, np.inf).min(axis=1)

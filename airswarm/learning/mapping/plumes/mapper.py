@@ -15,7 +15,7 @@ from airswarm.learning.mapping.plumes import diagnosis, inversion
 from airswarm.learning.mapping.plumes import gaussian as g
 from airswarm.learning.mapping.plumes.ensemble import Ensemble
 from airswarm.learning.mapping.plumes.episode import SearchedRecord, busiest_episode
-from airswarm.learning.mapping.plumes.evidence import CLEAR_GAIN, Support, support_of
+from airswarm.learning.mapping.plumes.evidence import CLEAR_GAIN, Support, settle
 from airswarm.learning.mapping.plumes.flow import CALM_M_S, Flow
 from airswarm.learning.mapping.plumes.forward import PlumeModel
 from airswarm.learning.mapping.plumes.inversion import BUDGETS, Budget
@@ -133,8 +133,9 @@ def find_sources(
         if fit_lag:
             lag_share, search, fit = inversion.fit_lag(search, fit, lag.CLEAR_GAIN)
         search, fit = inversion.improve(search, fit, budget)
-    if search.count(fit) and (support := support_of(search, fit, rng)).sure.any():
-        return Finding([], _ensemble(search, fit, support, job.span_s, budget, rng), support, lag_share)
+        fit, support = settle(search, fit, rng)
+        if support.sure.any():
+            return Finding([], _ensemble(search, fit, support, job.span_s, budget, rng), support, lag_share)
 
     rate, watched = diagnosis.detection_limit(first, none, plain)
     limit_g_s = rate * grams_per_unit(job)
@@ -157,7 +158,7 @@ def _ensemble(
 ) -> Ensemble:
     model, draws = search.model, inversion.draw_members(search, fit, budget.members, rng)
     best, *members = (model.parameters(vector.copy()) for vector in (fit.vector, *draws))
-    ensemble = Ensemble(model, span_s, best, members, np.hypot(*(support.seen_from - best.sources[:, :2]).T))
+    ensemble = Ensemble(model, span_s, best, members, support.nearest_m)
     for plumes, match in zip([best, *members], ensemble.matches, strict=True):
         plumes.sources[:, g.RATE] += np.log(np.append(support.balance, 1))[match]
     return ensemble

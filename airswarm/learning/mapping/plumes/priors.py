@@ -9,10 +9,11 @@ from airswarm.learning.mapping.scales import Scales
 
 REGIMES = EDDIES, DIFFUSING = range(2)
 """A plume that starts narrower than the eddies that spread it, or one that its rise or a wake has made wide."""
-# Minus twice the log prior odds: of each regime, without a stack and with one; of one more source of each kind; and
+# Minus twice the log prior odds: of each regime, without a tall stack and with one; of one more source of each kind; and
 # of a source's starting or stopping.
-_REGIME_COSTS = (0.0, 6.0), (2.0, 0.0)
+_REGIME_COSTS = (0.0, 30.0), (2.0, 0.0)
 _SOURCE_COSTS, _SWITCH_COST = np.array([2.0, 2.0, 5.0]), 22.0
+_TALL_M = 12.0
 _SWING_SD, _BEND_SD = 0.03, 0.04  # radians
 _GROUPS = np.array(["", "", "", "", "tilt", "width", "width", "", "", "", ""])
 
@@ -23,7 +24,7 @@ def dispersion_prior(flow: Flow, regime: int) -> Prior:
     beliefs = {
         g.TURN: (0, 0.09),
         g.WIDTH: (np.log(0.07), 0.9) if diffusing else (np.log(0.1), 0.65),
-        g.MEMORY: (np.log(6000), 0.8),
+        g.MEMORY: (np.log(12_000), 1.0),
         g.DIFFUSION: (np.log(flow.size_m / 700), 0.9) if diffusing else (np.log(0.17), 0.4),
         g.ASPECT: (np.log(0.6), 0.4),
         g.ASPECT_GROWTH: (0, 0.15),
@@ -35,7 +36,7 @@ def dispersion_prior(flow: Flow, regime: int) -> Prior:
         g.VEER: (0, 0.08),
         g.FOLLOW: (0.9, 0.2),
         g.MEANDER: (np.log(1.0), 0.7),
-        g.UNSTEADY: (np.log(0.1), 0.8),
+        g.UNSTEADY: (np.log(0.025), 0.7),
         g.DEPTH_BY_WIND: (0, 0.25),
         g.WIDTH_BY_HEIGHT: (0.2, 0.2),
         g.DEPTH_BY_HEIGHT: (0.1, 0.2),
@@ -53,7 +54,7 @@ def usual_sources(flow: Flow, scales: Scales) -> np.ndarray:
     # Enough to give the usual peak across a plume a thirtieth of the survey's size.
     rate = np.log(scales.peak * flow.speed * np.pi * (size_m / 30) ** 2)
     stack_m = np.clip(size_m / 30, 5, 40)
-    heights = (np.log(1.0), 0.8), (np.log(stack_m), 0.6), (np.log(1.5), 0.3)
+    heights = (np.log(0.65), 0.6), (np.log(stack_m), 0.6), (np.log(1.5), 0.3)
     radii = (np.log(0.6), 0.5), (np.log(stack_m / 3.5), 0.15), (np.log(size_m / 40), 1.0)
     place, own = [(centre, 0.7 * size_m) for centre in flow.centre], [(0, 0.015), (0, 0.05), (0, 0.07)]
     rows = [
@@ -67,7 +68,7 @@ def source_prior(usual: np.ndarray, sources: np.ndarray, regime: int) -> Prior:
     kinds = kinds_of(sources)
     mean, sd = usual[kinds, 0], usual[kinds, 1]
     mean[:, g.START :] = sources[:, g.START :]
-    cost = choice_costs(sources).sum() + _REGIME_COSTS[int(g.STACK in kinds)][regime]
+    cost = choice_costs(sources).sum() + _REGIME_COSTS[int((sources[:, g.HEIGHT] > np.log(_TALL_M)).any())][regime]
     return Prior(mean.ravel(), sd.ravel(), np.tile(_GROUPS, len(kinds)), float(cost))
 
 

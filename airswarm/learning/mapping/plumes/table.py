@@ -11,12 +11,15 @@ from airswarm.learning.mapping.plumes.evidence import Support
 from airswarm.learning.mapping.plumes.priors import kinds_of
 from airswarm.learning.mapping.samples import column
 
-# What all members assume, such as a Gaussian shape and one wind everywhere, moves a source by these shares of the
-# distance from which it was seen, along and across that line. It also errs in the logarithms of rate and height.
-_ALONG, _ACROSS, _RATE_ERROR, _HEIGHT_ERROR = 0.08, 0.03, 0.25, 0.15
-_ORIGIN, _SPREAD, _LEAST_M = 0.3, 0.12, 0.5
+# The model's own errors, which all members share. They were set so that the limits hold on real releases.
+_ALONG = 0.08  # of the distance from which a source was first seen: how a young plume grows
+_ORIGIN, _SPREAD = 0.3, 0.12  # of the distance in which a plume spreading at this rate would reach its first width
+_SITING = 0.12  # of the distance to fixed sensors, each of which stands in a wind of its own
+_UNRANGED, _DEEP = 0.45, 0.3  # of the distance to a curtain or a road, where only a plume's width tells its range
+_LEAST_M, _RATE_ERROR, _HEIGHT_ERROR = 0.7, 0.3, 0.15  # the last two in the logarithm
 _RADIUS_90 = 2.146, 1.645  # in the longer standard deviation, of a round and of a flat normal distribution
 _BEARING_ONLY = 0.6  # when the place is no surer than this share of the distance
+_ONE_SIDED = 0.85  # and the readings' middle is nearly as far away as they are
 
 
 def grams_per_unit(job: Job) -> float:
@@ -33,9 +36,9 @@ def grams_per_unit(job: Job) -> float:
 
 
 def source_table(ensemble: Ensemble, support: Support, grams: float) -> pd.DataFrame:
-    """The sure sources, strongest first. `grams` turns the model's rates into g/s."""
-    rows = [_row(ensemble, k, support, grams) for k in np.flatnonzero(support.sure).tolist()]
-    return pd.DataFrame(sorted(rows, key=lambda row: -row["rate"]), columns=SOURCE_COLUMNS, dtype=float)
+    """The sure sources, the most evident first. `grams` turns the model's rates into g/s."""
+    rows = [_row(ensemble, k, support, grams) for k in np.argsort(-support.gain).tolist() if support.sure[k]]
+    return pd.DataFrame(rows, columns=SOURCE_COLUMNS, dtype=float)
 
 
 def _row(ensemble: Ensemble, k: int, support: Support, grams: float) -> dict[str, float]:
@@ -48,23 +51,26 @@ def _row(ensemble: Ensemble, k: int, support: Support, grams: float) -> dict[str
     # The members are few, but know of rival fits and curved valleys; Laplace's approximation is steady, but does not.
     scatter, along = np.cov(values.T, bias=True), place - seen
     covariance = max(scatter[:2, :2], (scatter + support.covariance[k])[:2, :2] / 2, key=np.trace)
-    # A plume that is wide at first looks like a narrow one from further upwind.
-    origin_m = min(g.first_width(ensemble.best.air, sources[0]) / _SPREAD, np.hypot(*along))
-    covariance = covariance + np.outer(along, along) * (_ALONG**2 + (_ORIGIN * origin_m) ** 2 / (along @ along + 1e-9))
-    covariance += np.eye(2) * (_ACROSS**2 * along @ along + (radius_m / 3) ** 2 + _LEAST_M**2)
+    repeats, nearest_m, distance_m = support.repeats[k], support.nearest_m[k], support.distance_m[k]
+    origin_m = min(g.first_width(ensemble.best.air, sources[0]) / _SPREAD, nearest_m)
+    one_sided = np.hypot(*along) > _ONE_SIDED * distance_m
+    unranged = one_sided * _UNRANGED * np.exp(-((support.depth[k] / _DEEP) ** 2))
+    along_m2 = (_ALONG * nearest_m) ** 2 + (_ORIGIN * origin_m) ** 2 + (unranged * distance_m) ** 2
+    around_m2 = (_SITING * distance_m) ** 2 * (1 - 1 / repeats) + (radius_m / 3) ** 2 + _LEAST_M**2
+    covariance = covariance * repeats**0.25 + np.outer(along, along) * along_m2 / distance_m**2 + np.eye(2) * around_m2
     narrow_m, wide_m = np.sqrt(np.linalg.eigvalsh(covariance))
     within_m = wide_m * (_RADIUS_90[1] + (_RADIUS_90[0] - _RADIUS_90[1]) * (narrow_m / wide_m) ** 2.5)
 
     variances = np.maximum(scatter.diagonal(), (scatter + support.covariance[k]).diagonal() / 2)[2:]
-    height_sd, rate_sd = np.hypot(np.sqrt(variances), [_HEIGHT_ERROR, _RATE_ERROR])
+    height_sd, rate_sd = np.hypot(np.sqrt(variances), np.hypot([_HEIGHT_ERROR, _RATE_ERROR], unranged))
     rate_g_s = rate * grams
     row = {"x_m": place[0], "y_m": place[1], "height_m": height_m, "radius_m": radius_m, "within_m": within_m}
     row |= {"x_sd_m": covariance[0, 0] ** 0.5, "y_sd_m": covariance[1, 1] ** 0.5, "height_sd_m": height_m * height_sd}
     row |= {"height_lo_m": height_m * np.exp(-Z_90 * height_sd), "height_hi_m": height_m * np.exp(Z_90 * height_sd)}
-    row |= {"rate_g_s": rate_g_s, "rate_sd_g_s": rate_g_s * rate_sd, "rate_kg_h": 3.6 * rate_g_s, "rate": rate}
+    row |= {"rate_g_s": rate_g_s, "rate_sd_g_s": rate_g_s * rate_sd, "rate_kg_h": 3.6 * rate_g_s}
     row |= {"rate_lo": rate_g_s * np.exp(-Z_90 * rate_sd), "rate_hi": rate_g_s * np.exp(Z_90 * rate_sd)}
     for name, edge in ("start_s", g.START), ("stop_s", g.STOP):
         row[name] = moment_s if abs(moment_s := sources[0, edge]) < g.ALWAYS / 2 else np.nan
-    if within_m > _BEARING_ONLY * np.hypot(*along) + radius_m and wide_m > 2 * narrow_m:
+    if within_m > _BEARING_ONLY * distance_m + radius_m and one_sided:
         row |= {"bearing_deg": np.degrees(np.arctan2(*along)) % 360, "seen_x_m": seen[0], "seen_y_m": seen[1]}
     return row
