@@ -50,7 +50,11 @@ class CrossChecked(Estimate):
         squares, shares = (errors**2).mean(axis=1), np.eye(len(errors))[0]
         misses = np.abs(errors).mean(axis=1)
         # Readings crowd into plumes, where a rival may do as well, though it would paint them over all the air around.
-        if misses[0] > _PLAINLY * misses[1:].min() if sampled.envelope.size.any() else squares[0] > _CLOSE * squares[1:].min():
+        if (
+            misses[0] > _PLAINLY * misses[1:].min()
+            if sampled.envelope.size.any()
+            else squares[0] > _CLOSE * squares[1:].min()
+        ):
             heavy = 1e3 * np.sqrt(squares.max() * len(sd)) + 1e-12  # a row that makes the shares add up to 1
             shares = nnls(np.vstack([errors.T, np.full(len(errors), heavy)]), np.append(0 * sd, heavy))[0]
         self.shares = shares[1:]

@@ -90,7 +90,9 @@ def owner_support(owner: Owner, vector: np.ndarray) -> tuple[np.ndarray, np.ndar
     each = (signal.response @ at_receptors.T).T * gains
     explained = np.sqrt((owner.residuals(expected - each)[0] ** 2 - owner.residuals(expected)[0] ** 2).clip(0))
     explained *= np.abs(owner.weights.whitener.diagonal())
-    place = np.where(is_moving(samples.track, samples.where[:, :3]), np.arange(len(samples)), len(samples) + samples.track)
+    place = np.where(
+        is_moving(samples.track, samples.where[:, :3]), np.arange(len(samples)), len(samples) + samples.track
+    )
     by_place = np.array([np.bincount(place, row) for row in explained])
 
     shares = explained * gains / (each + 1e-30) @ signal.response * at_receptors

@@ -75,7 +75,7 @@ def plume(job: Job) -> Estimate:
     frame = Frame.of(job)
     quickest_s = lag.quickest_fall_s(job, frame.scales.variation)
     seen = frame.observe((lag.lagged(job, quickest_s) if quickest_s else job).samples, budget.samples)
-    plain = fit_survey(frame, seen.slowed(_FIRST_LAG), None)
+    plain = fit_survey(frame, seen.slowed(_FIRST_LAG) if quickest_s else seen, None)
     finding = find_sources(job, plain, budget, rng, earlier, fit_lag=quickest_s > 0)
     fitted = lag.lagged(job, quickest_s * finding.lag_share) if quickest_s else job
     finding = replace(finding, notes=[*finding.notes, *lag.notes(job, fitted)])
