@@ -13,7 +13,7 @@ from airswarm.experiments.execution import Execution
 from airswarm.experiments.grid import Grid, Vary, read_grid, seeds_from
 from airswarm.experiments.journal import FORMAT, Journal, OtherJob
 from airswarm.experiments.runner import Runner
-from airswarm.experiments.table import table_of, whole_run, without_timing
+from airswarm.experiments.table import rounds_of, run_and_rounds, table_of, without_timing
 from airswarm.experiments.trials import check_scenarios, scenario_trials, source_file
 from airswarm.results.comparison import Comparison
 from airswarm.results.folders import write_summary
@@ -43,6 +43,8 @@ class SweepResult:
     """A row for each setting and numeric key: its mean and 95% interval, and its paired difference with its own."""
     comparison: Comparison
     """The metrics that the report shows."""
+    rounds: pd.DataFrame
+    """A row for each federated round of each run: the varied keys, `seed`, its costs and its `rmse`."""
 
 
 def run_sweep(
@@ -53,9 +55,9 @@ def run_sweep(
     baseline: Changes,
     metrics: Sequence[str],
     execution: Execution,
-    report: Callable[[Path, str, Comparison, Comparison], None],
+    report: Callable[[Path, str, Comparison, Comparison, pd.DataFrame], None],
 ) -> SweepResult:
-    """As `airswarm.sweep`. `report` is given the folder, the name, and the comparisons of some and of all metrics."""
+    """As `airswarm.sweep`. `report` is given the folder, the name, comparisons of some and all metrics, and rounds."""
     grid, workers, progress = read_grid(vary), execution.workers, execution.progress
     scenarios = grid.scenarios(source, changes)
     first = scenarios[0]
@@ -65,7 +67,7 @@ def run_sweep(
     _warn_of_a_shared_budget(scenarios)
     progress("Checking the settings", 0)
     files = check_scenarios(scenarios)
-    trials = [trial for setting in scenarios for trial in scenario_trials(whole_run, setting, numbers)]
+    trials = [trial for setting in scenarios for trial in scenario_trials(run_and_rounds, setting, numbers)]
     job = {
         "--vary": list(grid.values.items()),
         "--seeds": seeds,
@@ -78,11 +80,12 @@ def run_sweep(
     except OtherJob as other:
         if other.files_differ or (timed := finished_runs(other.folder, asked, first, factors)) is None:
             raise
-        return _result(*_compared(timed, factors, metrics, reference, first))
+        return _result(*_compared(timed, factors, metrics, reference, first), rounds_of([], [*factors, "seed"]))
     with journal:
         with Runner(journal, workers, execution.address) as runner:
             outcomes = runner.run(trials, progress)
-        names = ({**setting, "seed": seed} for setting in labels.settings for seed in numbers)
+        names = [{**setting, "seed": seed} for setting in labels.settings for seed in numbers]
+        rounds = rounds_of(zip(names, outcomes, strict=True), [*factors, "seed"])
         timed = table_of(zip(names, outcomes, strict=True))
         runs, (shown, whole) = without_timing(timed), _compared(timed, factors, metrics, reference, first)
         with journal.results([reference, shown.metrics]) as folder:
@@ -91,10 +94,12 @@ def run_sweep(
                 write_csv(runs, folder / "results.csv")
                 write_csv(whole.means, folder / "means.csv")
                 write_csv(timed[[*factors, "seed", *timed.columns.drop(runs.columns)]], folder / "timing.csv")
+                if len(rounds):
+                    write_csv(rounds, folder / "rounds.csv")
                 (folder / "scenario.yaml").write_text(dump_scenario(first), encoding="utf-8")
                 write_summary(folder, FORMAT, asked | SweepSummary(runs=len(runs), failed=int(runs["error"].count())))
-                report(folder, first.name, shown, whole)
-    return _result(shown, whole)
+                report(folder, first.name, shown, whole, rounds)
+    return _result(shown, whole, rounds)
 
 
 def _warn_of_a_shared_budget(scenarios: list[Scenario]) -> None:
@@ -123,9 +128,9 @@ def _compared(
     return shown, replace(shown, metrics=titles)
 
 
-def _result(shown: Comparison, whole: Comparison) -> SweepResult:
+def _result(shown: Comparison, whole: Comparison, rounds: pd.DataFrame) -> SweepResult:
     runs, means = (_with_numbers(table, shown.factors) for table in (without_timing(shown.runs), whole.means))
-    return SweepResult(runs, means, shown)
+    return SweepResult(runs, means, shown, _with_numbers(rounds, shown.factors))
 
 
 def _with_numbers(table: pd.DataFrame, factors: tuple[str, ...]) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from airswarm.results.comparison import Comparison
 from airswarm.viz import page
 from airswarm.viz.comparison_blocks import estimate, failures, figures, tables
 from airswarm.viz.comparison_charts import front_chart, front_points, names_of
+from airswarm.viz.curves import curves
 from airswarm.viz.paper import Paper
 from airswarm.wording import counted
 
@@ -16,7 +17,7 @@ FRONTS = {"map.rmse": False, "coverage.volume": True, "coverage.ground": True}
 """With whether higher is better."""
 
 
-def write_sweep_report(folder: Path, name: str, shown: Comparison, whole: Comparison) -> None:
+def write_sweep_report(folder: Path, name: str, shown: Comparison, whole: Comparison, rounds: pd.DataFrame) -> None:
     """`shown` has the metrics that get tables and figures, and `whole` has all."""
     paper, runs = Paper(), shown.runs
     failed, seeds = int(runs["error"].notna().sum()), runs["seed"].nunique()
@@ -37,6 +38,7 @@ def write_sweep_report(folder: Path, name: str, shown: Comparison, whole: Compar
             figures(paper, shown),
             page.text("The folder figures holds each as SVG and PDF, with its data as CSV." * bool(paper.drawings)),
         ),
+        page.section("Learning curves", *curves(paper, rounds, whole) if len(rounds) else ()),
         page.section("What the energy buys", page.columns(*(_front(paper, whole, metric) for metric in FRONTS))),
         page.section("Failures", failures(runs, list(shown.factors))),
         subtitle=f"{' × '.join(shown.factors)}: {settings} on the same {counted(seeds, 'seed')}",
