@@ -11,7 +11,7 @@ import sysconfig
 import venv
 from pathlib import Path
 
-from peers.job import VARIANTS
+from peers.job import OTHER_MODELS, VARIANTS
 from peers.measure import measure, print_heading, print_rows
 
 OURS = {"airswarm, built-in model": "auto", "airswarm, own module": "auto,module"}
@@ -45,20 +45,22 @@ def main():
     pythons = {name: install(options.environments.resolve() / name, PEERS[name][0]) for name in options.peers}
     if options.install_only:
         return
-    print_heading(*OURS)
     for variant in options.jobs:
+        ours = {name: setting for name, setting in OURS.items() if "module" in setting or variant not in OTHER_MODELS}
+        print_heading(*ours)
         results = {
             name: measure(sys.executable, "run_airswarm.py", variant, options.clients, 20, setting)
-            for name, setting in OURS.items()
+            for name, setting in ours.items()
         }
-        for name in options.peers:
+        for name in (peer for peer in options.peers if peer == "pfl" or variant not in OTHER_MODELS):
             _, rounds, settings = PEERS[name]
             for setting in (each for each in settings if options.every_setting or each not in SLOW_SETTINGS):
                 script = f"run_{name}.py"
                 results[f"{name}, {setting}"] = measure(
                     pythons[name], script, variant, options.clients, rounds, setting
                 )
-        print_rows(VARIANTS[variant], results, *OURS)
+        print_rows(VARIANTS[variant], results, *ours)
+        print()
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from peers.job import VARIANTS
+from peers.job import OTHER_MODELS, VARIANTS
 from peers.measure import measure, print_heading, print_rows
 
 TOOLS = {
@@ -16,7 +16,7 @@ TOOLS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clients", type=int, default=2000)
-    parser.add_argument("--jobs", nargs="+", choices=VARIANTS, default=["equal"])
+    parser.add_argument("--jobs", nargs="+", choices=sorted(VARIANTS.keys() - OTHER_MODELS), default=["equal"])
     options = parser.parse_args()
     print_heading("airswarm")
     for variant in options.jobs:

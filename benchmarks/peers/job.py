@@ -14,6 +14,8 @@ import numpy as np
 SIZES, SAMPLES, BATCH, LEARNING_RATE = (16, 64, 64, 4), 64, 16, 0.05
 CLIP, NOISE_MULTIPLIER = 0.2, 1.0
 VARIANTS = {"equal": "64 samples each", "unequal": "8 to 512 samples", "private": "clipping and noise"}
+OTHER_MODELS = {"cnn": "a small CNN", "gru": "a small GRU"}  # in place of the MLP, on 64 samples each
+VARIANTS |= OTHER_MODELS
 CPUS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
@@ -41,11 +43,16 @@ def initial_layers():
     return [part.astype(np.float32) for layer in layers for part in layer]
 
 
-def make_network():
+def make_network(variant="equal"):
     import torch
     from torch import nn
 
     torch.set_num_threads(1)
+    if variant in OTHER_MODELS:
+        import networks
+
+        torch.manual_seed(1)
+        return {"cnn": networks.cnn, "gru": networks.Gru}[variant]()
     network = nn.Sequential(*[part for sizes in pairwise(SIZES) for part in (nn.Linear(*sizes), nn.ReLU())][:-1])
     set_weights(network, [part.T for part in initial_layers()])
     return network
@@ -72,6 +79,11 @@ def train_client(network, optimiser, variant, clients, client):
 def loss_of(layers, variant, clients):
     """The mean squared error of `layers`, laid out as `initial_layers`. It shows that the tools did the same work."""
     x, y, _ = make_data(variant, clients)
+    if variant in OTHER_MODELS:
+        import torch
+
+        set_weights(network := make_network(variant), [part.T for part in layers])
+        return float(np.mean((network(torch.from_numpy(x)).detach().numpy() - y) ** 2))
     for index, (matrix, bias) in enumerate(zip(layers[::2], layers[1::2], strict=True)):
         x = (np.maximum(x, 0) if index else x) @ matrix + bias
     return float(np.mean((x - y) ** 2))

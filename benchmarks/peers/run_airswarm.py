@@ -17,10 +17,10 @@ from airswarm.learning.privacy.settings import NO_PRIVACY, PrivacySettings
 from airswarm.simulator.hosts import Hosts
 
 
-def torch_model():
+def torch_model(variant):
     from airswarm.learning.federation.module import TorchModel  # the built-in path's server never loads torch
 
-    return TorchModel(job.make_network(), np.zeros(job.SIZES[0]))
+    return TorchModel(job.make_network(variant), np.zeros(job.SIZES[0]))
 
 
 def main(variant, clients, rounds, setting):
@@ -34,7 +34,7 @@ def main(variant, clients, rounds, setting):
             epsilon = gaussian_epsilon(job.NOISE_MULTIPLIER / rounds**0.5, 1e-5)
             privacy, clip = PrivacySettings(epsilon=epsilon, encryption="none", min_cohort=1), job.CLIP
         settings = TaskSettings(rounds=rounds, batch=job.BATCH, learning_rate=job.LEARNING_RATE, clip=clip)
-        model = torch_model() if own_module else Mlp(job.SIZES)
+        model = torch_model(variant) if own_module else Mlp(job.SIZES)
         federation = Federation(Supervised(model, settings, 0), devices, settings, privacy, 0, max_weight=512)
         if not own_module:  # a module brings its weights
             federation.server.weights = np.concatenate([part.ravel() for part in job.initial_layers()])

@@ -41,7 +41,7 @@ def main(variant, clients, rounds, setting):
     from pfl.model.pytorch import PyTorchModel
     from pfl.privacy import CentrallyAppliedPrivacyMechanism, GaussianMechanism
 
-    network = job.make_network()
+    network = job.make_network(variant)
     network.loss = lambda x, y: torch.nn.functional.mse_loss(network(x), y)
     network.metrics = lambda x, y: {}
     model = PyTorchModel(network, torch.optim.SGD, torch.optim.SGD(network.parameters(), 1.0))
@@ -51,7 +51,6 @@ def main(variant, clients, rounds, setting):
     sizes = dict(enumerate(map(len, users))) if variant == "unequal" else None  # pfl balances its workers by these
     data = FederatedDataset(users.__getitem__, itertools.cycle(range(clients)).__next__, sizes)
     steps = {
-        "equal": [],
         "unequal": [WeightByDatapoints()],
         "private": [CentrallyAppliedPrivacyMechanism(GaussianMechanism(job.CLIP, job.NOISE_MULTIPLIER))],
     }
@@ -65,7 +64,7 @@ def main(variant, clients, rounds, setting):
 
     FederatedAveraging().run(
         NNAlgorithmParams(rounds, evaluation_frequency=rounds + 1, train_cohort_size=clients, val_cohort_size=0),
-        SimulatedBackend(data, data, steps[variant]),
+        SimulatedBackend(data, data, steps.get(variant, [])),
         model,
         NNTrainHyperParams(local_num_epochs=1, local_learning_rate=job.LEARNING_RATE, local_batch_size=job.BATCH),
         callbacks=[Clock()],

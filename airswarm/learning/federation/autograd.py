@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
-from torch.func import vmap
 
 from airswarm.errors import InputError
 from airswarm.learning.federation.losses import loss_named
@@ -30,6 +29,7 @@ class Trainer:
         self.loss = loss_named(settings.loss) if isinstance(model, Mlp) or settings.loss != "mse" else model.loss
         self.stacks = settings.optimiser in OPTIMISERS and (isinstance(model, Mlp) or model.stackable)
         self.forward: Forward = _mlp_forward if isinstance(model, Mlp) else model.forward
+        self.forward_stacked: Forward = _mlp_forward if isinstance(model, Mlp) else model.forward_stacked
         if not isinstance(model, Mlp):
             model.module.to(self.processor)
 
@@ -37,7 +37,7 @@ class Trainer:
         """New `parts` (k, ...) after each epoch's x and y (k, m, ...), of which the first `counts` (k,) are real."""
         epochs = [[x.to(self.processor, torch.float32), y.to(self.processor)] for x, y in epochs]
         if self.stacks:
-            return self._fit(parts, epochs, counts, vmap(self.forward))
+            return self._fit(parts, epochs, counts, self.forward_stacked)
         for row, count in enumerate(counts):
             own = [[data[row : row + 1, :count] for data in epoch] for epoch in epochs]
             alone = self._fit([part[row] for part in parts], own, counts[row : row + 1], self._forward_alone)

@@ -1,17 +1,22 @@
 """Any torch module as a model that many devices train at once."""
 
 import warnings
+from contextlib import nullcontext
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor, fx, nn
 from torch.func import functional_call, vmap
 from torch.utils.flop_counter import FlopCounterMode
 
 from airswarm.errors import InputError
 from airswarm.learning.federation.losses import Loss, squared_error
 from airswarm.learning.federation.mlp import split
+from airswarm.learning.federation.recurrent import Unrolled
+
+_RELUS = {nn.ReLU, torch.relu, nn.functional.relu, "relu"}
 
 
 class TorchModel:
@@ -61,16 +66,39 @@ class TorchModel:
         """Outputs for `x` (m, ...) with one device's weights."""
         return functional_call(self.module, dict(zip(self.names, parts, strict=True)), x)
 
+    def forward_stacked(self, parts: list[Tensor], x: Tensor) -> Tensor:
+        """Outputs for `x` (k, m, ...) with the weights (k, ...) of k devices."""
+        with Unrolled() if any(isinstance(layer, nn.RNNBase) for layer in self.module.modules()) else nullcontext():
+            return vmap(self.forward)(parts, x)
+
+    @cached_property
+    def dense(self) -> bool:
+        """Whether it is just what an `Mlp` is, linear layers with ReLU between, which is trained without autograd."""
+        if self.example.ndim != 1 or any(one._forward_hooks or one._forward_pre_hooks for one in self.module.modules()):
+            return False
+        try:
+            nodes = list(fx.Tracer().trace(self.module).nodes)
+        except Exception:  # a module that cannot be traced may fail in any way, and is no plain chain
+            return False
+        chained = all(node.args == (before,) for before, node in pairwise(nodes))
+        steps = [
+            type(self.module.get_submodule(str(node.target))) if node.op == "call_module" else node.target
+            for node in nodes[1:-1]
+        ]
+        own = [f"{node.target}.{part}" for node in nodes[1:-1:2] for part in ("weight", "bias")]
+        alternate = set(steps[::2]) == {nn.Linear} and set(steps[1::2]) <= _RELUS and len(steps) % 2 == 1
+        return chained and alternate and own == self.names
+
     @cached_property
     def stackable(self) -> bool:
-        """Whether `vmap` can run many copies at once. It cannot for recurrent layers, or for branches on the data."""
+        """Whether `vmap` can run many copies at once. It cannot where the module branches on its data."""
         parts = [torch.from_numpy(part) for part in split(np.tile(self.initial(), (2, 1)), self.shapes)]
         self.module.cpu()
         x = torch.tensor(self.example, dtype=torch.float32).expand(2, 2, *self.example.shape)
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("error", message=".*performance drop")
-                vmap(self.forward)([part.clone().requires_grad_() for part in parts], x.clone()).sum().backward()
+                self.forward_stacked([part.clone().requires_grad_() for part in parts], x.clone()).sum().backward()
         except (RuntimeError, UserWarning):
             return False
         return True

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from airswarm.learning.federation.autograd import Trainer
+from airswarm.learning.federation.losses import squared_error
 from airswarm.learning.federation.mlp import Mlp, split
 from airswarm.learning.federation.models import Model
 from airswarm.learning.federation.settings import TaskSettings
@@ -32,8 +33,7 @@ def train_stacked(
     trained = np.array(np.broadcast_to(weights, (len(devices), model.size)), np.float32, order="C")
     by_count = np.argsort(-counts, kind="stable")  # so those with samples left are always the first rows of a stack
     height, groups = max(1, STACKED_WEIGHTS // model.size), [by_count]
-    plain = (settings.loss, settings.optimiser, settings.optimiser_options) == ("mse", "sgd", {})
-    trainer = None if plain and isinstance(model, Mlp) else Trainer(model, settings)
+    trainer = None if _by_hand(model, y, settings) else Trainer(model, settings)
     if trainer:  # an optimiser steps a whole stack, so its devices must all have as many batches
         batches = -(-counts[by_count] // settings.batch)
         groups = [by_count[batches == number] for number in np.unique(batches[batches > 0])]
@@ -48,12 +48,25 @@ def train_stacked(
         if trainer:
             parts = trainer.train(parts, list(epochs), counts[rows])
         else:
-            anchors = [part.clone() for part in parts] if settings.proximal else []
+            # torch keeps a layer's matrix as (out, in), and its bias flat.
+            layers = (
+                parts if isinstance(model, Mlp) else [part.mT if part.ndim == 3 else part[:, None] for part in parts]
+            )
+            anchors = [part.clone() for part in layers] if settings.proximal else []
             for inputs, targets in epochs:
-                _epoch(parts, anchors, inputs.float(), targets.float(), counts[rows], settings)
+                _epoch(layers, anchors, inputs.float(), targets.float(), counts[rows], settings)
         for target, part in zip(split(trained, model.shapes), parts, strict=True):
             target[rows] = part.numpy()
     return trained
+
+
+def _by_hand(model: Model, y: np.ndarray, settings: TaskSettings) -> bool:
+    """Whether this is a dense network's plain SGD on squared errors, which `_descend_mlp` does without autograd."""
+    plain = (settings.loss, settings.optimiser, settings.optimiser_options) == ("mse", "sgd", {})
+    if isinstance(model, Mlp):
+        return plain
+    fitting = model.loss is squared_error and y.shape[2:] == model.shapes[-1]
+    return plain and fitting and not torch.cuda.is_available() and model.dense
 
 
 def _tensor(data: np.ndarray) -> Tensor:

@@ -37,11 +37,11 @@ class Meter:
 
     def __init__(self, medium: Medium) -> None:
         self.medium = medium
-        self._queues: list[Queue] = []
+        self.queues: list[Queue] = []
         self._compute_j = 0.0
 
     def queue(self, inbound: bool, via: np.ndarray | None = None) -> Queue:
-        self._queues.append(queue := Queue(len(self.medium.devices), inbound, via))
+        self.queues.append(queue := Queue(len(self.medium.devices), inbound, via))
         self.medium.network.queues.append(queue)
         return queue
 
@@ -52,8 +52,8 @@ class Meter:
 
     def read(self) -> tuple[float, float]:
         """Bytes and joules since the last reading."""
-        size, joules = sum(queue.sent.sum() for queue in self._queues), self._compute_j
-        for queue in self._queues:
+        size, joules = sum(queue.sent.sum() for queue in self.queues), self._compute_j
+        for queue in self.queues:
             joules += queue.joules
             queue.sent[:] = queue.joules = 0
         self._compute_j = 0.0
@@ -61,8 +61,8 @@ class Meter:
 
     def hang_up(self) -> None:
         """Give up all that is still on its way."""
-        while self._queues:
-            self.medium.network.queues.remove(self._queues.pop())
+        while self.queues:
+            self.medium.network.queues.remove(self.queues.pop())
 
 
 class Exchange:

@@ -19,7 +19,7 @@ class FedBuff(RoundProtocol):
 
     def collect(self, round: OpenRound) -> Collecting:
         federation, clock = round.federation, round.medium.clock
-        if self._exchange is None:
+        if self._exchange is None or not round.meter.queues:
             self._exchange, self._due_s = round.exchange(), np.zeros(len(round.medium.devices))
         exchange, buffer = self._exchange, federation.channel.cohort
         patience_s = max(self.settings.deadline_s, self.least_ticks * clock.tick_s)

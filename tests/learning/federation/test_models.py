@@ -20,9 +20,9 @@ X, Y = (np.random.default_rng(0).normal(size=(4, 12, width)).astype("f4") for wi
 
 
 class Recurrent(nn.Module):
-    def __init__(self, inputs, outputs, cell="GRU"):
+    def __init__(self, inputs, outputs, cell="GRU", **options):
         super().__init__()
-        self.cell, self.head = getattr(nn, cell)(2, 4, batch_first=True), nn.Linear(4, outputs)
+        self.cell, self.head = getattr(nn, cell)(2, 4, batch_first=True, **options), nn.LazyLinear(outputs)
 
     def forward(self, x):
         return self.head(self.cell(x.unflatten(1, (-1, 2)))[0][:, -1])
@@ -30,6 +30,25 @@ class Recurrent(nn.Module):
 
 def convolutional():
     return nn.Sequential(nn.Unflatten(1, (1, 6)), nn.Conv1d(1, 3, 3), nn.BatchNorm1d(3), nn.Flatten(), nn.LazyLinear(2))
+
+
+class Dense(nn.Module):
+    def __init__(self, inputs, outputs, twist=None):
+        super().__init__()
+        self.first, self.second, self.twist = nn.Linear(inputs, 6), nn.Linear(6, outputs), twist
+        if twist == "hook":
+            self.first.register_forward_hook(lambda layer, x, y: 2 * y)
+
+    def forward(self, x):
+        hidden = self.first(x).tanh() if self.twist == "tanh" else nn.functional.relu(self.first(x))
+        return self.second(hidden + x if self.twist == "skip" else hidden)
+
+
+DEEP = {"num_layers": 2, "bidirectional": True}
+SHAPES = [
+    *(("Dense", {"twist": twist}) for twist in (None, "tanh", "skip", "hook")),
+    *(("Recurrent", options) for options in (DEEP | {"bias": False}, DEEP | {"cell": "LSTM"}, {"cell": "RNN"})),
+]
 
 
 class Branching(nn.Linear):
@@ -55,6 +74,10 @@ def branching_loss(predicted, target):
         ({"loss": "mae", "optimiser_options": {"momentum": 0.9}}, nn.L1Loss(), torch.optim.SGD),
         ({"loss": f"{__name__}:branching_loss", "optimiser": "rmsprop"}, nn.L1Loss(), torch.optim.RMSprop),
         ({"optimiser": "torch.optim:Adafactor"}, nn.MSELoss(), torch.optim.Adafactor),
+        *(
+            ({"model": f"{__name__}:{name}", "model_options": own}, nn.MSELoss(), torch.optim.SGD)
+            for name, own in SHAPES
+        ),
     ],
 )
 def test_training_equals_a_torch_loop(changes, loss, optimiser):
@@ -80,6 +103,12 @@ def test_the_built_in_network_takes_other_losses_and_optimisers():
         for changes in ({}, {"loss": "torch.nn:MSELoss", "optimiser": "torch.optim:SGD"})
     )
     np.testing.assert_allclose(by_hand, by_torch, atol=1e-5)
+
+
+def test_only_a_plain_chain_skips_autograd_and_gated_recurrent_layers_stack():
+    models = [model_of(TaskSettings(model=f"{__name__}:{name}", model_options=own), (6, 2), 0) for name, own in SHAPES]
+    assert [model.dense for model in models] == [True] + [False] * 6
+    assert all(model.stackable for model in models[:6])
 
 
 def test_the_seed_alone_decides_the_first_weights():
