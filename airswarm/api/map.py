@@ -52,6 +52,8 @@ def map(
     end: Moment = None,
     at: str | Path | pd.DataFrame | None = None,
     validate: bool = False,
+    federated: bool = False,
+    actors: int | str = "per-agent",
     wind: StatedWind | None = None,
     wind_height_m: float | None = None,
     osm: str | Path | None = None,
@@ -72,25 +74,39 @@ def map(
     `at` is a file or table of `lat`, `lon` and perhaps `height_m` and `time`. `validate` scores the method and the
     baselines on readings left out. `wind` is a speed in m/s and the degrees that it comes from, and replaces the
     files' own; `wind_height_m` is the height of either. The buildings of the street map `osm` are drawn, and
-    do not change the estimate. Each field of `ReadOptions` is also a keyword.
+    do not change the estimate. `federated` makes each file an owner, and fits the map from their encrypted sums; each
+    works in a Ray actor of its own, or they share a number of `actors`, or with 0 this process.
+    Each field of `ReadOptions` is also a keyword.
     """
     wanted = [pollutants] if isinstance(pollutants, str) else list(pollutants or ())
     settings = MapSettings.from_options(
         {"method": method, "pollutants": wanted or None, "standard": standard, "effort": effort}
     )
     options = read_options(**(options.model_dump() if options else {}) | reading)
+    if federated and (validate or method != "plume"):
+        refused = "--validate" if validate else f"--method {method}"
+        raise InputError(f"{refused} needs all the readings in one place, so it cannot go with --federated.")
     stated = wind_columns(wind, wind_height_m)
     paths = [files] if isinstance(files, str | Path) else list(files)  # type: ignore[arg-type]
     found = list(find_files(paths))
     inputs = [*found, options.stations, options.terrain, at, osm]
     with nullcontext() if out is None else result_folder(out, overwrite, kind="map", inputs=inputs) as folder:
-        intake = take_in(read_readings(paths, options, progress), settings, start, end, stated)
+        read = read_readings(paths, options, progress)
+        intake = take_in(read, settings, start, end, stated)
+        owners = read.source(intake.readings.index)["file"] if federated else None
+        del read  # a long record must not be held twice
         if isinstance(at, str | Path):
             at = read_points(at, options) if intake.projection else read_table(at).reset_index(drop=True)
         readings, window, settings = intake.readings, intake.window, intake.settings
         bounds = grid_bounds(choose_grid(intake.places, cell_m))
         buildings = None if osm is None else _buildings(osm, intake.projection, bounds)
-        estimates = fit_maps(readings, window, settings, seed, bounds, progress)
+        account = {}
+        if owners is None:
+            estimates = fit_maps(readings, window, settings, seed, bounds, progress)
+        else:
+            from airswarm.simulator.real_owners import map_owners
+
+            estimates, account["federated"] = map_owners(intake, owners, seed, bounds, actors, progress)
         grid = choose_grid(intake.places, cell_m, next(iter(estimates.values())).sources)
         volume = on_grid(estimates, grid, intake.projection)
         summary = MapSummary(
@@ -109,6 +125,8 @@ def map(
             ),
             notes=[*intake.notes, *fit_notes(estimates, intake.without_wind), *intake.reader_notes],
         )
+        if account:
+            summary = MapSummary.of(summary | account)
         if validate:
             scores, held_out = validation.validate(readings, list(estimates), window, settings, seed, bounds, progress)
             notes = [] if scores else ["Nothing was validated: that takes two sites, or a track of ten readings."]
@@ -122,7 +140,7 @@ def map(
             summary,
             volume.field,
             scene=_scene(buildings, grid_bounds(grid)),
-            readings=intake.shown,
+            readings=intake.shown.iloc[:0] if federated else intake.shown,
             sources=volume.sources,
             points=points,
             estimates=estimates,

@@ -18,7 +18,7 @@ from airswarm.scenarios.learning import LearningSettings
 from airswarm.settings import Settings
 
 MAX_READINGS = 50_000_000
-Baseline = Literal["mean", "idw", "kriging", "log-kriging", "ppasi", "stations"]
+Baseline = Literal["mean", "idw", "kriging", "log-kriging", "ppasi", "stations", "pooled"]
 
 
 class UavSensor(SensorSettings):
@@ -47,9 +47,13 @@ class ScoringSettings(Settings):
     coverage_height_m: float = Field(25, gt=0)
     """...and this distance vertically."""
     baselines: tuple[Baseline, ...] = ("mean", "idw", "kriging", "log-kriging", "stations")
-    """Other mappers to score on the same readings, as calibrated by the map; `stations` is the map from them alone."""
+    """Other mappers to score on the same readings, as calibrated by the map; `stations` is the map from them alone,
+    and `pooled` the map from every reading, with those that drones withheld."""
     checkpoints: int = Field(3, ge=0, le=100)
     """Quick maps made on the way, for the error over time, the time to detect a source and the viewer's slider."""
+
+    def checkpoints_s(self, end_s: float) -> list[float]:
+        return [float(round(end_s * (rank + 1) / (self.checkpoints + 1))) for rank in range(self.checkpoints)]
 
 
 class Scenario(WorldSettings):
@@ -87,6 +91,14 @@ class Scenario(WorldSettings):
         for fault in self.faults:
             if fault.kind != "drone" and (name := fault.target or "").startswith("uav-") and name not in uavs:
                 raise ValueError(f"faults: there are {len(uavs)} UAVs, counted from uav-0, so there is no {name}")
+        if self.uavs.share == "federated" and (private := len(uavs) - (self.radio.server != "ground")) > 0:
+            advice = "Set uavs.share=exact to send the readings to the server"
+            if private == 1:
+                raise ValueError(f"uavs.share is federated, but a sum over one UAV hides nothing. {advice}, or add one")
+            if self.map.method != "plume":
+                raise ValueError(
+                    f"uavs.share is federated, but only map.method plume can be fitted from sums. {advice}"
+                )
         stations = (self.stations.count or 0) + len(self.stations.sites)
         counts = {"phone": self.phones.count, "station": stations, "uav": len(uavs)}
         counts |= {kind: own.count for kind, own in self.agents.items()}

@@ -50,11 +50,12 @@ class Coverage:
 
 
 def coverage_over_time(book: Logbook, scenario: Scenario, times_s: Sequence[float]) -> list[Covered]:
-    """At each of the rising `times_s`, by the readings of a map's window that had been delivered by then."""
+    """At each of the rising `times_s`, by the readings of a map's window delivered, or withheld, by then."""
     coverage = Coverage(scenario.area, scenario.scoring.coverage_radius_m, scenario.scoring.coverage_height_m)
-    rows = np.flatnonzero(book.delivered & (book["_id"] != SERVER))  # sums and forecasts have been nowhere
-    rows = rows[np.argsort(book["delivered_s"][rows], kind="stable")]
-    arrivals = np.split(rows, np.searchsorted(book["delivered_s"][rows], times_s, "right"))
+    ready_s = np.where(book.withheld, book["t_s"], book["delivered_s"])
+    rows = np.flatnonzero(np.isfinite(ready_s) & (book["_id"] != SERVER))  # sums and forecasts have been nowhere
+    rows = rows[np.argsort(ready_s[rows], kind="stable")]
+    arrivals = np.split(rows, np.searchsorted(ready_s[rows], times_s, "right"))
     covered = []
     for t_s, new in zip(times_s, arrivals[:-1], strict=True):
         coverage.add(book["t_s"][new], np.column_stack([book[axis][new] for axis in AXES]))

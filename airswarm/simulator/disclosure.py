@@ -3,15 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
+from airswarm.learning.mapping.federated.agreement import Charter
+from airswarm.learning.mapping.federated.statement import what_sums_reveal
 from airswarm.learning.privacy.channel import Channel
 from airswarm.learning.privacy.ledger import PrivacyLedger
 from airswarm.learning.privacy.statement import caveats, describe
 from airswarm.scenarios.schema import Scenario
+from airswarm.simulator.swarms import PUBLIC, circles_of
 from airswarm.simulator.tracks import TRACKED_PHONES
 
 
 def privacy_statement(
-    scenario: Scenario, releases: Sequence[tuple[str, Channel]], ledger: PrivacyLedger, phone_reports: int
+    scenario: Scenario,
+    releases: Sequence[tuple[str, Channel]],
+    ledger: PrivacyLedger,
+    phone_reports: int,
+    federated: Any = None,
 ) -> dict[str, Any]:
     """The summary's `privacy`. `releases` name what each channel carries; `phone_reports` is the most by one phone."""
     privacy, phones = scenario.privacy, scenario.phones
@@ -36,7 +43,12 @@ def privacy_statement(
         )
     elif phones.count:
         exposed.append("Phones send every reading with its exact position, in the clear and outside any ε.")
-    exposed.append("Readings and positions of drones, stations and any other agents are public.")
+    if federated:
+        kept, lost = _of_the_swarms(scenario, federated.maps[max(federated.maps)].charter)
+        protected += kept
+        exposed += lost
+    else:
+        exposed.append("Readings and positions of drones, stations and any other agents are public.")
     if phones.count:
         whose = f" (the first {TRACKED_PHONES:,})" if phones.count > TRACKED_PHONES else ""
         exposed.append(
@@ -73,3 +85,24 @@ def _seen_in_sums(scenario: Scenario) -> list[str]:
     if privacy.encryption == "none" and (not noised or privacy.noise == "shared"):
         sentences.append("Without encryption, the server can read from each phone's vector which cells it crossed.")
     return sentences
+
+
+def _of_the_swarms(scenario: Scenario, charter: Charter) -> tuple[list[str], list[str]]:
+    """What a federated map protects, and what it does not."""
+    circles = circles_of(scenario)
+    owner = "swarm" if len(set(circles) - {PUBLIC}) > 1 else "drone"
+    carrier = f"{scenario.radio.server}, which carries the server, " * (scenario.radio.server != "ground")
+    protected = [
+        "No drone sends the server or another swarm a reading or a camera's estimate. Its own swarm gets them, over "
+        "links that are taken to be closed to all others."
+    ]
+    exposed = [
+        f"Readings and positions of {carrier}stations and any other agents are public, and are sent to the drones.",
+        *what_sums_reveal(charter, owner),
+        "Drones in contact tell each other their positions and next waypoints, whatever their swarm, to keep apart "
+        "and divide the work. The map uses none of that"
+        + (", but the drone that carries the server hears it." if carrier else "."),
+        "readings.parquet and tracks.parquet are the simulator's record, and hold every drone's readings and path. "
+        "The rival maps among the scores are made from them.",
+    ]
+    return protected, exposed

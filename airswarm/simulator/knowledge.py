@@ -15,16 +15,20 @@ class Knowledge:
     """Stations' and UAVs' readings spread among the nodes in contact. Phones' readings stay with the server.
 
     Every UAV takes off knowing the wind of its briefing, which later reports replace as they reach it.
+    The readings of a UAV that withholds them from the server go only to those of its own `circles` (UAVs,).
     """
 
-    def __init__(self, start: datetime) -> None:
-        self._start, self._t_s = pd.Timestamp(start), 0.0
+    def __init__(self, start: datetime, circles: np.ndarray) -> None:
+        self._start, self._t_s, self._circles = pd.Timestamp(start), 0.0, circles
 
     def connect(self, devices: Devices, network: Network, logbook: Logbook, briefing: tuple[float, float]) -> None:
         """A second step, because the fleet is built with this object and the network with the fleet."""
         self._devices, self._network, self._logbook = devices, network, logbook
         self._sources = np.concatenate([devices.station_ids, devices.uav_ids])
         self._rows_held = np.zeros((len(devices.uav_ids), len(self._sources)))
+        self._open = np.ones(self._rows_held.shape, bool)
+        same = self._circles[:, None] == self._circles
+        self._open[:, len(devices.station_ids) :] = same | ~logbook.private[devices.uav_ids]
         self._wind = np.tile(briefing, (len(devices.uav_ids), 1))
 
     def step(self, t_s: float, wind: tuple[float, float]) -> None:
@@ -34,10 +38,11 @@ class Knowledge:
         if not uavs.size:
             return
         own = np.arange(len(uavs))
+        withheld = (self._logbook.written(uavs) - held[own, own - len(uavs)]) * self._logbook.private[uavs]
         held[own, own - len(uavs)] = self._logbook.written(uavs)
         offered = np.zeros((mesh.group.max() + 1, len(self._sources)))
         np.maximum.at(offered, mesh.group, np.vstack([held, self._logbook.arrived(self._sources)]))
-        missing = offered[mesh.group[:-1]] - held
+        missing = (offered[mesh.group[:-1]] - held) * self._open
         wired = mesh.best_s_per_byte <= WIRE_S_PER_BYTE
         cost = np.where(np.isfinite(mesh.best_s_per_byte) & ~wired, mesh.best_s_per_byte, 0)
         needed_s = missing.sum(axis=1) * self._logbook.reading_bytes * cost
@@ -45,13 +50,18 @@ class Knowledge:
         link = self._network.router.settings.mesh or self._network.router.settings.uplink
         share = link.duty_cycle * step_s / np.maximum(needed_s, link.duty_cycle * step_s)
         held += share[:, None] * missing
-        self._devices.draw(uavs, "radio", share * needed_s * link.receive_w / 3600)
+        sending_s = withheld * self._logbook.reading_bytes * cost  # the others are paid for on their way to the server
+        self._devices.draw(uavs, "radio", (share * needed_s * link.receive_w + sending_s * link.transmit_w) / 3600)
         self._wind[mesh.group[:-1] == mesh.group[-1]] = wind
 
     def readings(self, uav_row: int) -> pd.DataFrame:
+        return self._logbook.table(self.holds(uav_row))
+
+    def holds(self, uav_row: int) -> np.ndarray:
+        """A mask of the logbook's rows."""
         held = np.zeros(len(self._devices) + 1)  # the extra entry stands for the server's own rows
         held[self._sources] = self._rows_held[uav_row]
-        return self._logbook.table(self._logbook["_serial"] <= held[self._logbook["_id"].astype(int)] + 1e-6)
+        return self._logbook["_serial"] <= held[self._logbook["_id"].astype(int)] + 1e-6
 
     def contacts(self, uav_row: int) -> np.ndarray:
         group = self._network.mesh.group[:-1]

@@ -24,6 +24,8 @@ class Logbook:
         self._names, self._start, self._species, self._projection = names, pd.Timestamp(start), species, projection
         self.reading_bytes = _FRAME_BYTES + _VALUE_BYTES * len(species)
         self.queue = Queue(len(names))
+        self.private = np.zeros(len(names), bool)
+        """By id, the devices whose rows are only recorded, and never sent to the server."""
         self.count = 0
         self._kinds: dict[str, int] = {}
         self._labels: dict[int, str] = {}  # by row, what the server's own rows have for a device
@@ -42,15 +44,20 @@ class Logbook:
     def delivered(self) -> np.ndarray:
         return np.isfinite(self["delivered_s"])
 
+    @property
+    def withheld(self) -> np.ndarray:
+        """The rows of `private` devices."""
+        return np.append(self.private, False)[self["_id"].astype(int)]
+
     def is_kind(self, kind: str) -> np.ndarray:
         return self["kind"] == self._kinds.get(kind, -1)
 
     def send(self, kind: str, t_s: float, ids: np.ndarray, position: np.ndarray, /, **columns: ArrayLike) -> None:
         """Queue one row from each of the distinct `ids`, taken at `position` (k, 3)."""
         self._written[ids] += 1
-        self.queue.waiting[ids] += self.reading_bytes
+        self.queue.waiting[ids] += self.reading_bytes * ~self.private[ids]
         rows = self._append(kind, t_s, position, _id=ids, _serial=self._written[ids], **columns)
-        self._pending = np.concatenate([self._pending, rows])
+        self._pending = np.concatenate([self._pending, rows[~self.private[ids]]])
 
     def enter(
         self, kind: str, t_s: float, labels: Sequence[str], position: np.ndarray, /, **columns: ArrayLike
@@ -92,7 +99,13 @@ class Logbook:
 
     def at_server(self, rows: np.ndarray | bool = True) -> pd.DataFrame:
         """The `table` of those of `rows` that have arrived, with latitudes and longitudes."""
-        table = self.table(self.delivered & rows)
+        return self._on_earth(self.table(self.delivered & rows))
+
+    def recorded(self) -> pd.DataFrame:
+        """The same with the withheld rows too, which have no `delivered_s`: the simulator's record."""
+        return self._on_earth(self.table(self.delivered | self.withheld))
+
+    def _on_earth(self, table: pd.DataFrame) -> pd.DataFrame:
         lat, lon = self._projection.to_lat_lon(table["x_m"], table["y_m"])
         table.insert(2, "lat", lat)
         table.insert(3, "lon", lon)

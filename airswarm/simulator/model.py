@@ -39,6 +39,7 @@ from airswarm.simulator.roster import roster
 from airswarm.simulator.running import RunningTask
 from airswarm.simulator.scoring.truth import Truth
 from airswarm.simulator.sensing import Sensing, observed_visibility_m
+from airswarm.simulator.swarms import PUBLIC, Swarms, circles_of, owners_of
 from airswarm.simulator.tasks.base import FederatedTask
 from airswarm.simulator.tasks.context import Briefing, Infrastructure
 from airswarm.simulator.tracks import Tracks
@@ -60,12 +61,14 @@ class Simulation(mesa.Model):
         self.settings, self.world = scenario, world
         self.clock = Clock(scenario.tick_s, world.duration_s)
         self.window_s = max(0.0, self.clock.end_s - 60 * scenario.map.window_min), self.clock.end_s
-        self.knowledge = Knowledge(world.start)
+        self._circles = circles_of(scenario)
+        self.knowledge = Knowledge(world.start, self._circles)
         self.devices = devices = self._populate()
         self.fleet = devices.fleet
         self.faults = Faults(scenario.faults, devices, scenario.seed)
         self.network = Network(Router(scenario.radio, devices, world.area, self.faults), devices)
         self.logbook = Logbook(devices.names, world.start, world.species, world.area.projection)
+        self.logbook.private[devices.uav_ids] = self._circles != PUBLIC
         self.network.queues.append(self.logbook.queue)
         self.sensing = Sensing(scenario, world, self.clock, devices, self.logbook, self.faults)
         self.knowledge.connect(devices, self.network, self.logbook, self.sensing.weather[:2])
@@ -74,7 +77,8 @@ class Simulation(mesa.Model):
         self.hosts = Hosts(devices.blocks(), actors, address, list(devices.names))
         self.learning: dict[str, dict[str, Any]] = {}
         """Each task's totals and scores, once the last tick has passed."""
-        self._roster = roster(scenario, devices)
+        swarms = Swarms(scenario, owners_of(self._circles), devices, self.logbook, self.knowledge)
+        self._roster = [*roster(scenario, devices), *swarms.assignments(self.clock.end_s)]
         self._tasks: list[RunningTask] = []
         self._cameras: Cameras | None = None
         self._threads, self._open = ThreadpoolController(), ExitStack()
@@ -203,6 +207,7 @@ class Simulation(mesa.Model):
             knowledge=self.knowledge,
             visibility_m=partial(observed_visibility_m, world),
             species=world.species[scenario.mapped_species[0]],
+            circles=self._circles,
         )
         crowd = Crowd(self, scenario.phones, world.city, seed)
         stations = Stations(self, scenario.stations, world.area, world.observed_stations, seed)
@@ -268,7 +273,9 @@ class Simulation(mesa.Model):
     def _conclude(self) -> Record:
         """Let the tasks end and be scored while their hosts are still there, and write down what happened."""
         book, devices = self.logbook, self.devices
-        counted = {"taken": self.sensing.taken, "shared": book.count, "delivered": int(book.delivered.sum())}
+        federated = self.tasks["map"] if book.private.any() else None
+        shared = book.count - int(book.withheld.sum())
+        counted = {"taken": self.sensing.taken, "shared": shared, "delivered": int(book.delivered.sum())}
         truth = partial(Truth, self.world, haze=self._cameras.true_pm25 if self._cameras else {})
         for running in self._tasks:
             running.task.conclude()
@@ -285,12 +292,13 @@ class Simulation(mesa.Model):
             scene=partial(scene_of, self.world, self.settings.mapped_species[0], self.fleet, self.network.router),
             photos=self.photos,
             forecast=self.tasks.get("forecast"),
+            federated=federated,
             counts={"uavs": len(self.fleet), "phones": len(devices.crowd), "stations": len(devices.stations)}
             | {group.kind: len(group) for group in devices.mobile},
             energy_wh=devices.energy_wh(),
             fleet=self.fleet.summary(),
             readings=counted,
             learning=self.learning,
-            privacy=privacy_statement(self.settings, releases, self.privacy_ledger, phone_reports),
+            privacy=privacy_statement(self.settings, releases, self.privacy_ledger, phone_reports, federated),
             timing={"planning_s": self.fleet.dispatch.planning_s, **self.hosts.usage()},
         )

@@ -66,6 +66,8 @@ class Record:
     photos: dict[str, np.ndarray]
     forecast: Any
     """The `ForecastTask`, if there was one."""
+    federated: Any
+    """The `MapTask`, if drones withheld their readings."""
     counts: dict[str, int]
     energy_wh: dict[str, float]
     fleet: dict[str, Any]
@@ -78,11 +80,13 @@ class Record:
 def results_of(record: Record, scenario: Scenario, world: World, played_s: float, progress: Progress) -> RunResults:
     """Map what was delivered, and score it. `played_s` is the wall time that the ticks took."""
     started, (from_s, end_s) = time.perf_counter(), record.window_s
-    readings, scorer = record.logbook.at_server(), MapScorer(scenario, world)
+    readings, scorer = record.logbook.recorded(), MapScorer(scenario, world, record.federated and record.federated.maps)
     maps = scorer.checkpoints(readings, end_s, progress)
     # The last map starts afresh, so that the number of checkpoints does not change it.
     maps.append(final := scorer.map_at(end_s, readings, progress=progress))
     progress("Scoring", 0)
+    if record.federated:
+        scorer.score_rounds(record.federated.drafts, final, readings)
     ahead: dict[str, Any] = {}
     outlook = None
     if record.forecast is not None and record.forecast.model is not None:

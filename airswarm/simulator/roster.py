@@ -15,6 +15,7 @@ TASKS = {
     "pollutants": "airswarm.simulator.tasks.pollutants:PollutantsTask",
     "cells": "airswarm.simulator.tasks.cells:CellsTask",
     "forecast": "airswarm.simulator.tasks.forecast:ForecastTask",
+    "map": "airswarm.simulator.tasks.map:MapTask",
 }
 SCORERS = {
     "vision": "airswarm.simulator.scoring.vision:score",

@@ -18,6 +18,7 @@ from airswarm.viz.picture import Job, drawing
 from airswarm.viz.sections.accuracy import accuracy, sources
 from airswarm.viz.sections.answers import answers, subtitle
 from airswarm.viz.sections.effort import effort
+from airswarm.viz.sections.federated import federated_map, owners
 from airswarm.viz.sections.learning import learning, photos, privacy
 from airswarm.viz.sections.outlook import outlook
 from airswarm.viz.sections.readings import readings
@@ -51,7 +52,7 @@ def report_html(results: Results) -> str:
         readings(results, summary) if isinstance(summary, MapSummary) else None,
         accuracy(results),
         sources(results),
-        *(_of_a_run(results, summary, devices) if isinstance(summary, RunSummary) else ()),
+        *(_of_a_run(results, summary, devices) if isinstance(summary, RunSummary) else [owners(summary.federated)]),
         page.section(
             "About these results",
             page.bullets(summary.notes),
@@ -64,6 +65,7 @@ def report_html(results: Results) -> str:
 def _of_a_run(results: Results, summary: RunSummary, devices: Devices) -> list[page.Section | None]:
     return [
         effort(results, summary, devices),
+        federated_map(results, summary),
         learning(results, summary),
         photos(results),
         outlook(summary.forecast, species_in(results.field)),

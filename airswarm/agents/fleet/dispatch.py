@@ -54,7 +54,10 @@ class Dispatch:
         seed: int,
         prior: Prior | None,
         species: Species,
+        circles: np.ndarray | None = None,
     ) -> None:
+        """UAVs share their planners' notes and readings only within their `circles` (UAVs,), and flights with all."""
+        self._circles = np.zeros(len(uavs)) if circles is None else circles
         self._uavs, self._knowledge, self._area, self._window_s = uavs, knowledge, area, window_s
         self._planning: dict[int, _Planning] = {}
         self._asked, self._prior, self._species = 0, prior, species
@@ -88,7 +91,8 @@ class Dispatch:
             for row in self._knowledge.contacts(uav.row)
             if self._planning[row].team is own.team
         }
-        latest = max([own, *mates.values()], key=lambda other: other.asked)
+        confided = [mate for row, mate in mates.items() if self._circles[row] == self._circles[uav.row]]
+        latest = max([own, *confided], key=lambda other: other.asked)
         self._asked += 1
         own.asked, own.notes, own.readings = self._asked, own.notes | latest.notes, latest.readings
         if t_s - own.readings[0] > fresh_s and not getattr(own.planner, "blind", False):

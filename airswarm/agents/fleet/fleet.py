@@ -31,7 +31,7 @@ class Fleet(Operations):
     """Arrays have a row for each of `uavs`. Call `step` whenever the clock has moved on by a tick.
 
     `window_s` is the start and end of the period that will be mapped; the run ends with it. Planners follow `species`.
-    `closed` is ground to keep out of, in place of the settings' `no_fly`.
+    `closed` is ground to keep out of, in place of the settings' `no_fly`. For `circles`, see `Dispatch`.
     """
 
     def __init__(
@@ -52,6 +52,7 @@ class Fleet(Operations):
         prior: Prior | None = None,
         species: Species = BUILT_IN["pm25"],
         closed: shapely.Geometry | None = None,
+        circles: np.ndarray | None = None,
     ) -> None:
         members = [(name, swarm) for name, swarm in settings.resolved().items() for _ in range(swarm.count)]
         grounds, traffic = (
@@ -67,7 +68,7 @@ class Fleet(Operations):
             total_w = sum(uav.performance.cruise_w for uav in self.uavs)
             for uav in self.uavs:
                 uav.budget_wh = settings.energy_budget_wh * uav.performance.cruise_w / total_w
-        self.dispatch = Dispatch(self.uavs, knowledge, area, window_s, seed, prior, species)
+        self.dispatch = Dispatch(self.uavs, knowledge, area, window_s, seed, prior, species, circles)
         turns = np.linspace(0, 0.95, len(members)) if len(members) > 1 else np.full(len(members), 0.5)
         for uav in self.uavs:
             uav.schedule(uav.launch_s(window_s, turns[uav.row]))

@@ -111,6 +111,8 @@ class UavSettings(SwarmSettings):
     """Least distance between two UAVs in the air."""
     clearance_m: float = Field(10, ge=1, le=500)
     """Least distance from roofs, walls and no-fly zones."""
+    share: Literal["exact", "federated"] = "exact"
+    """`exact`: readings go to the server. `federated`: they stay in their swarm, and the map is fitted from sums."""
     swarms: dict[str, SwarmSettings] = Field(default_factory=dict)
     """Named swarms, each overriding the keys above."""
 

@@ -33,6 +33,12 @@ def map_files(
     validate: Annotated[
         bool, typer.Option("--validate", help="Score on readings left out, beside the baselines.")
     ] = False,
+    federated: Annotated[
+        bool, typer.Option("--federated", help="Treat each file as an owner, and fit the map from encrypted sums.")
+    ] = False,
+    actors: Annotated[
+        str, typer.Option(metavar="N", help="With --federated: Ray actors for the owners; 0 for none.")
+    ] = "per-agent",
     wind: Annotated[
         str | None, typer.Option(metavar="SPEED@FROM", help="A steady wind in m/s, in place of the files': 3@270.")
     ] = None,
@@ -66,6 +72,8 @@ def map_files(
             end=end,
             at=at,
             validate=validate,
+            federated=federated,
+            actors=actors,
             osm=osm,
             wind=wind,
             wind_height_m=wind_height,
@@ -95,6 +103,9 @@ def _rows(results: "MapResults") -> list[tuple[str, str]]:
     counts, (first, last) = summary.counts, summary.window
     when = f"at {first}" if first == last else f"{first} to {last}"
     rows = [("Readings", f"{counts.readings:,} from {counted(counts.devices, 'device')}, {when}")]
+    if account := summary.federated:
+        sent = f"{account.bytes / 1e6:.1f} MB of ciphertext in {account.rounds} rounds"
+        rows.append(("Federated", f"{len(account.owners)} owners sent {sent}; the report says what sums reveal"))
     rows.append(("Known", f"{float(field['known'].mean()):.0%} of {field['known'].size:,} voxels"))
     for name in summary.map.pollutants:
         values = field[name].where(field["known"] > 0) if field["known"].any() else field[name]

@@ -10,7 +10,7 @@ from airswarm.learning.mapping.samples import Window, seconds_from, usable
 from airswarm.learning.mapping.settings import METHODS, MapSettings
 from airswarm.plugins import load_plugin
 
-_MARGIN_S = 1800
+MARGIN_S = 1800
 _HISTORY_S = 30 * 86_400
 _RECORD_STEP_S = 600
 
@@ -43,7 +43,7 @@ def narrowed(job: Job) -> Job:
         return job
     seconds = seconds_from(job.window[0], job.readings["time"])
     outside_s = np.maximum(-seconds, seconds - job.span_s)
-    close = outside_s <= _MARGIN_S
+    close = outside_s <= MARGIN_S
     times = np.sort(pd.unique(seconds[close]))
     slow = len(times) < 2 or np.median(np.diff(times)) >= _RECORD_STEP_S
     kept = outside_s <= _HISTORY_S if slow or job.span_s > LONG_S else close

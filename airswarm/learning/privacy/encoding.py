@@ -59,7 +59,7 @@ class Encoding:
 
     def encode(self, vectors: np.ndarray, devices: np.ndarray, round: int) -> np.ndarray:
         """Codes (k, size) for the `vectors` (k, size) of `devices` (k,). One that is not finite counts as zeros."""
-        codes = np.empty((len(devices), self.size), np.min_scalar_type(2 * self.zero))
+        codes = np.empty((len(devices), self.size), np.min_scalar_type(2 * self.zero) if self.bits <= 32 else np.int64)
         rows = max(1, CACHED_VALUES // self.size)
         generators = device_streams(devices, self.seed, "noise", self.name, round)
         signs = self._signs(round) if self.rotated else None

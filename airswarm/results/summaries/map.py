@@ -23,6 +23,15 @@ class HeldOutScores(Section):
     interval_90: float | None = None
 
 
+class FederatedAccount(Section):
+    owners: list[str] = []
+    rounds: int = 0
+    bytes: int = 0
+    """Of ciphertext, from all owners."""
+    protected: list[str] = []
+    not_protected: list[str] = []
+
+
 class MapSummary(Summary):
     seed: int = 0
     files: list[str] = []
@@ -34,3 +43,5 @@ class MapSummary(Summary):
     """By pollutant, then by method. The key is absent unless validation was asked for."""
     held_out: str = "flights or stations"
     """What validation left out."""
+    federated: FederatedAccount = FederatedAccount()
+    """The key is absent unless the map was federated."""

@@ -1,5 +1,6 @@
 """Maps made from the delivered readings, and their errors against the truth. Both are means over each voxel."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,8 +14,9 @@ from airswarm.environment.truth.world import World
 from airswarm.environment.voxels import voxel_means
 from airswarm.learning.accuracy import root_mean_square
 from airswarm.learning.mapping.estimate import Estimate
+from airswarm.learning.mapping.federated.campaign import Draft
 from airswarm.learning.mapping.fit import fit_map
-from airswarm.learning.mapping.volume import grid_bounds, map_volume
+from airswarm.learning.mapping.volume import grid_bounds, map_volume, on_grid
 from airswarm.progress import Progress, silent
 from airswarm.results.summaries.run import MapScores
 from airswarm.scenarios.schema import Scenario
@@ -22,6 +24,7 @@ from airswarm.simulator.scoring.true_means import TrueMeans
 from airswarm.streams import stream
 
 INTERVAL_VOXELS = 5000
+SCORED_ROUNDS = 5
 
 
 class Errors(NamedTuple):
@@ -66,7 +69,9 @@ class ScoredMap:
 class MapScorer:
     """Makes one run's maps and judges them."""
 
-    def __init__(self, scenario: Scenario, world: World) -> None:
+    def __init__(self, scenario: Scenario, world: World, drafts: Mapping[float, Draft] | None = None) -> None:
+        """`drafts` are what the rounds of a federated map had given the server, by the time of each map."""
+        self._drafts = drafts or {}
         self.scenario, self.world, self.grid = scenario, world, world.area.grid()
         self.truth = TrueMeans(world.air, self.grid)
 
@@ -87,7 +92,14 @@ class MapScorer:
         settings = self.scenario.map.model_copy(update=changes)
         from_s = max(0.0, t_s - 60 * settings.window_min)
         window, delivered = (self.time(from_s), self.time(t_s)), readings[readings["delivered_s"] <= t_s]
-        mapped = map_volume(delivered, grid, projection, window, settings, self.scenario.seed, progress, earlier)
+        if self._drafts:
+            draft = self._drafts[t_s]
+            estimates = {
+                name: draft.estimate(name, delivered, grid_bounds(grid)) for name in names[: 1 if quick else None]
+            }
+            mapped = on_grid(estimates, grid, projection)
+        else:
+            mapped = map_volume(delivered, grid, projection, window, settings, self.scenario.seed, progress, earlier)
         air = self.truth.during(from_s, t_s)
         means = {
             name: voxel_means(mapped.field[name].to_numpy(), grid, estimate.mean)
@@ -113,7 +125,7 @@ class MapScorer:
     def checkpoints(self, readings: pd.DataFrame, end_s: float, progress: Progress) -> list[ScoredMap]:
         """Quick maps of the leading pollutant at even times before `end_s`, each starting from the one before."""
         maps: list[ScoredMap] = []
-        for t_s in np.linspace(0, end_s, self.scenario.scoring.checkpoints + 2)[1:-1].round():
+        for t_s in self.scenario.scoring.checkpoints_s(end_s):
             progress("Mapping along the way", t_s / end_s)
             maps.append(self.map_at(float(t_s), readings, quick=True, earlier=maps[-1].estimate if maps else None))
         return maps
@@ -139,14 +151,30 @@ class MapScorer:
         settings = self.scenario.map.model_copy(update={"method": method})
         readings = self.world.species.describe(readings)
         fitted = fit_map(readings, job.pollutant, job.window, settings, self.scenario.seed, grid_bounds(grid))
+        return self.errors_of(fitted, final)
+
+    def errors_of(self, fitted: Estimate, final: ScoredMap) -> Errors:
+        grid = self.grid
         return Errors.of(voxel_means(fitted.mean(grid.points()).reshape(grid.shape), grid, fitted.mean), final.truth)
+
+    def score_rounds(
+        self, drafts: list[tuple[dict[str, Any], Draft]], final: ScoredMap, readings: pd.DataFrame
+    ) -> None:
+        """Give the `rmse` of the federated map as it then stood to some of its rounds, evenly spread, and the last."""
+        changed = [pair for pair, before in zip(drafts[1:], drafts, strict=False) if pair[1] is not before[1]]
+        for row, draft in [*drafts[:1], *changed[: -1 : -(-len(changed) // SCORED_ROUNDS) or 1]]:
+            public = readings[readings["delivered_s"] <= row["t_s"]]
+            row["rmse"] = self.errors_of(draft.estimate(final.pollutant, public), final).rmse
+        if drafts:
+            drafts[-1][0]["rmse"] = final.rmse()
 
     def scores(self, final: ScoredMap, readings: pd.DataFrame) -> MapScores:
         """A score is None if nothing was delivered."""
         settings, field = self.scenario.map, final.field
         own = Errors.of(field[final.pollutant].to_numpy(), final.truth)
         baselines = self._baselines(final, readings, own)
-        rivals = {name: errors for name, errors in baselines.items() if name != settings.method and errors.rmse}
+        own_kind = settings.method, "pooled"
+        rivals = {name: errors for name, errors in baselines.items() if name not in own_kind and errors.rmse}
         mapped, species = own.rmse is not None, self.world.species[final.pollutant]
         return MapScores(
             method=settings.method,
@@ -185,6 +213,8 @@ class MapScorer:
         def errors(name: str) -> Errors:
             if name == "stations":
                 return self.errors_from(readings[readings["kind"] == "station"], final, method)
+            if name == "pooled":
+                return self.errors_from(readings, final, method) if self._drafts else own
             return own if name == method else self.errors_from(calibrated, final, name)
 
         return {name: errors(name) for name in names}

@@ -15,7 +15,14 @@ from airswarm.viz.layers import is_flat
 from airswarm.viz.page import Block, Headline, number
 from airswarm.wording import counted
 
-_METHODS = {"plume": "plume model", "idw": "IDW", "mean": "plain mean", "ppasi": "PPASI", "stations": "stations alone"}
+_METHODS = {
+    "plume": "plume model",
+    "idw": "IDW",
+    "mean": "plain mean",
+    "ppasi": "PPASI",
+    "stations": "stations alone",
+    "pooled": "pooled readings",
+}
 
 
 def method_name(method: str) -> str:

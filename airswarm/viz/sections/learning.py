@@ -38,7 +38,7 @@ def learning(results: Results, summary: RunSummary) -> page.Section | None:
         table["bytes"] /= 1e6
     charts = []
     for task, rounds in results.rounds.groupby("task", sort=False) if len(results.rounds) else ():
-        if len(rounds) < 2:
+        if len(rounds) < 2 or "owners" in tasks.get(str(task), {}):  # the federated map has a section of its own
             continue
         charts += [
             page.figure(

@@ -1,0 +1,79 @@
+"""The server's moves between rounds: Levenberg-Marquardt steps at several dampings, and sources to drop.
+
+A matrix has thousands of values to encrypt and a gradient a hundred or two. So the matrix is asked for once for each
+weighing, and carried from there by the BFGS update (Nocedal and Wright 2006, equation 6.19).
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import cho_solve
+
+from airswarm.learning.mapping.federated.terms import Quadratic
+from airswarm.learning.mapping.least_squares import FIXED, Fit, Problem, Terms
+from airswarm.learning.mapping.plumes import gaussian as g
+from airswarm.learning.mapping.plumes.forward import PlumeModel
+
+_TRIALS = (0, 1.0), (0, 0.5), (2, 1.0), (15, 1.0), (120, 1.0), (2000, 1.0)  # dampings, and shares of their steps
+_LONGEST_STEP = 1.5  # in prior standard deviations
+_CURVED = 0.2  # the least share of the matrix's curvature along a step that its update may leave
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A vector, and all parties' summed terms there."""
+
+    model: PlumeModel
+    problem: Problem
+    """For its priors."""
+    vector: np.ndarray
+    terms: Terms
+
+    @cached_property
+    def fit(self) -> Fit:
+        """With the Laplace evidence at this very vector."""
+        prior = self.problem.prior_at(self.vector)
+        root = np.linalg.cholesky(self.terms.matrix * np.outer(prior.sd, prior.sd) + np.eye(len(prior)))
+        offset = (self.vector - prior.mean) / prior.sd
+        cost = self.terms.cost + offset @ offset + 2 * np.log(root.diagonal()).sum() + prior.cost
+        return Fit(self.vector, float(cost), prior, root)
+
+    @property
+    def count(self) -> int:
+        return len(self.model.sources(self.vector))
+
+    def steps(self) -> list["Point"]:
+        return [self.stepped(damping, share) for damping, share in _TRIALS]
+
+    def stepped(self, damping: float, share: float = 1.0) -> "Point":
+        """With the terms that the quadratic model expects."""
+        prior, root = self.fit.prior, self.fit.root
+        pull = prior.sd * self.terms.gradient - (self.vector - prior.mean) / prior.sd
+        damped = np.linalg.cholesky(root @ root.T + damping * np.eye(len(root))) if damping else root
+        step = cho_solve((damped, True), pull) * (prior.sd > FIXED)
+        vector = self.vector + prior.sd * step * share / max(1, np.abs(step).max() / _LONGEST_STEP)
+        return replace(self, vector=vector, terms=Quadratic(self.vector, self.terms).terms(vector))
+
+    def without(self, k: int) -> "Point":
+        """A plume is proportional to its rate, so the linearised model loses it where ln Q falls by 1."""
+        own, gone = self.model.sources(np.arange(len(self.vector)))[k], self.vector.copy()
+        gone[own[g.RATE]] -= 1
+        cost, gradient, matrix = Quadratic(self.vector, self.terms).terms(gone)
+        kept = np.delete(np.arange(len(gone)), own)
+        return replace(self, vector=gone[kept], terms=Terms(cost, gradient[kept], matrix[np.ix_(kept, kept)]))
+
+    def gains(self) -> np.ndarray:
+        """(sources,) twice the log of each one's Bayes factor, by the quadratic model."""
+        best = self.stepped(0).fit.cost
+        return np.array([self.without(k).stepped(0).fit.cost - best for k in range(self.count)])
+
+    def measured(self, terms: Terms, origin: "Point") -> "Point":
+        """With the owners' cost and gradient here, and the matrix bent to the change in gradient since `origin`."""
+        matrix = self.terms.matrix
+        if len(origin.vector) == len(self.vector):
+            step = self.vector - origin.vector
+            expected, change = matrix @ step, origin.terms.gradient - terms.gradient
+            if (curvature := step @ expected) > 1e-6 and step @ change > _CURVED * curvature:
+                matrix = matrix + np.outer(change, change) / (step @ change) - np.outer(expected, expected) / curvature
+        return replace(self, terms=terms._replace(matrix=matrix))

@@ -1,0 +1,62 @@
+"""A map that was fitted from sums: what its rounds cost and gained, and who took part."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from airswarm.results.run import Results
+from airswarm.results.summaries.map import FederatedAccount
+from airswarm.results.summaries.run import RunSummary
+from airswarm.viz import page
+from airswarm.viz.charts import ACCENT, BASELINE, SERIES, chart
+from airswarm.wording import counted
+
+_AXES = {"round": "Rounds", "bytes": "Megabytes", "joules": "Joules", "t_s": "Minutes into the run"}
+
+
+def federated_map(results: Results, summary: RunSummary) -> page.Section | None:
+    task = summary.learning["map"].given() if "map" in summary.learning else {}
+    if "owners" not in task:
+        return None
+    rounds = results.rounds[results.rounds["task"] == "map"].tail(task["last_rounds"])
+    if rounds.empty:
+        return page.section("The federated map", page.text("No round could be held, so the map has no drone's part."))
+    spent = rounds.assign(round=range(1, len(rounds) + 1), t_s=rounds["t_s"] / 60)
+    spent = spent.assign(bytes=rounds["bytes"].cumsum() / 1e6, joules=rounds["joules"].cumsum())
+    last, failed = spent.iloc[-1], int((~rounds["applied"].astype(bool)).sum())
+    lead = (
+        f"The last map took {counted(len(rounds), 'round')} with {task['owners']} owners, {last['bytes']:.2g} MB and "
+        f"{last['joules']:.3g} J of radio and computing, in {rounds['seconds'].sum() / 60:.1f} minutes."
+    )
+    lead += f" Too few answered in {counted(failed, 'round')}." * bool(failed)
+    lead += " The run ended before its last round, so it is a draft." * (task.get("finished_s") is None)
+    caption = "The map as it stood after a round, against the truth."
+    charts = [
+        page.figure(_curve(spent, axis, summary), f"Error against {label.split()[0].lower()}", caption)
+        for axis, label in _AXES.items()
+    ]
+    return page.section("The federated map", page.text(lead), page.columns(*charts[:2]), page.columns(*charts[2:]))
+
+
+def _curve(spent: pd.DataFrame, axis: str, summary: RunSummary) -> Figure | None:
+    scored, scores = spent.dropna(subset="rmse"), summary.map
+    if scored.empty:
+        return None
+    with chart() as (figure, axes):
+        axes.plot(scored[axis], scored["rmse"], "o-", color=ACCENT, markersize=4, label="federated", zorder=3)
+        for name, label, colour in ("stations", "stations alone", BASELINE), ("pooled", "pooled readings", SERIES[2]):
+            if rmse := scores.baselines.get(name):
+                axes.axhline(rmse, color=colour, linestyle="--", linewidth=1.3, label=label)
+        axes.set(xlabel=_AXES[axis], ylabel=f"RMSE ({scores.unit})", ylim=(0, None))
+        figure.legend(loc="outside upper left", ncols=3)
+    return figure
+
+
+def owners(account: FederatedAccount) -> page.Section | None:
+    if not account:
+        return None
+    lead = (
+        f"The map was fitted from the sums of {len(account.owners)} owners: {', '.join(account.owners)}. They sent "
+        f"{account.bytes / 1e6:.1f} MB of ciphertext in {counted(account.rounds, 'round')}."
+    )
+    sides = page.bullets(account.protected, "Protected"), page.bullets(account.not_protected, "Not protected")
+    return page.section("Privacy", page.text(lead), page.columns(*sides))
