@@ -19,7 +19,8 @@ _TURNING = 0.5  # the standard deviation of the wind's direction, in radians, ab
 # A peak narrower than any reading could show would be a guess, and a costly one if wrong. So a source is smeared by a
 # share of the distance to the first reading of its plume, up to a share of the survey's size.
 _FINEST, _COARSEST = 0.12, 0.01
-_BANDWIDTH = 0.7  # of the members' scatter, by which each is smeared: a few members would leave a few false spikes
+_SHAPE = np.array([3, 1, 0.5])  # of that smear along the wind, where a source is least sure, across it and upwards
+_BANDWIDTH = 0.9  # of the members' scatter, by which each is smeared: a few members would leave a few false spikes
 _SAME = np.array([0.2, 0.08])  # along and across the wind, as shares of the size: how far a source's copies may stray
 _Moment = tuple[int, float, Parameters, np.ndarray, np.ndarray]
 
@@ -128,7 +129,7 @@ class Ensemble:
             copies = np.vstack([copy.sources for copy in self.copies(k)])
             scatter.append([*copies[:, :2].var(axis=0), np.exp(copies[:, g.HEIGHT]).var()])
         variances = np.array([*_BANDWIDTH**2 * np.array(scatter), (np.array([0.04, 0.01, 0.005]) * size_m) ** 2])
-        finest_m = np.minimum(_FINEST * np.append(self.unseen_m, np.inf), _COARSEST * size_m)[:, None] * [1, 1, 0.5]
+        finest_m = np.minimum(_FINEST * np.append(self.unseen_m, np.inf), _COARSEST * size_m)[:, None] * _SHAPE
         smears = []
         for fit, match in zip(self._fits, self.matches, strict=True):
             own = np.outer([g.first_width(fit.air, source) ** 2 for source in fit.sources], [1, 1, 0.36])

@@ -28,6 +28,8 @@ class Support(NamedTuple):
     sure: np.ndarray
     repeats: np.ndarray
     """Its effective samples for each place. An error in a fixed sensor's siting is repeated in all of its readings."""
+    fixed: np.ndarray
+    """The share of it that fixed sensors saw, if they read more than once."""
     balance: np.ndarray
     """The excess measured in its plume over that modelled."""
     seen_from: np.ndarray
@@ -64,7 +66,7 @@ def summed_support(
 ) -> Support:
     """From the sum of the owners' `owner_support`."""
     total, squares, place_squares, measured, modelled, *weighted = sums + 1e-12
-    contrast, share, x, y, distance_m, log_distance, log_square = np.array(weighted) / total
+    contrast, share, fixed, x, y, distance_m, log_distance, log_square = np.array(weighted) / total
     needed = CLEAR_GAIN * np.where(gain == gain.max(), 1, 1 + (share / _PATCHY) ** 2)
     sure = (gain > needed) & (total**2 / squares >= FEWEST_READINGS) & (contrast > _CONTRAST)
     draws = np.array([model.placed(model.parameters(draw)) for draw in fit.draws(_DRAWS, rng)])
@@ -72,6 +74,7 @@ def summed_support(
         gain,
         sure,
         repeats=place_squares / squares,
+        fixed=fixed,
         balance=np.clip(measured / modelled, 0.5, 3),
         seen_from=np.column_stack([x, y]),
         distance_m=distance_m,
@@ -82,7 +85,7 @@ def summed_support(
 
 
 def owner_support(owner: Owner, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One owner's share (12, sources) of the sums behind `Support`, and its nearest receptor to each source."""
+    """One owner's share (13, sources) of the sums behind `Support`, and its nearest receptor to each source."""
     signal, samples = plume_signal(owner), owner.samples
     plumes, (background, excess, gains) = signal.model.parameters(vector), owner.parts(vector)
     receptors, expected = signal.receptors(plumes), background + excess
@@ -102,6 +105,7 @@ def owner_support(owner: Owner, vector: np.ndarray) -> tuple[np.ndarray, np.ndar
     weights = each / (excess + owner.weights.shift) ** 1.5 * (samples.stated_var == 0)
     terms = [explained, explained**2, by_place**2, weights * (samples.value - background), weights * excess]
     terms += [explained * each / owner.weights.model.clean_sd, explained * owner.weights.model.plume_share]
+    terms.append(explained * (np.bincount(place)[place] > 1))
     terms += [shares * value for value in (*receptors[:, :2].T, apart_m, np.log(apart_m), np.log(apart_m) ** 2)]
     sums = [term.sum(axis=1) for term in terms]
     return np.array(sums), np.where(met, apart_m, np.inf).min(axis=1)

@@ -9,8 +9,8 @@ from airswarm.learning.mapping.scales import Scales
 
 REGIMES = EDDIES, DIFFUSING = range(2)
 """A plume that starts narrower than the eddies that spread it, or one that its rise or a wake has made wide."""
-# Minus twice the log prior odds: of each regime, without a tall stack and with one; of one more source of each kind; and
-# of a source's starting or stopping.
+# Minus twice the log prior odds: of each regime, without a tall stack and with one; of one more source of each
+# kind; and of a source's starting or stopping.
 _REGIME_COSTS = (0.0, 30.0), (2.0, 0.0)
 _SOURCE_COSTS, _SWITCH_COST = np.array([2.0, 2.0, 5.0]), 22.0
 _TALL_M = 12.0

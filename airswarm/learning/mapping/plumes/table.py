@@ -56,7 +56,7 @@ def _row(ensemble: Ensemble, k: int, support: Support, grams: float) -> dict[str
     one_sided = np.hypot(*along) > _ONE_SIDED * distance_m
     unranged = one_sided * _UNRANGED * np.exp(-((support.depth[k] / _DEEP) ** 2))
     along_m2 = (_ALONG * nearest_m) ** 2 + (_ORIGIN * origin_m) ** 2 + (unranged * distance_m) ** 2
-    around_m2 = (_SITING * distance_m) ** 2 * (1 - 1 / repeats) + (radius_m / 3) ** 2 + _LEAST_M**2
+    around_m2 = (_SITING * distance_m * support.fixed[k] ** 2) ** 2 + (radius_m / 3) ** 2 + _LEAST_M**2
     covariance = covariance * repeats**0.25 + np.outer(along, along) * along_m2 / distance_m**2 + np.eye(2) * around_m2
     narrow_m, wide_m = np.sqrt(np.linalg.eigvalsh(covariance))
     within_m = wide_m * (_RADIUS_90[1] + (_RADIUS_90[0] - _RADIUS_90[1]) * (narrow_m / wide_m) ** 2.5)
