@@ -46,8 +46,9 @@ class TrainPooled:
 
 
 def _train(task: Nowcast, examples: Examples, devices: np.ndarray, **changes: float) -> np.ndarray:
-    """(devices, size) weights after plain training from the start."""
-    settings = task.settings.model_copy(update={"algorithm": "fedavg", **changes})
+    """(devices, size) weights after training from the start by plain SGD, which the given learning rates are for."""
+    plain = {"algorithm": "fedavg", "optimiser": "sgd", "optimiser_options": {}}
+    settings = task.settings.model_copy(update=plain | changes)
     return (
         task.initial()
         + Supervised(task.model, settings, task.seed).train(task.initial(), examples.records(), devices, 0).deltas

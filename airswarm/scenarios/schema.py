@@ -130,7 +130,7 @@ class Scenario(WorldSettings):
         for name, task in tasks.items():
             noised = name != "forecast" and (name != "vision" or task.budget_share is not None)
             if reason := conflict(task, self.privacy, noised):
-                raise ValueError(f"learning.{name}: {reason}")
+                raise ValueError(f"in the task '{name}', {reason}")
         for fault in self.faults:
             if fault.task not in (None, "cells", *tasks):
                 raise ValueError(

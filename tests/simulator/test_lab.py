@@ -115,7 +115,7 @@ def test_any_device_can_drift_stick_or_fall_silent():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"learning.sensor.aggregation": "krum", "privacy.encryption": "masks"}, "learning.sensor: .*only their sum"),
+        ({"learning.sensor.aggregation": "krum", "privacy.encryption": "masks"}, "task 'sensor', .*only their sum"),
         ({"faults": [{"kind": "stuck", "target": "phones"}]}, "Did you mean 'phone'"),
         ({"faults": [{"kind": "stuck", "scale": 3}]}, "scale means nothing for a fault of kind stuck"),
         ({"faults": [POISONERS | {"task": "senor"}]}, "Did you mean 'sensor'"),
