@@ -1,19 +1,20 @@
 """Source term estimation from the owners' sums: join their candidates, then refine, prune and add in turn."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from airswarm.learning.mapping.federated.agreement import Agreement
 from airswarm.learning.mapping.federated.candidates import Proposal, births, joined
-from airswarm.learning.mapping.federated.descent import Point
+from airswarm.learning.mapping.federated.descent import Point, best_of, costed
+from airswarm.learning.mapping.federated.posterior import drawn, supported
 from airswarm.learning.mapping.federated.questions import Asking, Holding, together
-from airswarm.learning.mapping.federated.terms import PLUME_MACS, Evaluation, Weighing, weighed
+from airswarm.learning.mapping.federated.terms import Weighing, evaluated
 from airswarm.learning.mapping.least_squares import Problem, Terms
 from airswarm.learning.mapping.plumes import gaussian as g
 from airswarm.learning.mapping.plumes.ensemble import Ensemble
-from airswarm.learning.mapping.plumes.evidence import Support, owner_support, summed_support
+from airswarm.learning.mapping.plumes.evidence import Support
 from airswarm.learning.mapping.plumes.forward import PlumeModel
 from airswarm.learning.mapping.plumes.mapper import Finding
 from airswarm.learning.mapping.plumes.search import MOST_SOURCES
@@ -22,9 +23,7 @@ EPOCHS = {"low": 2, "normal": 4, "high": 6}
 """Weighings, by effort. Each takes one round for the matrix, `STEPS` rounds of steps, and one for changes."""
 STEPS = 3
 _OCCAM = 8.0  # what a new source must gain before its matrix is known
-_DOUBTFUL = 8.0  # the gain below which dropping a source is tried
-_SHRUNK = np.array([1, 0.6, 0.3])  # the multiples of a draw from the Laplace posterior that are tried
-_NEAREST, _POWER = 1e-2, 3  # distances count from this share of the survey's size, by this inverse power
+_CHALLENGERS, _DOUBTFUL = 2, 25.0  # dropping so many sources is tried, if each is expected to cost less than this
 _UNSEEN = 0.05  # the share of the survey's size from which a source is taken to be seen, until that is known
 
 
@@ -41,23 +40,34 @@ def find_sources(
     union, rivals = joined(model, found)
     vector, problem = model.with_sources(blank, union), Problem([], model.prior)
     weighing = Weighing(agreement, model, vector, "sought")
-    vector = yield from _changed(weighing, problem, vector, _first_changes(model, vector, rivals))
+    owns = [model.with_sources(blank, own[:, :-1]) for own in found if len(own)] or [vector]
+    vector, alone = yield from together(
+        _changed(weighing, problem, vector, _first_changes(model, vector, rivals)), evaluated(weighing, owns, 0)
+    )
+    starts = [vector, owns[int(np.argmin([terms.cost for terms in alone]))]]
     for left in reversed(range(EPOCHS[charter.settings.effort])):
-        weighing = Weighing(agreement, model, vector, "sought" if left else "ignored")
-        (terms,) = yield from _evaluated(weighing, [vector], 2)
-        point = Point(model, problem, vector, _definite(terms, model.prior(vector).sd))
-        point = replace(point, problem=(problem := problem.relearnt(point.stepped(2).fit)))
-        for _ in range(STEPS - bool(left)):
-            draft(point := (yield from _descended(weighing, point)))
+        weighing = Weighing(agreement, model, starts[0], "sought" if left else "ignored")
+        summed = yield from evaluated(weighing, starts, 2)
+        points = [
+            Point(model, problem, one, _definite(terms, model.prior(one).sd))
+            for one, terms in zip(starts, summed, strict=True)
+        ]
+        problem = problem.relearnt(points[0].stepped(2).fit)
+        points = [replace(point, problem=problem) for point in points]
+        chains = [*map(_descended, [weighing] * len(points), points), *_challenges(weighing, points[0])]
+        for step in range(STEPS):
+            sought = [births(weighing, points[0].vector, left)] * (left > 0 and step == STEPS - 1)
+            results = yield from together(*chains, *sought)
+            points = sorted(results[: len(chains)], key=lambda point: point.fit.cost)
+            chains = [_descended(weighing, point) for point in points]
+            draft(point := points[0])
         if left:
-            point, born = yield from together(_descended(weighing, point), births(weighing, point.vector, left))
-            draft(point)
-            changes = [(None, source) for source in born] * (point.count < MOST_SOURCES)
-            vector = yield from _changed(weighing, problem, point.vector, changes)
+            changes = [(None, source) for source in results[-1]] * (point.count < MOST_SOURCES)
+            starts = [(yield from _changed(weighing, problem, point.vector, changes))]
     if not point.count:
         return Finding([])
     support, members = yield from together(
-        _supported(weighing, point, rng), _members(weighing, point, charter.budget.members, rng)
+        supported(weighing, point, rng), drawn(weighing, point, charter.budget.members, rng)
     )
     if not support.sure.any():
         return Finding([])
@@ -72,15 +82,10 @@ def ensemble_of(
     best, *draws = (model.parameters(vector.copy()) for vector in (point.vector, *(members or [point.vector])))
     unseen_m = np.full(point.count, _UNSEEN * model.flow.size_m)
     if support:
-        unseen_m = np.hypot(*(support.seen_from - best.sources[:, :2]).T)
+        unseen_m = support.nearest_m
         for plumes in best, *draws:
             plumes.sources[:, g.RATE] += np.log(support.balance)
     return Ensemble(model, span_s, best, draws, unseen_m)
-
-
-def _evaluated(weighing: Weighing, vectors: list[np.ndarray], order: int) -> Asking[list[Terms]]:
-    question = Evaluation(weighing, vectors, order)
-    return question.read((yield question))
 
 
 def _definite(terms: Terms, sd: np.ndarray) -> Terms:
@@ -92,18 +97,15 @@ def _definite(terms: Terms, sd: np.ndarray) -> Terms:
 
 def _descended(weighing: Weighing, point: Point) -> Asking[Point]:
     """One round. The incumbent is asked about again, since the owners that answer may not be the same."""
-    trials, fewer = [point, *point.steps()], point
-    for _ in range(2):
-        if fewer.count and (gains := fewer.gains()).min() < _DOUBTFUL:
-            fewer = fewer.without(int(gains.argmin()))
-            trials += [fewer.stepped(2), fewer.stepped(120)]
-    summed = yield from _evaluated(weighing, [trial.vector for trial in trials], 1)
-    costs = [
-        replace(trial, terms=trial.terms._replace(cost=terms.cost)).fit.cost
-        for trial, terms in zip(trials, summed, strict=True)
-    ]
-    best = int(np.argmin(costs))
-    return trials[best].measured(summed[best], point.measured(summed[0], point))
+    trials = yield from costed(weighing, [point, *point.steps()])
+    return min(trials, key=lambda trial: trial.fit.cost).bent(trials[0])
+
+
+def _challenges(weighing: Weighing, point: Point) -> list[Asking[Point]]:
+    """The first rounds of rival fits, each without a source that the quadratic model would hardly miss."""
+    rivals = sorted(map(point.without, range(point.count)), key=lambda trials: trials[0].fit.cost)
+    limit = point.stepped(0).fit.cost + _DOUBTFUL
+    return [best_of(weighing, trials) for trials in rivals[:_CHALLENGERS] if trials[0].fit.cost < limit]
 
 
 Change = tuple[int | None, np.ndarray | None]
@@ -124,7 +126,7 @@ def _changed(weighing: Weighing, problem: Problem, vector: np.ndarray, changes: 
         return model.with_sources(vector, kept, *(new for _, new in some if new is not None))
 
     trials = [vector, *(made([change]) for change in changes)]
-    costs = np.array([terms.cost for terms in (yield from _evaluated(weighing, trials, 0))])
+    costs = np.array([terms.cost for terms in (yield from evaluated(weighing, trials, 0))])
     for rank, trial in enumerate(trials):
         prior = problem.prior_at(trial)
         costs[rank] += (((trial - prior.mean) / prior.sd) ** 2).sum() + prior.cost
@@ -139,54 +141,3 @@ def _changed(weighing: Weighing, problem: Problem, vector: np.ndarray, changes: 
             chosen.append((k, new))
             across.append(y_m)
     return made(chosen)
-
-
-def _members(weighing: Weighing, point: Point, count: int, rng: np.random.Generator) -> Asking[list[np.ndarray]]:
-    """Opposite pairs of Laplace draws, each pair drawn in until it costs no more than twice what the theory expects."""
-    steps = point.fit.draws(count, rng) - point.vector
-    trials = point.vector + _SHRUNK[:, None, None] * steps
-    at_best, *summed = yield from _evaluated(weighing, [point.vector, *np.vstack(list(trials))], 0)
-    rises = (np.array([terms.cost for terms in summed]) - at_best.cost).reshape(len(_SHRUNK), 2, -1).mean(axis=1)
-    sound = rises < 2 * (1 - point.fit.variances).sum()
-    sound[-1] = True
-    return list(trials[np.tile(sound.argmax(axis=0), 2), np.arange(count)])
-
-
-@dataclass(frozen=True)
-class Witness:
-    """The sums behind each source's `Support`. For the place from which it was seen, there is only a rough distance."""
-
-    weighing: Weighing
-    vector: np.ndarray
-
-    @property
-    def size(self) -> int:
-        return 5 * len(self.weighing.model.sources(self.vector))
-
-    @property
-    def sent(self) -> int:
-        return len(self.vector)
-
-    @property
-    def macs(self) -> float:
-        return PLUME_MACS * self.sent
-
-    @property
-    def units(self) -> np.ndarray:
-        balance = 1e-2 * np.sqrt(self.weighing.model.frame.scales.excess)
-        return np.array([[1e-2], [1e-1], [balance], [balance], [1e-7]])
-
-    def answer(self, holding: Holding) -> np.ndarray:
-        if (owner := weighed(holding, self.weighing)) is None:
-            return np.zeros(self.size)
-        sums, _, nearest_m = owner_support(owner, self.vector)
-        far = (nearest_m / (_NEAREST * self.weighing.model.flow.size_m)).clip(1)
-        return (np.vstack([sums, 2 ** (-_POWER * np.round(2 * np.log2(far)) / 2)]) / self.units).ravel()
-
-
-def _supported(weighing: Weighing, point: Point, rng: np.random.Generator) -> Asking[Support]:
-    model, question = point.model, Witness(weighing, point.vector)
-    sums = (yield question).reshape(5, -1) * question.units
-    distance_m = _NEAREST * model.flow.size_m * sums[4].clip(_NEAREST**_POWER) ** (-1 / _POWER)
-    seen_from = model.sources(point.vector)[:, :2] + np.outer(distance_m, [1, 0])
-    return summed_support(model, point.fit, point.gains(), sums[:4], seen_from, rng)

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from airswarm.learning.mapping.federated.agreement import KEPT, Agreement, observed
-from airswarm.learning.mapping.federated.questions import Holding, Published, packed, triangle, unpacked
+from airswarm.learning.mapping.federated.questions import Asking, Holding, Published, packed, triangle, unpacked
 from airswarm.learning.mapping.least_squares import FIXED, Terms
 from airswarm.learning.mapping.owner import HotSpotUse, Owner
 from airswarm.learning.mapping.plumes.forward import PlumeModel, PlumeSignal
@@ -78,6 +78,11 @@ class Evaluation:
     def _sizes(self) -> list[int]:
         free = [int((self.weighing.model.prior(vector).sd > FIXED).sum()) for vector in self.vectors]
         return [1 + count * (self.order > 0) + triangle(count) * (self.order > 1) for count in free]
+
+
+def evaluated(weighing: Weighing, vectors: list[np.ndarray], order: int) -> Asking[list[Terms]]:
+    question = Evaluation(weighing, vectors, order)
+    return question.read((yield question))
 
 
 def sealed(terms: Terms, sd: np.ndarray, with_matrix: bool = True) -> np.ndarray:
