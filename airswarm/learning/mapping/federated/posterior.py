@@ -10,6 +10,8 @@ from airswarm.learning.mapping.federated.terms import PLUME_MACS, Weighing, eval
 from airswarm.learning.mapping.plumes.evidence import Support, owner_support, summed_support
 
 _SHRUNK = np.array([1, 0.6, 0.3])  # the multiples of a draw that are tried
+_ROWS = 13  # of `owner_support`
+_WHOLE, _FRACTION = 30, 1e6  # its sums span more than one code does, so each is sent in two parts
 _NEAREST, _POWER = 1e-2, 3  # distances count from this share of the survey's size, by this inverse power
 
 
@@ -41,7 +43,7 @@ class Witness:
 
     @property
     def size(self) -> int:
-        return len(self.units) * len(self.weighing.model.sources(self.vector))
+        return 2 * (_ROWS + 1) * len(self.weighing.model.sources(self.vector))
 
     @property
     def sent(self) -> int:
@@ -51,22 +53,17 @@ class Witness:
     def macs(self) -> float:
         return PLUME_MACS * self.sent
 
-    @property
-    def units(self) -> np.ndarray:
-        """Of each of `owner_support`'s rows, and of the distances."""
-        scales = self.weighing.model.frame.scales
-        balance, length = 1e-2 * np.sqrt(scales.excess), 1e-4 * scales.size_m
-        return np.array([0.1, 0.1, 0.1, balance, balance, 1, 0.1, length, length, length, 0.1, 0.1, 1e-7])[:, None]
-
     def answer(self, holding: Holding) -> np.ndarray:
         if (owner := weighed(holding, self.weighing)) is None:
             return np.zeros(self.size)
         sums, nearest_m = owner_support(owner, self.vector)
         far = (nearest_m / (_NEAREST * self.weighing.model.flow.size_m)).clip(1)
-        return (np.vstack([sums, 2 ** (-_POWER * np.round(2 * np.log2(far)) / 2)]) / self.units).ravel()
+        values = np.vstack([sums, 2 ** (-_POWER * np.round(2 * np.log2(far)) / 2)])
+        return np.append(values.round() / _WHOLE, (values - values.round()) * _FRACTION)
 
 
 def _witnessed(question: Witness) -> Asking[tuple[np.ndarray, np.ndarray]]:
-    *sums, nearness = (yield question).reshape(len(question.units), -1) * question.units
+    whole, fraction = (yield question).reshape(2, _ROWS + 1, -1)
+    *sums, nearness = (whole * _WHOLE).round() + fraction / _FRACTION
     far = nearness.clip(_NEAREST**_POWER) ** (-1 / _POWER)
     return np.array(sums), _NEAREST * question.weighing.model.flow.size_m * far
