@@ -1,6 +1,7 @@
-"""Accuracy of the default mapper: `python benchmarks/mapping_accuracy.py plumes|leak|city [KEY=VALUE]...`
+"""Accuracy of the default mapper: `python benchmarks/mapping_accuracy.py PART [KEY=VALUE]...`
 
-`plumes` reads the folder named by AIRSWARM_DATA. The changes apply to a scenario.
+PART is `particles` (particle_cases.py), `plumes` (read from AIRSWARM_DATA) or a scenario, to which the changes apply.
+`seeds=N` takes only the first N.
 """
 
 import os
@@ -9,96 +10,76 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from particle_cases import particle_case
 from threadpoolctl import threadpool_limits
 
 import airswarm
 from airswarm.environment.projection import Projection
-from airswarm.environment.truth.world import build_world
 from airswarm.learning.accuracy import root_mean_square
 from airswarm.learning.mapping.fit import fit_map
 from airswarm.learning.mapping.samples import positions_of
 from airswarm.learning.mapping.scores import match_sources
 from airswarm.learning.mapping.settings import MapSettings
-from airswarm.learning.mapping.volume import grid_bounds
-from airswarm.scenarios.loader import load_scenario
-from airswarm.simulator.model import Simulation
 
-SEEDS = {"leak": range(1000, 1020), "city": range(1000, 1020)}
+FIRST_SEED = 1000  # the mapper was developed on seeds below 10
 
 
-def rmse(estimate, truth):
-    return root_mean_square(np.asarray(estimate) - np.asarray(truth))
-
-
-def show(rows, errors_m=None):
+def show(rows):
     table = pd.DataFrame(rows).T
-    table.loc["mean"] = table.mean()
-    print("| |", " | ".join(table), "|\n|" + "---|" * (len(table.columns) + 1))
-    for name, row in table.iterrows():
-        print(f"| {name} |", " | ".join(f"{value:.3g}" for value in row), "|")
-    ours = table["plume"].iloc[:-1]
-    for other in (name for name in table if "kriging" in name.lower() or name == "idw"):
-        theirs = table[other].iloc[:-1]
-        print(f"\nAgainst {other}: ratio of means {ours.mean() / theirs.mean():.2f}, ", end="")
-        print(f"mean ratio {(ours / theirs).mean():.2f}, worst {(ours / theirs).max():.2f}")
-    if "log-kriging" in table:
-        ratios = ours / table[["kriging", "log-kriging"]].min(axis=1).iloc[:-1]
-        print(f"\nAgainst the better kriging of each seed: mean ratio {ratios.mean():.2f}, worst {ratios.max():.2f}")
-    if errors_m:
-        print(
-            f"\nMedian source error {np.median(errors_m):.0f} m; {np.isinf(errors_m).sum()} of {len(errors_m)} missed"
-        )
+    print(pd.concat([table, table.agg(["mean", "min", "max"])]).round(2).to_string())
+    return table
 
 
-def placed(table, projection):
-    return table.assign(**dict(zip(("x_m", "y_m"), projection.to_xy(table["lat"], table["lon"]), strict=True)))
+def shared_cases():
+    folder = Path(os.environ["AIRSWARM_DATA"], "plumes")
+    for case, kriging_rmse in pd.read_csv(folder / "baselines.csv").to_numpy():
+        tables = [pd.read_csv(folder / case / f"{name}.csv") for name in ("readings", "truth", "sources")]
+        origin = Projection(*tables[0][["lat", "lon"]].mean())
+        for table in tables:
+            table["x_m"], table["y_m"] = origin.to_xy(table["lat"], table["lon"])
+        tables[0]["time"] = pd.to_datetime(tables[0]["time"])
+        yield case, *tables, {"given kriging": kriging_rmse}
 
 
-def plumes():
-    folder, rows, errors_m = Path(os.environ["AIRSWARM_DATA"], "plumes"), {}, []
-    for case, given_rmse in pd.read_csv(folder / "baselines.csv").to_numpy():
-        results = airswarm.map(folder / case / "readings.csv", at=folder / case / "truth.csv")
-        points, origin = results.points, Projection(results.field.origin_lat, results.field.origin_lon)
-        match = match_sources(results.sources, placed(pd.read_csv(folder / case / "sources.csv"), origin))
-        errors_m += list(match.errors_m)
-        job, truth = results.estimates["pm25"].job, points["pm25_true"]
-        ours = fit_map(job.readings, "pm25", job.window, MapSettings(method="kriging"))
-        rows[case] = {
-            "plume": rmse(points["pm25"], truth),
-            "given kriging": given_rmse,
-            "our kriging": rmse(ours.mean(positions_of(placed(points, origin))), truth),
-            "90% interval": truth.between(points["pm25_lo"], points["pm25_hi"]).mean(),
-            "false sources": match.false_alarms,
-        }
-    show(rows, errors_m)
-
-
-def scenario(name, changes):
+def against_particles(cases):
     rows, errors_m = {}, []
-    for seed in SEEDS[name]:
-        settings = load_scenario(name, [f"seed={seed}", "learning={}", "privacy.simulate_crypto=true", *changes])
-        world = build_world(settings, seed)
-        simulation = Simulation(settings, world)
-        simulation.play()
-        span_s = simulation.clock.end_s - 60 * settings.map.window_min, simulation.clock.end_s
-        window = tuple(pd.Timestamp(world.start) + pd.Timedelta(seconds=second) for second in span_s)
-        readings, grid = simulation.readings(), world.area.grid()
-        points, truth = grid.points(), world.air.mean(*span_s, grid)[0].ravel()
-        fits = {
-            method: fit_map(readings, "pm25", window, MapSettings(method=method), seed, grid_bounds(grid))
-            for method in ("plume", "kriging", "log-kriging", "idw")
-        }
-        match = match_sources(fits["plume"].sources, world.sources, world.areas)
+    for case, readings, truth, sources, rivals in cases:
+        window, points, true = (readings["time"].min(), readings["time"].max()), positions_of(truth), truth["pm25_true"]
+        estimate = fit_map(readings, "pm25", window)
+        for method in "kriging", "log-kriging", "idw":
+            rival = fit_map(estimate.calibrated(readings), "pm25", window, MapSettings(method=method))
+            rivals[method] = root_mean_square(rival.mean(points) - true)
+        (mean, _, lo, hi), match = estimate.predict(points), match_sources(estimate.sources, sources)
         errors_m += list(match.errors_m)
-        _, _, lo, hi = fits["plume"].predict(points[::13])
-        rows[seed] = {method: rmse(fit.mean(points), truth) for method, fit in fits.items()} | {
-            "90% interval": np.mean((lo <= truth[::13]) & (truth[::13] <= hi)),
-            "false sources": match.false_alarms,
-        }
-    show(rows, errors_m)
+        rows[case] = {"plume": root_mean_square(mean - true), **rivals, "best rival": min(rivals.values())}
+        rows[case] |= {"90% interval": true.between(lo, hi).mean(), "false sources": match.false_alarms}
+    table = show(rows)
+    for name in *rivals, "best rival":
+        ratio, worst = table["plume"].mean() / table[name].mean(), (table["plume"] / table[name]).max()
+        print(f"Against {name}: ratio of means {ratio:.2f}, worst {worst:.2f}")
+    print(f"Median source error {np.median(errors_m):.0f} m; {np.isinf(errors_m).sum()} of {len(errors_m)} missed")
+
+
+def scenario(name, seeds, changes):
+    rows, quick = {}, ["learning={}", "privacy.simulate_crypto=true", "map.pollutants=[pm25]", "scoring.checkpoints=0"]
+    for seed in seeds:
+        summary = airswarm.run(name, [f"seed={seed}", *quick, *changes], actors=0).summary
+        scores, sources = summary.map, summary.sources
+        rows[seed] = {"rmse": scores.rmse, "mae": scores.mae, "street": scores.street_rmse, **scores.baselines}
+        rows[seed] |= {f"{score} ratio": ratio for score, ratio in scores.ratio_to_best.items()}
+        rows[seed] |= {"90% interval": scores.interval_90, "true": sources.true, "found": sources.found}
+        rows[seed] |= {"false": sources.false_alarms, "error, m": sources.location_error_m}
+    show(rows)
 
 
 if __name__ == "__main__":
     threadpool_limits(1)  # as the commands do
-    part, *changes = sys.argv[1:] or ["plumes"]
-    scenario(part, changes) if part in SEEDS else plumes()
+    part, *changes = sys.argv[1:] or ["particles"]
+    counts = [int(change.removeprefix("seeds=")) for change in changes if change.startswith("seeds=")]
+    seeds = range(FIRST_SEED, FIRST_SEED + (counts or [20])[0])
+    if part == "particles":
+        against_particles((seed, *particle_case(seed), {}) for seed in seeds)
+    elif part == "plumes":
+        against_particles(shared_cases())
+    else:
+        scenario(part, seeds, [change for change in changes if not change.startswith("seeds=")])

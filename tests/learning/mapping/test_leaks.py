@@ -26,7 +26,7 @@ FENCE = 50 * np.exp(2j * np.pi * np.arange(8) / 8)
 def methane(place, height_m, wind_dir, rate_g_s, leak=LEAK):
     """µg/m³ from a leak 1 m up in a wind of 3 m/s, at places given as complex numbers."""
     offset = (place - complex(*leak)) * np.exp(-1j * np.radians(270 - wind_dir))
-    across, up = np.hypot(briggs_sigmas(offset.real.clip(0), "B", "rural"), 0.5) * np.array([[1], [0.6]])
+    across, up = np.hypot(briggs_sigmas(offset.real.clip(0), "B", "rural"), 0.5)
     vertical = sum(np.exp(-((height_m + side) ** 2) / (2 * up**2)) for side in (1, -1))
     return (
         (offset.real > 0)

@@ -15,7 +15,9 @@ CLEAR_GAIN = 14.0
 """Twice the log of the factor by which a source must make the readings likelier."""
 FEWEST_READINGS = 4.5
 """That must bear a source out. Fewer may be a passing lorry, or a fault."""
-_CONTRAST = 1.3  # in clean air's standard deviations: a fainter plume may be a patch, or the instruments' drift
+# A plume's contrast is in clean air's standard deviations. A fainter one may be a patch, or the instruments' drift.
+_FIRST_GAIN, _FIRST_CONTRAST, _FURTHER_CONTRAST = 20.0, 2.0, 1.3
+_PLAIN_GAIN, _PLAIN_CONTRAST, _PLAIN_READINGS = -10.0, 5.0, 20
 _PATCHY = 0.25  # the relative error in plumes at which a further source needs twice the gain: it may be a gust
 _DRAWS = 120
 
@@ -26,6 +28,8 @@ class Support(NamedTuple):
     gain: np.ndarray
     """Twice the log of the Bayes factor against the best fit without it."""
     sure: np.ndarray
+    evident: np.ndarray
+    """Its plume, summed over the samples in clean air's standard deviations."""
     repeats: np.ndarray
     """Its effective samples for each place. An error in a fixed sensor's siting is repeated in all of its readings."""
     fixed: np.ndarray
@@ -48,7 +52,7 @@ def settle(search: Search, fit: Fit, rng: np.random.Generator) -> tuple[Fit, Sup
     """The fit and its support, less any sources that only share a surer one's plume and so hide its evidence."""
     support = support_of(search, fit, rng)
     while search.count(fit) > 1 and not support.sure.any():
-        fit = search.best_of([search.model.changed(fit.vector, int(support.gain.argmin()))], 12)
+        fit = search.best_of([search.model.changed(fit.vector, int(support.evident.argmin()))], 12)
         search.seen = [fit]
         support = support_of(search, fit, rng)
     return fit, support
@@ -67,12 +71,18 @@ def summed_support(
     """From the sum of the owners' `owner_support`."""
     total, squares, place_squares, measured, modelled, *weighted = sums + 1e-12
     contrast, share, fixed, x, y, distance_m, log_distance, log_square = np.array(weighted) / total
-    needed = CLEAR_GAIN * np.where(gain == gain.max(), 1, 1 + (share / _PATCHY) ** 2)
-    sure = (gain > needed) & (total**2 / squares >= FEWEST_READINGS) & (contrast > _CONTRAST)
+    readings = total**2 / squares
+    evident = contrast * readings
+    further = (gain > CLEAR_GAIN * (1 + (share / _PATCHY) ** 2)) & (contrast > _FURTHER_CONTRAST)
+    # Errors that grow with a plume forgive its absence, so the first source may also be known by standing far out.
+    first = (gain > _FIRST_GAIN) & (contrast > _FIRST_CONTRAST)
+    first |= (gain > _PLAIN_GAIN) & (contrast > _PLAIN_CONTRAST) & (readings > _PLAIN_READINGS)
+    sure = np.where(evident == evident.max(), first, further) & (readings >= FEWEST_READINGS)
     draws = np.array([model.placed(model.parameters(draw)) for draw in fit.draws(_DRAWS, rng)])
     return Support(
         gain,
         sure,
+        evident,
         repeats=place_squares / squares,
         fixed=fixed,
         balance=np.clip(measured / modelled, 0.5, 3),

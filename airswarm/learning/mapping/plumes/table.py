@@ -37,14 +37,15 @@ def grams_per_unit(job: Job) -> float:
 
 def source_table(ensemble: Ensemble, support: Support, grams: float) -> pd.DataFrame:
     """The sure sources, the most evident first. `grams` turns the model's rates into g/s."""
-    rows = [_row(ensemble, k, support, grams) for k in np.argsort(-support.gain).tolist() if support.sure[k]]
+    rows = [_row(ensemble, k, support, grams) for k in np.argsort(-support.evident).tolist() if support.sure[k]]
     return pd.DataFrame(rows, columns=SOURCE_COLUMNS, dtype=float)
 
 
 def _row(ensemble: Ensemble, k: int, support: Support, grams: float) -> dict[str, float]:
     model, copies = ensemble.model, ensemble.copies(k)
     sources, values = np.vstack([copy.sources for copy in copies]), np.vstack([model.placed(copy) for copy in copies])
-    place, (height_m, rate) = values[:, :2].mean(axis=0), np.exp(values[:, 2:].mean(axis=0))
+    middle = (values[0] + values.mean(axis=0)) / 2  # the best fit is steadier, and the members know of its rivals
+    place, (height_m, rate) = middle[:2], np.exp(middle[2:])
     seen = model.flow.unbend(support.seen_from[[k]], ensemble.best.bends)[0]
     radius_m = 2 * np.exp(np.median(sources[:, g.RADIUS])) * (np.mean(kinds_of(sources) == g.AREA) > 0.5)  # of a disc
 
