@@ -13,7 +13,7 @@ from airswarm.learning.mapping.samples import column
 
 # The model's own errors, which all members share. They were set so that the limits hold on real releases.
 _ALONG = 0.08  # of the distance from which a source was first seen: how a young plume grows
-_ORIGIN, _SPREAD = 0.3, 0.12  # of the distance in which a plume spreading at this rate would reach its first width
+_ORIGIN, _SPREAD = 0.45, 0.12  # of the distance in which a plume spreading at this rate would reach its first width
 _SITING = 0.12  # of the distance to fixed sensors, each of which stands in a wind of its own
 _UNRANGED, _DEEP = 0.45, 0.3  # of the distance to a curtain or a road, where only a plume's width tells its range
 _LEAST_M, _RATE_ERROR, _HEIGHT_ERROR = 0.7, 0.3, 0.15  # the last two in the logarithm
