@@ -33,7 +33,7 @@ KEPT = 64
 _SCALES = "height_m", "level", "variation", "excess", "peak"
 _SURE = 100  # the weight in the scales of a sensor's reading, where a camera's estimate has 1
 _HEAVIEST, _FEWEST_SAMPLES, _SMALLEST_M = 5000, 150, 50.0
-_TOP = 2.5  # standard deviations above the mean height
+_LOWEST = 2.5  # standard deviations below the mean height
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +124,7 @@ class Census:
 
     @property
     def size(self) -> int:
-        return 1 + len(_SCALES) + 4 + 4 * self.charter.instruments
+        return 1 + len(_SCALES) + 5 + 4 * self.charter.instruments
 
     @property
     def sent(self) -> int:
@@ -140,7 +140,7 @@ class Census:
         # Cube roots keep any unit within the code's range, and one owner's plume from setting everyone's scale.
         roots = np.cbrt([1, *(getattr(scales, name) for name in _SCALES)])
         height = samples.where[:, 2] / max(charter.bounds[1, 2], 1)
-        moments = len(samples), height.sum(), height @ height, samples.wetness.sum()
+        moments = len(samples), height.sum(), height @ height, height @ height * height.max(), samples.wetness.sum()
         moves = is_moving(samples.track, samples.where[:, :3]) & (samples.astray == 0)
         each = np.ones(len(samples)), samples.grade != REFERENCE, moves, np.cbrt(floors(samples))
         listed = [np.bincount(samples.device, values, charter.instruments) for values in each]
@@ -150,15 +150,16 @@ class Census:
 def agree(charter: Charter, pollutant: str, angle: float) -> Asking[Agreement | None]:
     """One round. None if nobody has measured `pollutant`."""
     total = yield Census(charter, pollutant)
-    (weight, *roots), (count, *moments), listed = np.split(total, [1 + len(_SCALES), 5 + len(_SCALES)])
+    (weight, *roots), (count, *moments), listed = np.split(total, [1 + len(_SCALES), 6 + len(_SCALES)])
     if count < 0.5:
         return None
     fields = dict(zip(_SCALES, ((np.array(roots) / weight) ** 3).tolist(), strict=True))
     fields |= {name: max(fields[name], 1e-9) for name in ("variation", "excess", "peak")}
     scales = Scales(charter.bounds[:, :2].mean(axis=0), charter.size_m, **fields)
-    height, square, wetness = np.array(moments) / count
-    mean_m, sd_m = max(charter.bounds[1, 2], 1) * np.array([height, np.sqrt(max(square - height**2, 0))])
-    heights_m = np.clip([mean_m - _TOP * sd_m, mean_m + _TOP * sd_m, mean_m, mean_m], *charter.bounds[:, 2])
+    height, square, top, wetness = np.array(moments) / count
+    shares = height, np.sqrt(max(square - height**2, 0)), top / max(square, 1e-12)  # the top is the high fliers' mean
+    mean_m, sd_m, top_m = max(charter.bounds[1, 2], 1) * np.array(shares)
+    heights_m = np.clip([mean_m - _LOWEST * sd_m, max(top_m, mean_m), mean_m, mean_m], *charter.bounds[:, 2])
     stand_ins = _stand_ins(charter, listed.reshape(4, -1), heights_m, max(wetness, 0))
 
     species = charter.species_of(pollutant)
