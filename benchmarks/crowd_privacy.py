@@ -1,10 +1,11 @@
 """What the phones' private sums give the map, on paired seeds, with PM2.5 alone and simulated encryption.
 
-python benchmarks/crowd_privacy.py crowd|leaks|city [SEEDS [FIRST]] [KEY=VALUE...]
+python benchmarks/crowd_privacy.py crowd|leaks|city|pooled [SEEDS [FIRST]] [KEY=VALUE...]
 
 crowd  the share that the sums keep of what exact phones add to the stations
 leaks  the leaks that 1,000 phones' sums find in the setting of the study `privacy-price`
 city   the street-level error with and without the sums, on the same flights
+pooled the same from one run a seed, with no cameras, mapping the readings that it recorded twice
 """
 
 import sys
@@ -15,7 +16,9 @@ from scipy import stats
 
 from airswarm.environment.truth.world import build_world
 from airswarm.scenarios.loader import load_scenario
+from airswarm.simulator.model import Simulation
 from airswarm.simulator.run import simulate
+from airswarm.simulator.scoring.maps import Errors, MapScorer
 
 CHEAP = {"privacy.simulate_crypto": True, "map.pollutants": ["pm25"], "scoring": {"checkpoints": 0, "baselines": []}}
 UNTRAINED = {"learning.pollutants": {"rounds": 1, "references": False}}  # it still takes its share of the budget
@@ -32,7 +35,22 @@ PARTS = {
 }
 
 
+def pooled_scores(seed, changes):
+    scenario = load_scenario("city", CHEAP | {"uavs.camera": False, "learning": {}} | changes | {"seed": seed})
+    simulation = Simulation(scenario, world := build_world(scenario, seed))
+    simulation.play()
+    scorer, readings = MapScorer(scenario, world), simulation.readings()
+    final = scorer.map_at(simulation.t_s, readings)
+    without = scorer.errors_from(readings[readings["kind"] != "cell"], final, scenario.map.method)
+    for case, errors in {"without": without, "ε 4": Errors.of(final.field["pm25"], final.truth)}.items():
+        print(seed, case, errors._asdict(), file=sys.stderr, flush=True)
+        yield {"seed": seed, "case": case, **errors._asdict()}
+
+
 def scores(part, seed, changes):
+    if part == "pooled":
+        yield from pooled_scores(seed, changes)
+        return
     name = "city" if part == "city" else "crowd"
     world = None
     for case, keys in PARTS[part].items():
