@@ -176,6 +176,26 @@ def test_a_dead_station_in_a_record_of_a_few_hours():
     assert screened(track("a", 90, 0, 2, np.zeros(7), 3600), *others)[1] == list(range(7))
 
 
+@pytest.mark.parametrize("rows", [[0], [77], [30, 140, ROWS - 1]], ids=str)
+def test_a_corrupt_value_is_set_aside_and_the_plume_kept(rows):
+    table = drone()
+    table.loc[rows, "pm25"] = 6553.5 - np.arange(len(rows))
+    dropped, blanked, notes = screened(table, drone("b", 1))
+    assert (dropped, blanked) == ([], rows)
+    assert "a lone spike" in notes[0]
+    assert f" {rows[0]}" in notes[0]
+
+
+def test_peaks_that_the_air_could_give_are_kept():
+    tailed, narrow, wide, slow = drone(), drone(), drone(), hourly()
+    tailed.loc[77:79, "pm25"] = 6000, 900, 200
+    narrow.loc[[20, 70, 120, 170], "pm25"] = 400, 6000, 1500, 90
+    wide.loc[[30, 77, 78], "pm25"] = 5000, 6000, 5500
+    slow.loc[77, "pm25"] = 6000
+    for table in tailed, narrow, wide, slow:
+        assert screened(table) == ([], [], [])
+
+
 def test_real_releases_and_a_volcano_lose_nothing(data):
     for path in [*data.glob("releases/*/*.csv"), *data.glob("surveys/vulcano/*.csv")]:
         if path.name != "truth.csv":

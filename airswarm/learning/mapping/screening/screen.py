@@ -10,6 +10,7 @@ from airswarm.environment.motion import MOVING_M
 from airswarm.environment.readers.log import Log, quote
 from airswarm.learning.mapping.screening import times
 from airswarm.learning.mapping.screening.positions import LEVEL, UPWARD, far_from_crowd, off_track, zeroed
+from airswarm.learning.mapping.screening.spikes import spikes
 from airswarm.learning.mapping.screening.stuck import stuck
 
 Source = Callable[[np.ndarray], pd.DataFrame]
@@ -24,7 +25,7 @@ _OTHER_CONTINENT_M = 2e6  # nearer than this, a site with a single reading may b
 @dataclass(frozen=True, eq=False)
 class Screened:
     table: pd.DataFrame
-    """Without the rows that were set aside, and with a stuck sensor's values missing."""
+    """Without the rows that were set aside, and with spikes and a stuck sensor's values missing."""
     notes: list[str]
 
 
@@ -80,6 +81,11 @@ def screen(table: pd.DataFrame, names: Sequence[str], source: Source) -> Screene
             who = quote(table["device"].iloc[owners[0]]) if len(owners) == 1 else f"{len(owners):,} sensors"
             held = np.unique(values[found])
             report(np.flatnonzero(found), f"{who} stuck at {f'{held[0]:g}' if len(held) == 1 else 'one value'}", name)
+        values = mended.get(name, values)
+        if len(lone := spikes(values, seconds, devices)):
+            mended[name] = values.copy()
+            mended[name][lone] = np.nan
+            report(lone, "a lone spike far above all other readings", name)
     kept = table.assign(**mended)
     return Screened(kept if sound.all() else kept[sound], log.notes())
 
