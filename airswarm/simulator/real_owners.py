@@ -56,7 +56,8 @@ def map_owners(
 
     charter, weather = _charter(intake, measured, len(owners), seed), job.readings.filter(_WEATHER)
     campaign = Campaign(charter, lambda: (weather, charter.last_s))
-    ids, questions, sent = np.arange(len(owners)), campaign.questions(), []
+    ids, questions = np.arange(len(owners)), campaign.questions()
+    sent: list[int] = []
     with Hosts(list(ids[:, None]), actors, names=list(owners)) as hosts:
         for id, readings in enumerate(owners.values()):
             hosts.feed("map", as_records(readings, id))

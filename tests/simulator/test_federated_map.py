@@ -72,6 +72,15 @@ def test_a_lost_drone_is_replaced_by_its_mate_and_a_silent_swarm_stops_the_round
     assert "No round could be held" in report_html(results)
 
 
+def test_masks_carry_the_sums_too_and_a_slow_link_leaves_only_a_draft(small):
+    masked = played(small(SWARMS | {"privacy.encryption": "masks", "privacy.simulate_crypto": False}))
+    assert masked.learning["map"]["finished_s"] <= 900
+    assert masked.tasks["map"].maps[900].sums["pm25"].cells is not None
+    slow = played(small(SWARMS | {"radio": {"uplink": "lora"}})).learning["map"]
+    assert slow["finished_s"] is None
+    assert slow["applied"] < masked.learning["map"]["applied"] / 2
+
+
 @pytest.mark.parametrize(("change", "words"), [({"uavs.count": 1}, "hides nothing"), ({"map.method": "idw"}, "plume")])
 def test_what_cannot_be_federated_is_refused(small, change, words):
     with pytest.raises(InputError, match=words):

@@ -52,7 +52,8 @@ class MapTask(FederatedTask):
         """Each round of the last map, and the map as it stood after it."""
         self._keepers: dict[int, int] = {}
         self._kept: dict[int, np.ndarray] = {}
-        self._round_s, self._finished_s = 2 * context.briefing.tick_s, None
+        self._round_s = 2 * context.briefing.tick_s
+        self._finished_s: float | None = None
 
     def hear(self, readings: Records) -> None:
         """A drone's log is filled when it answers for its owner, from what its radio has brought it."""
@@ -74,7 +75,7 @@ class MapTask(FederatedTask):
 
     def _map(self, settings: MapSettings, due_s: float, stop_s: float) -> Process:
         context, tick_s = self.context, self.context.briefing.tick_s
-        yield from context.until(self._start_s(settings, due_s))
+        yield from context.until(min(self._start_s(settings, due_s), stop_s))
         from_s = max(0.0, due_s - 60 * settings.window_min)
         campaign = Campaign(self._charter(settings, from_s, due_s), lambda: (context.delivered(), context.t_s - from_s))
         self.maps[due_s], self.drafts, self._finished_s = campaign.draft, [], None

@@ -24,8 +24,8 @@ def as_records(readings: pd.DataFrame, keeper: int) -> Records:
         name: column.to_numpy(float, na_value=np.nan) for name, column in readings.select_dtypes("number").items()
     }
     records |= {key: readings[name].to_numpy(object, na_value=None) for key, name in _TEXT.items() if name in readings}
-    time = pd.DatetimeIndex(readings["time"]).as_unit("ns").asi8  # type: ignore[attr-defined]
-    return {**records, "time": time, "device": np.full(len(readings), keeper)}  # type: ignore[dict-item]
+    time = pd.DatetimeIndex(readings["time"]).as_unit("ns").asi8
+    return {**records, "time": time, "device": np.full(len(readings), keeper)}
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Answering:
         return Updates(np.array(answers), np.ones(len(devices), int), np.full(len(devices), self.question.macs))
 
     def _holding(self, records: Records, keeper: int) -> Holding:
-        own = records["device"] == keeper
+        own = slice(None) if (mine := records["device"] == keeper).all() else mine
         columns = {_TEXT.get(name, name): column[own] for name, column in records.items() if name != "device"}
         time = self.start + pd.to_timedelta(columns.pop("time") - self.start.as_unit("ns").value, unit="ns")
-        return Holding.of(self.slots[keeper], pd.DataFrame({"time": time, **columns}), keeper)
+        return Holding.of(self.slots[keeper], pd.DataFrame({"time": time, **columns}, copy=False), keeper)

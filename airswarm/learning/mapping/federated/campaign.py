@@ -68,7 +68,7 @@ class Campaign:
     """
 
     def __init__(self, charter: Charter, news: Callable[[], tuple[pd.DataFrame, float]]) -> None:
-        self.draft, self._news = Draft(charter), news
+        self.draft, self._news, self._swings = Draft(charter), news, 0
         self._catch_up()
 
     def questions(self) -> Asking[None]:
@@ -101,7 +101,8 @@ class Campaign:
             finding = replace(finding, ensemble=replace(finding.ensemble, model=model))
         sums = {}
         for name, agreement in agreements.items():
-            plumes = finding.ensemble and (OwnPlumes if name == names[0] else SharedPlumes)(finding.ensemble)
+            shapes = OwnPlumes if name == names[0] else SharedPlumes
+            plumes = shapes(finding.ensemble) if finding.ensemble else None
             sums[name] = TrendSums.blank(Layout(replace(agreement, charter=self.charter), plumes))
         lattice = Lattice(self.charter, max(one.stand_ins.where[:, 2].max() for one in agreements.values()))
         for steps in trend.COVARIANCE_STEPS:
@@ -133,7 +134,7 @@ class Campaign:
         charter, frame = self.charter, agreement.frame
         wind = _LaterWind(self._wind.seconds, self._wind.velocity, self._wind.height_m, frame.angle)
         flow = Flow.of(wind, frame.scales, min(charter.first_s, 0), max(charter.last_s, charter.span_s))
-        self._swings = getattr(self, "_swings", flow.swings)
+        self._swings = self._swings or flow.swings  # more wind must not change the number of parameters
         return PlumeModel(frame, replace(flow, swings=self._swings))
 
 

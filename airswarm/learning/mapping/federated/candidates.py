@@ -115,7 +115,7 @@ def joined(model: PlumeModel, found: list[np.ndarray]) -> tuple[np.ndarray, list
     rivals = []
     for row in np.argsort(-rows[:, -1], kind="stable").tolist():
         apart = [
-            np.inf if owner[row] in owners else np.linalg.norm(places[row] - places[other])
+            np.inf if owner[row] in owners else float(np.linalg.norm(places[row] - places[other]))
             for other, owners in zip(kept, claimed, strict=True)
         ]
         if min(apart, default=np.inf) < 1:

@@ -29,19 +29,19 @@ class _SummedJob(Job):
     known: Samples = field(kw_only=True)
 
     @property
-    def samples(self) -> Samples:  # type: ignore[override]
+    def samples(self) -> Samples:
         return self.known
 
     @property
-    def species(self) -> Species:  # type: ignore[override]
+    def species(self) -> Species:
         return self.agreement.charter.species_of(self.pollutant)
 
     @property
-    def places(self) -> np.ndarray:  # type: ignore[override]
+    def places(self) -> np.ndarray:
         return self.known.where[:, :3]
 
     @property
-    def step_s(self) -> float:  # type: ignore[override]
+    def step_s(self) -> float:
         return 0
 
 
@@ -51,7 +51,7 @@ class FederatedMap(Survey):
         agreement = replace(agreement, charter=(charter := replace(agreement.charter, until_s=np.inf)))
         frame, holding = agreement.frame, Holding.of(charter.owners, public)
         seen, own = observed(holding, agreement), samples_held(holding, charter, agreement.pollutant)
-        problem, fit = sums.fitted(seen and layout.owner(seen))
+        problem, fit = sums.fitted(layout.owner(seen) if seen else None)
 
         filler = replace(agreement.stand_ins[:1], stated_var=np.full(1, (_NO_SAY * sums.model.clean_sd) ** 2))
         known = _joined([part for part in (own, sums.cells) if part is not None] or [filler])

@@ -45,7 +45,7 @@ def changed(weighing: Weighing, problem: Problem, vector: np.ndarray, changes: l
     across: list[float] = []
     for rank in np.argsort(costs):
         k, new = changes[rank]
-        y_m = (new if k is None else sources[k])[g.Y]  # type: ignore[index]
+        y_m = (new if k is None else sources[k])[g.Y]
         apart = np.abs(np.array(across) - y_m).min(initial=np.inf) > _APART * model.flow.size_m
         if costs[rank] < before and apart and len(model.sources(made([*chosen, (k, new)]))) <= MOST_SOURCES:
             chosen.append((k, new))

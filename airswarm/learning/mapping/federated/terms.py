@@ -88,7 +88,7 @@ def evaluated(weighing: Weighing, vectors: list[np.ndarray], order: int) -> Aski
 def sealed(terms: Terms, sd: np.ndarray, with_matrix: bool = True) -> np.ndarray:
     """`terms` as one vector, in units of the prior's `sd` and without the fixed parameters."""
     free = sd > FIXED
-    matrix = packed((terms.matrix * np.outer(sd, sd))[np.ix_(free, free)]) if with_matrix else []
+    matrix = packed((terms.matrix * np.outer(sd, sd))[np.ix_(free, free)]) if with_matrix else np.empty(0)
     return np.concatenate([[terms.cost], (sd * terms.gradient)[free], matrix])
 
 

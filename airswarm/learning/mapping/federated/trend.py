@@ -82,7 +82,7 @@ class TrendSums:
 @lru_cache(KEPT)
 def laid_out(holding: Holding, layout: Layout) -> Owner | None:
     seen = observed(holding, layout.agreement)
-    return seen and layout.owner(seen)
+    return layout.owner(seen) if seen else None
 
 
 @dataclass(frozen=True)
