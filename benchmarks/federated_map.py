@@ -1,6 +1,7 @@
 """The federated map against the pooled map of the same flights, and against each swarm's own.
 
 python benchmarks/federated_map.py runs city 101 102 103    # paired seeds of a built-in scenario
+python benchmarks/federated_map.py faults 101               # a small run under a slow link, and with a drone lost
 python benchmarks/federated_map.py metec                    # real leaks, dealt to three owners; needs AIRSWARM_DATA
 """
 
@@ -61,6 +62,24 @@ def runs(name: str, *seeds: str) -> None:
             print(f"{score} over {rival}: {np.exp(logs.mean()):.2f} (95%: {low:.2f} to {high:.2f}), {len(logs)} seeds")
 
 
+def faults(seed: str) -> None:
+    small = {
+        "seed": int(seed),
+        "duration_min": 20,
+        "area": {"width_m": 1500, "length_m": 1500, "height_m": 150, "cell_m": 100, "layer_m": 50},
+        "sources": [{"count": 2}],
+        "uavs": {"count": 4, "planner": "lawnmower", "swarms": {"a": {}, "b": {}}},
+        "phones": {"count": 0},
+        "stations": {"count": 3},
+        "learning": {},
+    }
+    cases = {"lte": {}, "lora": {"radio.uplink": "lora"}, "drone lost": {"faults": [{"kind": "drone", "at_min": 3}]}}
+    for label, changes in cases.items():
+        results = started(load_scenario(small, FEDERATED | {"scoring.baselines": []} | changes)).finish()
+        task = results.summary.learning["map"]
+        print(f"{label}: RMSE {results.summary.map.rmse:.1f} after {task.applied} rounds, {task.bytes / 1e6:.2f} MB")
+
+
 def metec() -> None:
     folder = Path(os.environ["AIRSWARM_DATA"]) / "releases" / "metec"
     for true in pd.read_csv(folder / "truth.csv").itertuples():
@@ -87,4 +106,4 @@ def apart_m(one, other) -> float:
 
 
 if __name__ == "__main__":
-    {"runs": runs, "metec": metec}[sys.argv[1]](*sys.argv[2:])
+    {"runs": runs, "faults": faults, "metec": metec}[sys.argv[1]](*sys.argv[2:])

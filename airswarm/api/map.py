@@ -100,13 +100,13 @@ def map(
         readings, window, settings = intake.readings, intake.window, intake.settings
         bounds = grid_bounds(choose_grid(intake.places, cell_m))
         buildings = None if osm is None else _buildings(osm, intake.projection, bounds)
-        account = {}
+        account, notes = {}, []
         if owners is None:
             estimates = fit_maps(readings, window, settings, seed, bounds, progress)
         else:
             from airswarm.simulator.real_owners import map_owners
 
-            estimates, account["federated"] = map_owners(intake, owners, seed, bounds, actors, progress)
+            estimates, account["federated"], notes = map_owners(intake, owners, seed, bounds, actors, progress)
         grid = choose_grid(intake.places, cell_m, next(iter(estimates.values())).sources)
         volume = on_grid(estimates, grid, intake.projection)
         summary = MapSummary(
@@ -123,7 +123,7 @@ def map(
                 window_min=volume.field.attrs["averaging_min"],
                 pollutants=list(estimates),
             ),
-            notes=[*intake.notes, *fit_notes(estimates, intake.without_wind), *intake.reader_notes],
+            notes=[*intake.notes, *notes, *fit_notes(estimates, intake.without_wind), *intake.reader_notes],
         )
         if account:
             summary = MapSummary.of(summary | account)

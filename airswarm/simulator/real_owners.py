@@ -15,7 +15,8 @@ from airswarm.learning.mapping.federated.campaign import Campaign, rounds_needed
 from airswarm.learning.mapping.federated.statement import what_sums_reveal
 from airswarm.learning.mapping.fit import narrowed
 from airswarm.learning.mapping.intake import Intake
-from airswarm.learning.mapping.samples import seconds_from
+from airswarm.learning.mapping.lag import is_stated
+from airswarm.learning.mapping.samples import seconds_from, tracks_of
 from airswarm.learning.privacy.settings import PrivacySettings
 from airswarm.learning.privacy.statement import caveats, describe
 from airswarm.progress import Progress, silent
@@ -25,6 +26,7 @@ from airswarm.simulator.hosts.placement import Actors
 MOST_OWNERS = 100
 _LISTED = 100  # the busiest so many devices may get a calibration of their own
 _WEATHER = ["time", "wind_speed", "wind_dir", "wind_height_m", "temperature_c", "pressure_hpa"]
+_NO_LAG = "A federated map does not fit the lag of moving sensors. If they are slow, give it in a column lag_s."
 _PRIVACY = PrivacySettings(epsilon=None, min_cohort=1)
 
 
@@ -32,6 +34,7 @@ class Federated(NamedTuple):
     estimates: dict[str, Estimate]
     account: dict[str, Any]
     """The summary's `federated`."""
+    notes: list[str]
 
 
 def map_owners(
@@ -76,7 +79,7 @@ def map_owners(
 
     protected, exposed = describe(federation.channel, "the owners' terms of the map", "owner")
     account = {"owners": list(owners), "rounds": len(sent), "bytes": sum(sent)}
-    account["protected"] = [*protected, "No reading is written to the results."]
+    account["protected"] = [*protected, "The results hold no table of readings."]
     account["not_protected"] = [
         "One process reads and screens every file, hands each owner's rows to its host, and plays both the server and "
         "the key holder. This shows what a federation would give; it does not keep the files from whoever runs it.",
@@ -85,7 +88,8 @@ def map_owners(
         *what_sums_reveal(charter, "owner"),
         *caveats([federation.channel]),
     ]
-    return Federated(campaign.draft.estimates(weather, bounds), account)
+    unknown_lag = tracks_of(measured)[1].any() and not is_stated(measured)
+    return Federated(campaign.draft.estimates(weather, bounds), account, [_NO_LAG] * bool(unknown_lag))
 
 
 def _charter(intake: Intake, measured: pd.DataFrame, owners: int, seed: int) -> Charter:

@@ -154,6 +154,8 @@ def _held_out(summary: MapSummary, species: SpeciesSet) -> Headline:
             note = f"{one.label} RMSE on held-out {summary.held_out}. {_against(error, errors)}"
             return Headline("How good is the map?", number(error), f"{one.unit} error", note)
     note = "Map again with --validate to score it on held-out readings."
+    if summary.federated:
+        note = "A federated map has no readings in one place to be scored on."
     if "validation" in summary:
         note = "There were too few sites or readings to hold any out."
     return Headline("How good is the map?", "Not tested", "", note)

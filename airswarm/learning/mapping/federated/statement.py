@@ -7,8 +7,9 @@ from airswarm.learning.mapping.federated.field import ACROSS
 def what_sums_reveal(charter: Charter, owner: str) -> list[str]:
     """`owner` is what one is called, such as "swarm"."""
     sentences = [
-        f"The server reads each {owner}'s candidate sources one by one: their places, heights, rates and timing, and "
-        f"how sure the {owner} is. They show which plumes it crossed. Those that are tried go to every {owner}.",
+        f"Each {owner}'s candidate sources have rows of their own in a sum, so the server reads them one by one: their "
+        f"places, heights, rates and timing, and how sure the {owner} is. They show which plumes it crossed, and some "
+        f"lie straight upwind of a single high reading. Those that are tried go to every {owner}.",
         f"The sums show which cells ({charter.size_m / ACROSS:.3g} m wide, in up to 6 layers) hold readings, and for "
         "each cell their weight, their mean time and their mean difference from the map. That is the tracks at this "
         "resolution, and a cell with one reading gives its time and nearly its value. The summed gradients and "
