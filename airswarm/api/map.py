@@ -100,7 +100,8 @@ def map(
         readings, window, settings = intake.readings, intake.window, intake.settings
         bounds = grid_bounds(choose_grid(intake.places, cell_m))
         buildings = None if osm is None else _buildings(osm, intake.projection, bounds)
-        account, notes = {}, []
+        account = {}
+        notes: list[str] = []
         if owners is None:
             estimates = fit_maps(readings, window, settings, seed, bounds, progress)
         else:
