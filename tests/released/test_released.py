@@ -40,7 +40,9 @@ def within(old, new):
 
 @pytest.mark.parametrize("path", sorted(STORED.rglob("*.yaml")), ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_a_scenario_keeps_every_value(path):
-    assert within(YAML(typ="safe").load(path), load_scenario(path).model_dump(mode="json"))
+    stored = YAML(typ="safe").load(path)
+    ((stored.get("phones") or {}).get("cells") or {}).pop("clip_ug_m3", None)  # retired: the clip follows the map
+    assert within(stored, load_scenario(path).model_dump(mode="json"))
 
 
 @pytest.mark.parametrize("kind", ["run", "map"])
