@@ -33,13 +33,18 @@ class Background:
         quickest_s = _QUICKEST_S if len(np.unique(samples.device)) > 1 else _QUICKEST_ALONE_S
         steps = int(min((last_s - first_s) / quickest_s, _MOST_STEPS))
         heights_m, seconds = np.linspace(0, z.max(), layers + 1), np.linspace(first_s, last_s + 1, max(steps, 1) + 1)
+        thickness_m = z.max() / max(layers, 1)
+        heights_m = np.union1d(heights_m, _sharpest_edge(samples, 2, 3)) if layers else heights_m  # an inversion
+        step_s = seconds[1] - seconds[0]
+        if steps and quickest_s == _QUICKEST_S:
+            seconds = np.union1d(seconds, _sharpest_edge(samples, 3, 2))  # a front
         local, change = 0 if long_lived else max(scales.level, 0), scales.variation
         prior = Prior.joined(
             Prior.of(scales.level, abs(scales.level) + 5 * change),
             Prior.of(local * np.array([0.05, 0.2, 0]), (local + change) * np.array([0.15, 0.2, 0.12])),
-            Prior.of(0, change * np.sqrt(np.diff(heights_m) / 100), "layers"),
+            Prior.of(0, change * np.sqrt(np.full(len(heights_m) - 1, thickness_m) / 100), "layers"),
             Prior.of(0, change * (last_s > first_s) + 1e-6 * change, "trend"),
-            Prior.of(0, 0.5 * change * np.sqrt(np.diff(seconds) / 3600), "drift"),
+            Prior.of(0, 0.5 * change * np.sqrt(np.full(len(seconds) - 1, step_s) / 3600), "drift"),
             Prior.of(0, 0.3 * change * np.sqrt(np.diff(heights_m[::2]) / 100), "uneven"),
         )
         return cls(heights_m, seconds, prior)
@@ -51,9 +56,20 @@ class Background:
         course = course if span_s is None else np.tile(course.mean(axis=0), (len(z), 1))
         aloft = (np.minimum(z, max(self.heights_m[-1], 400)) / _MIXED_M) ** 2
         usual = np.ones(len(z)), np.exp(-z / _SURFACE_M), np.expm1(-z / _MIXED_M), aloft
-        trend = course.mean(axis=1, keepdims=True)
+        trend = course @ np.diff(self.seconds)[:, None] / np.ptp(self.seconds)
         uneven = trend * _ramps(z, self.heights_m[::2])  # layers need not change together
         return np.column_stack([*usual, _ramps(z, self.heights_m), trend, course, uneven])
+
+
+def _sharpest_edge(samples: Samples, axis: int, other: int) -> np.ndarray:
+    """The two heights or times between which one step best parts the readings, less their trend along the `other`."""
+    order = np.argsort(samples.where[:, axis], kind="stable")
+    along, across = samples.where[order, axis], samples.where[order, other] - samples.where[:, other].mean()
+    value = samples.value[order].clip(*np.quantile(samples.value, [0.05, 0.9]))
+    value = value - value.mean() - across * (across @ value) / (across @ across + 1e-9)
+    below = np.arange(1, len(along))
+    edge = (np.cumsum(value)[:-1] ** 2 / (below * (len(along) - below)) * (np.diff(along) > 1e-3)).argmax()
+    return along[edge : edge + 2]
 
 
 def _ramps(values: np.ndarray, knots: np.ndarray) -> np.ndarray:

@@ -13,7 +13,9 @@ FIXED = 1e-9
 """The prior standard deviation of a parameter that is chosen and not refined."""
 _LONGEST_STEP = 2.0  # in prior standard deviations
 _HYPERPRIOR = 0.5  # the weight, in parameters, that holds a learnt spread near its first value
-_WIDEST = {"gain": 1.4}  # beyond this multiple, a difference between sensors is one in the air
+# The most that a spread may grow. Beyond that, a difference between sensors is one in the air, and a plume that is bent
+# or widened further is only making up for the model's errors.
+_WIDEST = {"gain": 1.4, "width": 3.0, "tilt": 4.0, "bend": 5.0, "swing": 5.0}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Leaks on small sites, as field teams measure them: patchy plumes of methane over its background."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -101,7 +102,7 @@ def test_clean_air_gives_the_smallest_leak_that_would_have_been_found():
     clean = mapped(fence_line(0))
     limit_g_s = clean.finding.detection_limit_g_s
     assert clean.sources.empty
-    assert f"{limit_g_s:.2g} g/s" in clean.notes[0]
+    assert float(re.search(r"about (\S+) g/s", clean.notes[0])[1]) == pytest.approx(limit_g_s, rel=0.06)
     assert [len(mapped(fence_line(share * limit_g_s)).sources) for share in (0.1, 2)] == [0, 1]
 
 
@@ -132,6 +133,26 @@ def test_one_road_gives_only_a_bearing():
     source = mapped(measured(0 * seconds, place, 2.0, seconds, 270.0, excess, rng)).sources.iloc[0]
     assert source["bearing_deg"] == pytest.approx(270, abs=15)
     assert miss_m(source) < source["within_m"]
+
+
+def drive(excess_of, seed=0):
+    """A car at one height on roads 60 and 150 m east of the leak, under a wind whose swings show everywhere at once."""
+    rng, seconds = np.random.default_rng(seed), np.arange(800)
+    place = np.where(seconds // 200 % 2, 160, 70) + 150j * np.cos(np.pi * seconds / 100)
+    wind_dir = 270 + np.interp(seconds, np.arange(0, 840, 30), rng.normal(0, 7, 28))
+    return measured(0 * seconds, place, 2.0, seconds, wind_dir, excess_of(place, wind_dir, seconds), rng)
+
+
+def test_a_drive_at_one_height_does_not_take_a_leak_for_a_great_stack():
+    source = mapped(drive(lambda place, wind_dir, _: methane(place, 2, wind_dir, 2))).sources.iloc[0]
+    assert 1 < source["rate_g_s"] < 4
+    assert source["height_m"] < 5
+
+
+def test_a_peak_met_once_on_a_road_driven_often_is_not_listed():
+    estimate = mapped(drive(lambda place, _, seconds: 1000 * np.exp(-(((seconds - 450) / 4) ** 2))))
+    assert estimate.sources.empty
+    assert "met once" in estimate.notes[0]
 
 
 @pytest.mark.parametrize(("turn_deg", "words"), [(180, "the other way"), (90, "right angle")])

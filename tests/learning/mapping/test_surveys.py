@@ -59,6 +59,20 @@ def test_layers_are_not_taken_for_the_gains_of_drones_that_each_keep_one_height(
     assert [estimate.mean(track).mean() for track in tracks] == pytest.approx(levels, rel=0.07)
 
 
+@pytest.mark.parametrize(
+    "air",
+    [
+        lambda at, seconds: 15 + 30 * (seconds > 800),
+        lambda at, seconds: 15 + 30 * np.exp(-seconds / 150),
+        lambda at, seconds: 20 + 40 * (at[:, 2] > 47),
+    ],
+    ids=["a step in time", "a sensor warming up", "a sharp layer"],
+)
+def test_one_drone_lists_no_source_where_there_is_none(air):
+    track = mown(60 + 45 * np.sin(SECONDS / 70))
+    assert fit_map(surveyed(air, [track], np.random.default_rng(6)), "pm25", WINDOW, QUICK).sources.empty
+
+
 def test_negative_readings_count_in_clean_air():
     readings = surveyed(lambda at, _: np.full(len(at), 0.6), [mown(30), mown(70)], np.random.default_rng(3), noise=3)
     assert fit_map(readings, "pm25", WINDOW, QUICK).mean(mown(50)).mean() == pytest.approx(

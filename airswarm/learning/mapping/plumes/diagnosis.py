@@ -17,6 +17,7 @@ _TURNS = np.pi, np.pi / 2, -np.pi / 2
 _CONTRADICTED, _CONTRADICTED_SHARE = 50.0, 0.12  # the gain that another wind must bring, outright and as a share
 _PLACES = 16  # along each side of the survey's square, at which a leak is imagined
 _MARGIN = 3.0  # the rate that is found as a rule, over that which would just do if the model were exact
+_HOPELESS = 1000.0  # or this many times the rate that would give the survey's usual peak
 _BLIND = 30.0  # a place is unwatched where a leak would have to be this many times as large as at the well-watched
 
 
@@ -55,5 +56,5 @@ def detection_limit(search: Search, none: Fit, plain: Trend) -> tuple[float, flo
         each = np.minimum(each, np.sort(each, axis=0)[-min(round(FEWEST_READINGS + 1), len(each))])
         squares += ((clean.weights.whitener @ each) ** 2).sum(axis=0)
     rates = np.exp(sources[0, g.RATE]) * _MARGIN * np.sqrt(2 * CLEAR_GAIN / (squares + 1e-30))
-    watched = rates < _BLIND * np.quantile(rates, 0.03)
-    return float(np.median(rates[watched])), float(watched.mean())
+    watched = rates < min(_BLIND * np.quantile(rates, 0.03), _HOPELESS * np.exp(sources[0, g.RATE]))
+    return float(np.median(rates[watched])) if watched.any() else np.inf, float(watched.mean())

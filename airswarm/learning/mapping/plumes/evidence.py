@@ -7,9 +7,11 @@ import numpy as np
 from airswarm.environment.motion import is_moving
 from airswarm.learning.mapping.least_squares import Fit
 from airswarm.learning.mapping.owner import Owner
+from airswarm.learning.mapping.plumes import gaussian as g
 from airswarm.learning.mapping.plumes.births import plume_signal
 from airswarm.learning.mapping.plumes.forward import PlumeModel
 from airswarm.learning.mapping.plumes.search import Search
+from airswarm.learning.mapping.samples import Samples, group_numbers
 
 CLEAR_GAIN = 14.0
 """Twice the log of the factor by which a source must make the readings likelier."""
@@ -19,6 +21,8 @@ FEWEST_READINGS = 4.5
 _FIRST_GAIN, _FIRST_CONTRAST, _FURTHER_CONTRAST = 20.0, 2.0, 1.3
 _PLAIN_GAIN, _PLAIN_CONTRAST, _PLAIN_READINGS = -10.0, 5.0, 20
 _PATCHY = 0.25  # the relative error in plumes at which a further source needs twice the gain: it may be a gust
+_FEWEST_MINUTES = 2.2
+_FEWEST_FLANKS, _FLANK = 0.15, 0.2
 _DRAWS = 120
 
 
@@ -28,6 +32,8 @@ class Support(NamedTuple):
     gain: np.ndarray
     """Twice the log of the Bayes factor against the best fit without it."""
     sure: np.ndarray
+    passing: np.ndarray
+    """Met once, and gone at other times: it may have been a vehicle."""
     evident: np.ndarray
     """Its plume, summed over the samples in clean air's standard deviations."""
     repeats: np.ndarray
@@ -69,8 +75,8 @@ def summed_support(
     model: PlumeModel, fit: Fit, gain: np.ndarray, sums: np.ndarray, nearest_m: np.ndarray, rng: np.random.Generator
 ) -> Support:
     """From the sum of the owners' `owner_support`."""
-    total, squares, place_squares, measured, modelled, *weighted = sums + 1e-12
-    contrast, share, fixed, x, y, distance_m, log_distance, log_square = np.array(weighted) / total
+    total, squares, place_squares, minute_squares, measured, modelled, *weighted = sums + 1e-12
+    contrast, share, fixed, flanks, x, y, distance_m, log_distance, log_square = np.array(weighted) / total
     readings = total**2 / squares
     evident = contrast * readings
     further = (gain > CLEAR_GAIN * (1 + (share / _PATCHY) ** 2)) & (contrast > _FURTHER_CONTRAST)
@@ -78,10 +84,15 @@ def summed_support(
     first = (gain > _FIRST_GAIN) & (contrast > _FIRST_CONTRAST)
     first |= (gain > _PLAIN_GAIN) & (contrast > _PLAIN_CONTRAST) & (readings > _PLAIN_READINGS)
     sure = np.where(evident == evident.max(), first, further) & (readings >= FEWEST_READINGS)
+    # What a moving sensor never left sideways may as well be a layer, or a change in all the air.
+    sure &= (flanks > _FEWEST_FLANKS) | (fixed > 0.5)
+    timed = (np.abs(model.sources(fit.vector)[:, [g.START, g.STOP]]) < g.ALWAYS / 2).any(axis=1)
+    passing = sure & timed & (total**2 / minute_squares < _FEWEST_MINUTES)
     draws = np.array([model.placed(model.parameters(draw)) for draw in fit.draws(_DRAWS, rng)])
     return Support(
         gain,
-        sure,
+        sure & ~passing,
+        passing,
         evident,
         repeats=place_squares / squares,
         fixed=fixed,
@@ -95,7 +106,7 @@ def summed_support(
 
 
 def owner_support(owner: Owner, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One owner's share (13, sources) of the sums behind `Support`, and its nearest receptor to each source."""
+    """One owner's share (15, sources) of the sums behind `Support`, and its nearest receptor to each source."""
     signal, samples = plume_signal(owner), owner.samples
     plumes, (background, excess, gains) = signal.model.parameters(vector), owner.parts(vector)
     receptors, expected = signal.receptors(plumes), background + excess
@@ -106,16 +117,38 @@ def owner_support(owner: Owner, vector: np.ndarray) -> tuple[np.ndarray, np.ndar
     place = np.where(
         is_moving(samples.track, samples.where[:, :3]), np.arange(len(samples)), len(samples) + samples.track
     )
-    by_place = np.array([np.bincount(place, row) for row in explained])
+    minute = group_numbers(samples.track, samples.seconds // 60)
+    by_place, by_minute = (np.array([np.bincount(key, row) for row in explained]) for key in (place, minute))
 
     shares = explained * gains / (each + 1e-30) @ signal.response * at_receptors
     apart_m = np.linalg.norm(receptors[:, :2] - plumes.sources[:, None, :2], axis=2) + 1e-3
     met = at_receptors > np.minimum(2 * owner.weights.model.clean_sd, 0.3 * at_receptors.max(axis=1, keepdims=True))
     # The score of a Tweedie (3/2) likelihood, which is unbiased however patchy the plume.
     weights = each / (excess + owner.weights.shift) ** 1.5 * (samples.stated_var == 0)
-    terms = [explained, explained**2, by_place**2, weights * (samples.value - background), weights * excess]
+    terms = [
+        explained,
+        explained**2,
+        by_place**2,
+        by_minute**2,
+        weights * (samples.value - background),
+        weights * excess,
+    ]
     terms += [explained * each / owner.weights.model.clean_sd, explained * owner.weights.model.plume_share]
     terms.append(explained * (np.bincount(place)[place] > 1))
+    terms.append(explained * _flanks(samples, plumes.sources, each, explained)[:, None])
     terms += [shares * value for value in (*receptors[:, :2].T, apart_m, np.log(apart_m), np.log(apart_m) ** 2)]
     sums = [term.sum(axis=1) for term in terms]
     return np.array(sums), np.where(met, apart_m, np.inf).min(axis=1)
+
+
+def _flanks(samples: Samples, sources: np.ndarray, each: np.ndarray, explained: np.ndarray) -> np.ndarray:
+    """(sources,) of the samples at a plume's heights and times, the share with under `_FLANK` of its usual value."""
+    weights, (z, seconds) = explained / (explained.sum(axis=1, keepdims=True) + 1e-30), samples.where[:, 2:].T
+    height_m = (weights @ z)[:, None]
+    spread_m = np.sqrt((weights * (z - height_m) ** 2).sum(axis=1, keepdims=True))
+    # From the first sample that it explains, unless it was always on: a plume takes time to arrive.
+    first_s = np.where(weights > 0.1 * weights.max(axis=1, keepdims=True), seconds, np.inf).min(axis=1, keepdims=True)
+    on = ((seconds >= first_s) | (sources[:, [g.START]] < -g.ALWAYS / 2)) & (seconds <= sources[:, [g.STOP]])
+    level = on & (np.abs(z - height_m) <= spread_m + 0.1 * height_m + 0.5)
+    outside = each < _FLANK * (weights * each).sum(axis=1, keepdims=True)
+    return (level & outside).sum(axis=1) / level.sum(axis=1).clip(1)

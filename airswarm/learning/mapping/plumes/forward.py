@@ -57,7 +57,7 @@ class PlumeModel:
     def prior(self, vector: np.ndarray) -> Prior:
         air, *_, sources = self.parameters(vector)
         regime = round(air[g.REGIME])
-        return Prior.joined(self._shared[regime], priors.source_prior(self.usual, sources, regime))
+        return Prior.joined(self._shared[regime], priors.source_prior(self.usual, sources, regime, self.flow))
 
     def blank(self, trend: np.ndarray, regime: int) -> np.ndarray:
         """A vector with no sources, from the background and calibration in `trend`."""

@@ -24,7 +24,7 @@ SIZE, MAST, MEAN_SPEED, STEP, USUAL_HEIGHT = range(5)
     WIDTH,  # ln σy / d at the reference distance
     MEMORY,  # ln L
     DIFFUSION,  # ln 2 K / u, in metres
-    ASPECT,  # ln σz / σy at the reference distance
+    ASPECT,  # ln σz / σy at the reference distance, for a plume of the usual width
     ASPECT_GROWTH,  # its exponent in distance: above 0 in convective air, and below in stable
     LID,  # ln of the mixing height
     SHEAR,  # the exponent of the wind's profile
@@ -38,9 +38,10 @@ SIZE, MAST, MEAN_SPEED, STEP, USUAL_HEIGHT = range(5)
     DEPTH_BY_WIND,  # how much deeper a plume is in lighter wind
     WIDTH_BY_HEIGHT,  # how much narrower it is higher up, where the air is faster and has had less time to spread
     DEPTH_BY_HEIGHT,
+    DELAY,  # ln of a multiple of the time that a swing of the wind takes to show downwind: the mast stands elsewhere
     REGIME,  # which prior applies
-) = range(19)
-DISPERSION = 19
+) = range(20)
+DISPERSION = 20
 _BY_LAW = VEER + 1
 
 # A source.
@@ -64,6 +65,8 @@ ALWAYS = 1e9
 REFERENCE = 0.2  # the reference distance, as a share of the survey's size
 _NODES, _NODE_STEP, _NEAREST = 80, 0.14, 1 / 3000  # the laws are tabulated at distances from this share of the size
 _SIGMA_Y, _SIGMA_Z, _PACE, _TURN, _FIRST_Y, _FIRST_Z, _HEIGHT, _RATE = range(8)
+# Much of a wide plume's width is meander, which does not deepen it: σz goes only as the square root of σy.
+_USUAL_ANGLE, _UNSHARED = 0.12, 0.5
 _LEAN = 0.6  # how far the air's direction is that at the receptor's height, and not the plume's
 _SOFT = 1.39  # 2 ln 2: the middle of a wide source gets half of its plume
 _FAR_OFF = 12.0  # Y² / 2σy² beyond which there is no plume
@@ -89,6 +92,8 @@ def laws(air: np.ndarray, source: np.ndarray, constants: np.ndarray) -> np.ndarr
     intensity = np.exp(air[WIDTH] + source[WIDER]) * (1 + np.sqrt(reference / memory))
     distance, growth = _NEAREST * constants[SIZE], np.exp(_NODE_STEP)
     aspect = np.exp(air[ASPECT] + source[DEEPER] + air[ASPECT_GROWTH] * np.log(distance / reference))
+    width2 = np.exp(2 * (air[WIDTH] + source[WIDER])) + diffusion / reference  # as an angle at the reference distance
+    aspect *= (_USUAL_ANGLE**2 / width2) ** (_UNSHARED / 2)
     aspect_growth = np.exp(_NODE_STEP * air[ASPECT_GROWTH])
     for node in range(_NODES):
         width = np.sqrt((intensity * distance / (1 + np.sqrt(distance / memory))) ** 2 + diffusion * distance)
@@ -155,7 +160,7 @@ def _plume(
     per_stretch, shortest = len(swings) * per_step / (len(path) - 1), 0.5 * constants[STEP]
     first_y, first_z, height, rate = table[0, _FIRST_Y], table[0, _FIRST_Z], table[0, _HEIGHT], table[0, _RATE]
     follow, meander2, unsteady = air[FOLLOW], np.exp(2 * air[MEANDER]), np.exp(air[UNSTEADY])
-    first_node = np.log(_NEAREST * constants[SIZE])
+    delay, first_node = np.exp(air[DELAY]), np.log(_NEAREST * constants[SIZE])
     i, part, parts = -1, 0, 0
     while (part := part + 1) < parts or (i := i + 1) < len(receptors):
         dx, dy, z, run = receptors[i, 0] - source[X], receptors[i, 1] - source[Y], receptors[i, 2], receptors[i, 3]
@@ -175,7 +180,8 @@ def _plume(
         rise_y = table[node + 1, _SIGMA_Y] - table[node, _SIGMA_Y]
         pace, sigma_y = table[node, _PACE] + share * rise_pace, table[node, _SIGMA_Y] + share * rise_y
 
-        back = distance / pace + shortest
+        travel = delay * distance / pace
+        back = travel + shortest
         now_x, now_y, quick_x, quick_y, now_s, _ = _at_run(path, run * per_step, follow)
         then_x, then_y, early_x, early_y, then_s, row = _at_run(path, (run - back) * per_step, follow)
         moved_x, moved_y, speed = now_x - then_x, now_y - then_y, back / (now_s - then_s)
@@ -236,8 +242,8 @@ def _plume(
         by_back += (
             by_half * (swings[first] - swung) + by_speed * (1 - speed * (path[row + 1, 4] - path[row, 4]) * per_step)
         ) / back
-        by_pace = -(1 + by_back * distance / pace) / pace
-        by_distance = (along - distance) * per_y + 2 * by_var_y * angle2 * distance + by_back / pace
+        by_pace = -(1 + by_back * travel) / pace
+        by_distance = (along - distance) * per_y + 2 * by_var_y * angle2 * distance + by_back * travel / distance
         by_distance += (by_sigma_y * rise_y + by_sigma_z * rise_z + by_pace * rise_pace + by_half * rise_turn) / (
             _NODE_STEP * distance
         )
@@ -262,6 +268,7 @@ def _plume(
         by_shared[i, DEPTH_BY_WIND] += value * by_deepening * lull
         by_shared[i, WIDTH_BY_HEIGHT] -= value * by_sigma_y * sigma_y * aloft / narrowing
         by_shared[i, DEPTH_BY_HEIGHT] -= value * by_sigma_z * sigma_z * aloft / thinning
+        by_shared[i, DELAY] += value * by_back * travel
         for which in range(first, last + 1):
             low = which if which > first else (run - back) * per_stretch
             high = which + 1 if which < last else run * per_stretch

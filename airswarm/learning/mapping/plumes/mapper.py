@@ -137,12 +137,20 @@ def find_sources(
         if support.sure.any():
             return Finding([], _ensemble(search, fit, support, job.span_s, budget, rng), support, lag_share)
 
+        if support.passing.any():
+            return Finding([f"One {label} peak was met once and not again, so it is not listed as a source."])
+
     rate, watched = diagnosis.detection_limit(first, none, plain)
-    limit_g_s = rate * grams_per_unit(job)
-    note = f"No {label} source stands out in these readings."
-    if np.isfinite(limit_g_s):
-        note += f" The smallest leak near the ground that they would have shown is about {limit_g_s:.2g} g/s"
-        note += f" ({3.6 * limit_g_s:.2g} kg/h), in the {watched:.0%} of the surveyed area that lay upwind of them."
+    limit_g_s, note = rate * grams_per_unit(job), f"No {label} source stands out in these readings."
+    if not watched:
+        return Finding([f"{note} They were too high or too few to have shown a leak near the ground."])
+    if np.isnan(limit_g_s) or not any(np.ptp(owner.samples.value) for owner in plain.owners):
+        return Finding([note])
+    g_s, kg_h = (
+        np.format_float_positional(rate, 2, fractional=False, trim="-") for rate in (limit_g_s, 3.6 * limit_g_s)
+    )
+    note += f" The smallest leak near the ground that they would have shown is about {g_s} g/s ({kg_h} kg/h),"
+    note += f" in the {watched:.0%} of the surveyed area that lay upwind of them."
     return Finding([note], detection_limit_g_s=limit_g_s)
 
 

@@ -14,6 +14,8 @@ REGIMES = EDDIES, DIFFUSING = range(2)
 _REGIME_COSTS = (0.0, 30.0), (2.0, 0.0)
 _SOURCE_COSTS, _SWITCH_COST = np.array([2.0, 2.0, 5.0]), 22.0
 _TALL_M = 12.0
+# Readings near the ground see only the foot of a stack's plume, which a far smaller leak may mimic.
+_GROUND_SURVEY_M, _UNSEEN_STACK_COST = 4.0, 8.0
 _SWING_SD, _BEND_SD = 0.03, 0.04  # radians
 _GROUPS = np.array(["", "", "", "", "tilt", "width", "width", "", "", "", ""])
 
@@ -40,6 +42,7 @@ def dispersion_prior(flow: Flow, regime: int) -> Prior:
         g.DEPTH_BY_WIND: (0, 0.25),
         g.WIDTH_BY_HEIGHT: (0.2, 0.2),
         g.DEPTH_BY_HEIGHT: (0.1, 0.2),
+        g.DELAY: (0, 0.7),
         g.REGIME: (regime, FIXED),
     }
     mean, sd = np.array([beliefs[index] for index in range(g.DISPERSION)]).T
@@ -64,11 +67,12 @@ def usual_sources(flow: Flow, scales: Scales) -> np.ndarray:
     return np.array(rows).transpose(0, 2, 1)
 
 
-def source_prior(usual: np.ndarray, sources: np.ndarray, regime: int) -> Prior:
+def source_prior(usual: np.ndarray, sources: np.ndarray, regime: int, flow: Flow) -> Prior:
     kinds = kinds_of(sources)
     mean, sd = usual[kinds, 0], usual[kinds, 1]
     mean[:, g.START :] = sources[:, g.START :]
     cost = choice_costs(sources).sum() + _REGIME_COSTS[int((sources[:, g.HEIGHT] > np.log(_TALL_M)).any())][regime]
+    cost += _UNSEEN_STACK_COST * (flow.usual_height_m < _GROUND_SURVEY_M) * np.count_nonzero(kinds == g.STACK)
     return Prior(mean.ravel(), sd.ravel(), np.tile(_GROUPS, len(kinds)), float(cost))
 
 
