@@ -61,7 +61,7 @@ class ResidualModel:
         street, noise = ([0.4 * sd, 1], [size_m / 30, 0.5]), ([0.5 * sd, 1.2], [0.04, 0.8])
         gusts = [0.12, 0.9], [0.15, 0.9], [1, 0.6], [40, 0.8]
         lasting = [0.15, 0.5], [3, 0.6], [1, 0.5], [0.8, 0.5], [3000, 1.2]
-        hot = [0.8, 0.3], [size_m / 25, 0.8], [size_m / 50, 0.8]
+        hot = [1, 0.2], [size_m / 25, 0.8], [size_m / 50, 0.8]
         prior = np.array([*patches, *street, *noise, *gusts, *lasting, [0.15, 0.5], *hot])
         return cls(scales, scales.level if long_lived else 0, prior, prior[:, 0].copy())
 

@@ -30,10 +30,11 @@ def test_sources_are_found_with_their_heights_and_rates(town, fit):
     match = match_sources(fit.sources, town.sources)
     assert match.false_alarms == 0
     assert match.errors_m.max() < 40
-    assert not fit.sources["radius_m"].any()
-    assert (match.errors_m < 2 * fit.sources["x_sd_m"]).all()
-    assert fit.sources["height_m"].tolist() == pytest.approx([40, 25], abs=15)
-    assert fit.sources["rate_g_s"].tolist() == pytest.approx([8, 5], rel=0.35)
+    found = fit.sources.sort_values("rate_g_s", ascending=False)
+    assert not found["radius_m"].any()
+    assert (match.errors_m < 2 * found["x_sd_m"]).all()
+    assert found["height_m"].tolist() == pytest.approx([40, 25], abs=15)
+    assert found["rate_g_s"].tolist() == pytest.approx([8, 5], rel=0.35)
 
 
 def test_the_error_is_under_half_of_krigings(town, fit):

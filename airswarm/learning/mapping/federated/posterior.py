@@ -7,10 +7,9 @@ import numpy as np
 from airswarm.learning.mapping.federated.descent import Point, best_of
 from airswarm.learning.mapping.federated.questions import Asking, Holding, together
 from airswarm.learning.mapping.federated.terms import PLUME_MACS, Weighing, evaluated, weighed
-from airswarm.learning.mapping.plumes.evidence import Support, owner_support, summed_support
+from airswarm.learning.mapping.plumes.evidence import SUMS, Support, owner_support, summed_support
 
 _SHRUNK = np.array([1, 0.6, 0.3])  # the multiples of a draw that are tried
-_ROWS = 13  # of `owner_support`
 _WHOLE, _FRACTION = 30, 1e6  # its sums span more than one code does, so each is sent in two parts
 _NEAREST, _POWER = 1e-2, 3  # distances count from this share of the survey's size, by this inverse power
 
@@ -43,7 +42,7 @@ class Witness:
 
     @property
     def size(self) -> int:
-        return 2 * (_ROWS + 1) * len(self.weighing.model.sources(self.vector))
+        return 2 * (SUMS + 1) * len(self.weighing.model.sources(self.vector))
 
     @property
     def sent(self) -> int:
@@ -63,7 +62,7 @@ class Witness:
 
 
 def _witnessed(question: Witness) -> Asking[tuple[np.ndarray, np.ndarray]]:
-    whole, fraction = (yield question).reshape(2, _ROWS + 1, -1)
+    whole, fraction = (yield question).reshape(2, SUMS + 1, -1)
     *sums, nearness = (whole * _WHOLE).round() + fraction / _FRACTION
     far = nearness.clip(_NEAREST**_POWER) ** (-1 / _POWER)
     return np.array(sums), _NEAREST * question.weighing.model.flow.size_m * far

@@ -7,7 +7,7 @@ import numpy as np
 from airswarm.learning.mapping.least_squares import Fit
 from airswarm.learning.mapping.plumes import gaussian as g
 from airswarm.learning.mapping.plumes.births import plume_signal
-from airswarm.learning.mapping.plumes.evidence import CLEAR_GAIN, FEWEST_READINGS
+from airswarm.learning.mapping.plumes.evidence import CLEAR_GAIN, FEWEST_READINGS, support_of
 from airswarm.learning.mapping.plumes.forward import PlumeModel, PlumeSignal
 from airswarm.learning.mapping.plumes.inversion import Budget
 from airswarm.learning.mapping.plumes.search import Search
@@ -21,7 +21,7 @@ _HOPELESS = 1000.0  # or this many times the rate that would give the survey's u
 _BLIND = 30.0  # a place is unwatched where a leak would have to be this many times as large as at the well-watched
 
 
-def contradiction(search: Search, none: Fit, one: Fit, budget: Budget) -> float | None:
+def contradiction(search: Search, none: Fit, one: Fit, budget: Budget, rng: np.random.Generator) -> float | None:
     """The radians by which the wind must be turned for the readings to make sense, if they make none as it is.
 
     `none` and `one` are the fits with no source and with the first.
@@ -34,7 +34,9 @@ def contradiction(search: Search, none: Fit, one: Fit, budget: Budget) -> float 
     given, turned = (
         rival.reconsider(rival.grow(fit, budget.tries, 5)) for rival, fit in ((search, one), (rivals[turn], fits[turn]))
     )
-    return turn if given.cost - turned.cost > _CONTRADICTED + _CONTRADICTED_SHARE * (none.cost - turned.cost) else None
+    if given.cost - turned.cost < _CONTRADICTED + _CONTRADICTED_SHARE * (none.cost - turned.cost):
+        return None
+    return turn if support_of(rivals[turn], turned, rng).sure.any() else None
 
 
 def _turned(search: Search, radians: float) -> Search:

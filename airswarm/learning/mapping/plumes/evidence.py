@@ -11,7 +11,7 @@ from airswarm.learning.mapping.plumes import gaussian as g
 from airswarm.learning.mapping.plumes.births import plume_signal
 from airswarm.learning.mapping.plumes.forward import PlumeModel
 from airswarm.learning.mapping.plumes.search import Search
-from airswarm.learning.mapping.samples import Samples, group_numbers
+from airswarm.learning.mapping.samples import group_numbers, turn
 
 CLEAR_GAIN = 14.0
 """Twice the log of the factor by which a source must make the readings likelier."""
@@ -22,7 +22,8 @@ _FIRST_GAIN, _FIRST_CONTRAST, _FURTHER_CONTRAST = 20.0, 2.0, 1.3
 _PLAIN_GAIN, _PLAIN_CONTRAST, _PLAIN_READINGS = -10.0, 5.0, 20
 _PATCHY = 0.25  # the relative error in plumes at which a further source needs twice the gain: it may be a gust
 _FEWEST_MINUTES = 2.2
-_FEWEST_FLANKS, _FLANK = 0.15, 0.2
+_FEWEST_FLANKS, _FLANK = 0.12, 0.2
+SUMS = 15
 _DRAWS = 120
 
 
@@ -106,7 +107,7 @@ def summed_support(
 
 
 def owner_support(owner: Owner, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One owner's share (15, sources) of the sums behind `Support`, and its nearest receptor to each source."""
+    """One owner's share (SUMS, sources) of the sums behind `Support`, and its nearest receptor to each source."""
     signal, samples = plume_signal(owner), owner.samples
     plumes, (background, excess, gains) = signal.model.parameters(vector), owner.parts(vector)
     receptors, expected = signal.receptors(plumes), background + excess
@@ -135,20 +136,25 @@ def owner_support(owner: Owner, vector: np.ndarray) -> tuple[np.ndarray, np.ndar
     ]
     terms += [explained * each / owner.weights.model.clean_sd, explained * owner.weights.model.plume_share]
     terms.append(explained * (np.bincount(place)[place] > 1))
-    terms.append(explained * _flanks(samples, plumes.sources, each, explained)[:, None])
+    flanks = _flanks(turn(samples.where, signal.model.flow.angle), plumes.sources, excess, explained)
+    terms.append(explained * flanks[:, None])
     terms += [shares * value for value in (*receptors[:, :2].T, apart_m, np.log(apart_m), np.log(apart_m) ** 2)]
     sums = [term.sum(axis=1) for term in terms]
     return np.array(sums), np.where(met, apart_m, np.inf).min(axis=1)
 
 
-def _flanks(samples: Samples, sources: np.ndarray, each: np.ndarray, explained: np.ndarray) -> np.ndarray:
-    """(sources,) of the samples at a plume's heights and times, the share with under `_FLANK` of its usual value."""
-    weights, (z, seconds) = explained / (explained.sum(axis=1, keepdims=True) + 1e-30), samples.where[:, 2:].T
-    height_m = (weights @ z)[:, None]
-    spread_m = np.sqrt((weights * (z - height_m) ** 2).sum(axis=1, keepdims=True))
+def _flanks(where: np.ndarray, sources: np.ndarray, excess: np.ndarray, explained: np.ndarray) -> np.ndarray:
+    """(sources,) of the samples abreast of a plume, at its heights and times, the share that all plumes nearly miss.
+
+    `where` (n, 4) is on the wind's axes.
+    """
+    weights, (x, _, z, seconds) = explained / (explained.sum(axis=1, keepdims=True) + 1e-30), where.T
     # From the first sample that it explains, unless it was always on: a plume takes time to arrive.
     first_s = np.where(weights > 0.1 * weights.max(axis=1, keepdims=True), seconds, np.inf).min(axis=1, keepdims=True)
-    on = ((seconds >= first_s) | (sources[:, [g.START]] < -g.ALWAYS / 2)) & (seconds <= sources[:, [g.STOP]])
-    level = on & (np.abs(z - height_m) <= spread_m + 0.1 * height_m + 0.5)
-    outside = each < _FLANK * (weights * each).sum(axis=1, keepdims=True)
-    return (level & outside).sum(axis=1) / level.sum(axis=1).clip(1)
+    abreast = ((seconds >= first_s) | (sources[:, [g.START]] < -g.ALWAYS / 2)) & (seconds <= sources[:, [g.STOP]])
+    for along in x - sources[:, [g.X]], z:
+        middle = (weights * along).sum(axis=1, keepdims=True)
+        spread = np.sqrt((weights * (along - middle) ** 2).sum(axis=1, keepdims=True))
+        abreast &= np.abs(along - middle) <= spread + 0.2 * np.abs(middle) + 0.5
+    outside = excess < _FLANK * (weights @ excess)[:, None]
+    return (abreast & outside).sum(axis=1) / abreast.sum(axis=1).clip(1)

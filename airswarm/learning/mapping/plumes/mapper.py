@@ -126,7 +126,7 @@ def find_sources(
         fit = search.prune(search.best_of([carried], 12, *[fit] * search.count(fit)))
     if fit_lag and search.count(fit):
         _, search, fit = inversion.fit_lag(search, fit, CLEAR_GAIN)
-    if not earlier and (turned := diagnosis.contradiction(search, search.best_of([none.vector], 2), fit, budget)):
+    if not earlier and (turned := diagnosis.contradiction(search, search.best_of([none.vector], 2), fit, budget, rng)):
         return Finding([_contradicted(label, turned)])
     if search.count(fit):
         search, fit = inversion.populate(search, fit, budget)
