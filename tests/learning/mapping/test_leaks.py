@@ -150,7 +150,7 @@ def test_a_drive_at_one_height_does_not_take_a_leak_for_a_great_stack():
 
 
 def test_a_peak_met_once_on_a_road_driven_often_is_not_listed():
-    estimate = mapped(drive(lambda place, _, seconds: 1000 * np.exp(-(((seconds - 450) / 4) ** 2))))
+    estimate = mapped(drive(lambda place, _, seconds: 1000 * np.exp(-(((seconds - 250) / 4) ** 2))))
     assert estimate.sources.empty
     assert "met once" in estimate.notes[0]
 

@@ -7,7 +7,7 @@ import numpy as np
 from airswarm.learning.mapping.least_squares import Fit
 from airswarm.learning.mapping.plumes import gaussian as g
 from airswarm.learning.mapping.plumes.births import plume_signal
-from airswarm.learning.mapping.plumes.evidence import CLEAR_GAIN, FEWEST_READINGS, support_of
+from airswarm.learning.mapping.plumes.evidence import CLEAR_GAIN, FEWEST_MINUTES, FEWEST_READINGS, support_of
 from airswarm.learning.mapping.plumes.forward import PlumeModel, PlumeSignal
 from airswarm.learning.mapping.plumes.inversion import Budget
 from airswarm.learning.mapping.plumes.search import Search
@@ -36,7 +36,8 @@ def contradiction(search: Search, none: Fit, one: Fit, budget: Budget, rng: np.r
     )
     if given.cost - turned.cost < _CONTRADICTED + _CONTRADICTED_SHARE * (none.cost - turned.cost):
         return None
-    return turn if support_of(rivals[turn], turned, rng).sure.any() else None
+    support = support_of(rivals[turn], turned, rng)
+    return turn if (support.sure & (support.minutes >= FEWEST_MINUTES)).any() else None
 
 
 def _turned(search: Search, radians: float) -> Search:

@@ -21,7 +21,8 @@ FEWEST_READINGS = 4.5
 _FIRST_GAIN, _FIRST_CONTRAST, _FURTHER_CONTRAST = 20.0, 2.0, 1.3
 _PLAIN_GAIN, _PLAIN_CONTRAST, _PLAIN_READINGS = -10.0, 5.0, 20
 _PATCHY = 0.25  # the relative error in plumes at which a further source needs twice the gain: it may be a gust
-_FEWEST_MINUTES = 2.2
+FEWEST_MINUTES = 2.2
+_FAR_CONTRAST = 8.0
 _FEWEST_FLANKS, _FLANK = 0.12, 0.2
 SUMS = 15
 _DRAWS = 120
@@ -35,6 +36,8 @@ class Support(NamedTuple):
     sure: np.ndarray
     passing: np.ndarray
     """Met once, and gone at other times: it may have been a vehicle."""
+    minutes: np.ndarray
+    """The effective number of a track's minutes, or of fixed sensors', in which it was met."""
     evident: np.ndarray
     """Its plume, summed over the samples in clean air's standard deviations."""
     repeats: np.ndarray
@@ -87,13 +90,16 @@ def summed_support(
     sure = np.where(evident == evident.max(), first, further) & (readings >= FEWEST_READINGS)
     # What a moving sensor never left sideways may as well be a layer, or a change in all the air.
     sure &= (flanks > _FEWEST_FLANKS) | (fixed > 0.5)
+    sure &= (distance_m < model.flow.size_m) | (contrast > _FAR_CONTRAST)  # from afar, a plume is like a gradient
+    minutes = total**2 / minute_squares
     timed = (np.abs(model.sources(fit.vector)[:, [g.START, g.STOP]]) < g.ALWAYS / 2).any(axis=1)
-    passing = sure & timed & (total**2 / minute_squares < _FEWEST_MINUTES)
+    passing = sure & timed & (minutes < FEWEST_MINUTES)
     draws = np.array([model.placed(model.parameters(draw)) for draw in fit.draws(_DRAWS, rng)])
     return Support(
         gain,
         sure & ~passing,
         passing,
+        minutes,
         evident,
         repeats=place_squares / squares,
         fixed=fixed,
