@@ -82,7 +82,7 @@ class CrossChecked(Estimate):
         test, rest, places = sampled.of(held), sampled.of(given), samples.where[held, :3]
         field = self.survey.conditioned(rest._replace(residuals=rest.residuals.mean(axis=0, keepdims=True)))
         (local,), variance = field.moments(test.samples.where, test.envelope, None, True)
-        variance += test.samples.noisiness * self.survey.noise_sd(test.level + local) ** 2
+        variance += test.samples.noisiness * self.survey.model.reading_sd(test.level + local) ** 2
         rivals = [rival.mean_at(places, None) - samples.value[held] for rival in self._rivals_from(samples[given])]
         gaps_m = KDTree(samples.where[given, :3]).query(places)[0]
         return np.array([local - test.residuals.mean(axis=0), *rivals, np.sqrt(variance) + 1e-30, gaps_m])

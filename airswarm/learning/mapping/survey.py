@@ -96,7 +96,12 @@ class Survey(Estimate):
         return skewed_prediction(mean, np.sqrt(variance))
 
     def noise_sd(self, mean: np.ndarray) -> np.ndarray:
-        return self.model.reading_sd(mean)
+        """With the calibration error of one more instrument like those fitted."""
+        calibration, first = self.frame.calibration, len(self.frame.background.prior)
+        own_gains = self._log_gains[:, len(calibration.centre) - len(calibration.gained) :]
+        offsets = self._linear[:, first:] - calibration.offset_prior.mean
+        gain_var, offset_var = ((own**2).mean() if own.size else 0 for own in (own_gains, offsets))
+        return np.sqrt(self.model.reading_sd(mean) ** 2 + gain_var * mean**2 + offset_var)
 
     def calibrated(self, readings: pd.DataFrame) -> pd.DataFrame:
         name = self.job.pollutant
