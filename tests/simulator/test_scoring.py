@@ -72,9 +72,9 @@ def test_min_cohort_stops_only_protected_rounds_and_is_named(small, protected, r
     changes = {"phones.offline": 0.5, "phones.count": 60, "uavs.count": 0}
     changes |= {} if protected else {"privacy.epsilon": None, "privacy.encryption": "none"}
     tasks = airswarm.run(small(changes), actors=0).summary.learning
-    assert [task.applied for task in tasks.values()] == ([0, 0] if protected else [3, 1])
+    assert [task.applied for task in tasks.values()] == ([0, 0] if protected else [3, 9])
     advice = [str(note.message).split("Set privacy.min_cohort=")[1].split(",")[0] for note in recwarn]
     assert len(advice) == 2 * protected
     if protected:
         tasks = airswarm.run(small(changes | {"privacy.min_cohort": float(min(advice))}), actors=0).summary.learning
-        assert [task.applied for task in tasks.values()] == [3, 1]
+        assert [task.applied for task in tasks.values()] == [3, 9]

@@ -12,8 +12,8 @@ from airswarm.environment.dispersion import briggs_sigmas
 from airswarm.learning.mapping.fit import fit_map
 from airswarm.learning.mapping.frame import Frame
 from airswarm.learning.mapping.owner import Owner
+from airswarm.learning.mapping.plumes.finding import find_sources
 from airswarm.learning.mapping.plumes.inversion import BUDGETS
-from airswarm.learning.mapping.plumes.mapper import find_sources
 from airswarm.learning.mapping.plumes.table import source_table
 from airswarm.learning.mapping.settings import MapSettings
 from airswarm.learning.mapping.trend import Shapes, fit_trend

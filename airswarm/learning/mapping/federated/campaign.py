@@ -17,9 +17,9 @@ from airswarm.learning.mapping.federated.terms import Quadratic
 from airswarm.learning.mapping.federated.trend import Layout, TrendSums
 from airswarm.learning.mapping.fit import fit_map
 from airswarm.learning.mapping.least_squares import Terms
+from airswarm.learning.mapping.plumes.finding import Finding
 from airswarm.learning.mapping.plumes.flow import CALM_M_S, Flow
 from airswarm.learning.mapping.plumes.forward import PlumeModel
-from airswarm.learning.mapping.plumes.mapper import Finding
 from airswarm.learning.mapping.plumes.shapes import OwnPlumes, SharedPlumes
 from airswarm.learning.mapping.wind import Wind, reported_wind
 from airswarm.streams import stream

@@ -11,7 +11,7 @@ from airswarm.learning.mapping.federated.agreement import Agreement, observed, s
 from airswarm.learning.mapping.federated.questions import Holding
 from airswarm.learning.mapping.federated.trend import TrendSums
 from airswarm.learning.mapping.owner import Owner
-from airswarm.learning.mapping.plumes.mapper import Finding
+from airswarm.learning.mapping.plumes.finding import Finding
 from airswarm.learning.mapping.plumes.table import grams_per_unit, source_table
 from airswarm.learning.mapping.samples import Samples, usable
 from airswarm.learning.mapping.survey import Survey

@@ -16,8 +16,8 @@ from airswarm.learning.mapping.least_squares import Problem, Terms
 from airswarm.learning.mapping.plumes import gaussian as g
 from airswarm.learning.mapping.plumes.ensemble import Ensemble
 from airswarm.learning.mapping.plumes.evidence import Support
+from airswarm.learning.mapping.plumes.finding import Finding
 from airswarm.learning.mapping.plumes.forward import PlumeModel
-from airswarm.learning.mapping.plumes.mapper import Finding
 
 EPOCHS = {"low": 2, "normal": 4, "high": 7}
 """Weighings, by effort. Each takes one round for the matrices, `STEPS` rounds of steps, and one for moves."""

@@ -21,10 +21,12 @@ FEWEST_READINGS = 4.5
 _FIRST_GAIN, _FIRST_CONTRAST, _FURTHER_CONTRAST = 20.0, 2.0, 1.3
 _PLAIN_GAIN, _PLAIN_CONTRAST, _PLAIN_READINGS = -10.0, 5.0, 20
 _PATCHY = 0.25  # the relative error in plumes at which a further source needs twice the gain: it may be a gust
+_FAR_CONTRAST = 8.0  # of a source further off than the survey is wide
+_FEWEST_FLANKS, _FLANK = 0.12, 0.2  # this share of the samples abreast must have under this share of the plume
 FEWEST_MINUTES = 2.2
-_FAR_CONTRAST = 8.0
-_FEWEST_FLANKS, _FLANK = 0.12, 0.2
+"""In which a plume must be met, to have been crossed more than once."""
 SUMS = 15
+"""The rows of `owner_support`."""
 _DRAWS = 120
 
 
@@ -34,6 +36,7 @@ class Support(NamedTuple):
     gain: np.ndarray
     """Twice the log of the Bayes factor against the best fit without it."""
     sure: np.ndarray
+    """Whether it is listed."""
     passing: np.ndarray
     """Met once, and gone at other times: it may have been a vehicle."""
     minutes: np.ndarray
