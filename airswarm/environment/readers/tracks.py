@@ -1,9 +1,11 @@
 """Positions for a sensor's log, from tracks of the same time."""
 
 import itertools
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -177,7 +179,7 @@ def _own_tracks(part: Part, code: int, near: list[_Track], rivals: list[tuple[_T
     if not any(a in near and b in near for a, b in rivals):
         return near
     names = _words(part, code)
-    shared = {track: len(names & _words(track.part, track.part.devices[0])) for track in near}
+    shared = {track: (names & _words(track.part, track.part.devices[0])).total() for track in near}
     near = [track for track in near if shared[track] == max(shared.values())]
     for a, b in ((a, b) for a, b in rivals if a in near and b in near):
         raise InputError(
@@ -187,11 +189,11 @@ def _own_tracks(part: Part, code: int, near: list[_Track], rivals: list[tuple[_T
     return near
 
 
-def _words(part: Part, code: int) -> set[str]:
-    """Those of its device and path, with `drone2` also as `2`."""
-    found = words(f"{part.names[code]} {Path(part.path).with_suffix('')}")
-    return {
-        *found,
-        *(word.lstrip("abcdefghijklmnopqrstuvwxyz").lstrip("0") for word in found),
-        f"in {Path(part.path).parent}",
-    }
+def _words(part: Part, code: int) -> Counter[str]:
+    """Those of its device and path, with `drone2` also as `2`. Counted, as a folder may hold the same number."""
+    path = Path(part.path)
+    names = {part.names[code], path.stem}
+    found = Counter([f"in {path.parent}"])
+    for word in words(f"{' '.join(names)} {path.parent}"):
+        found.update({word, word.lstrip(ascii_lowercase).lstrip("0")})
+    return found

@@ -167,6 +167,15 @@ def test_two_drones_at_once_are_told_apart_by_name_or_refused(write):
         joined([*tracks, write(sensor())], tz="+02:00")
 
 
+def test_a_number_in_the_folders_name_does_not_confuse_two_drones(tmp_path):
+    folder = tmp_path / "day 1 of 2"
+    folder.mkdir()
+    files = {"flight_1": track(), "flight_2": track(lon=20.01), "sensor1": sensor((5,)), "sensor2": sensor((5,))}
+    for name, text in files.items():
+        (folder / f"{name}.csv").write_text(text)
+    assert joined([folder / f"{name}.csv" for name in files], tz="+02:00").table["lon"].tolist() == [20, 20.01]
+
+
 def test_flights_in_turn_serve_one_log_and_a_listed_station_stays_put(write):
     files = [write(sensor((5, 105))), write(track(), "a.csv"), write(track(range(100, 121)), "b.csv")]
     files += [write(sensor((6,)), "roof.csv"), write("station,lat,lon\nroof,51,21\n", "stations.csv")]
