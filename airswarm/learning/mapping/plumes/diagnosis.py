@@ -17,8 +17,8 @@ _TURNS = np.pi, np.pi / 2, -np.pi / 2
 _CONTRADICTED, _CONTRADICTED_SHARE = 50.0, 0.12  # the gain that another wind must bring, outright and as a share
 _PLACES = 16  # along each side of the survey's square, at which a leak is imagined
 _MARGIN = 3.0  # the rate that is found as a rule, over that which would just do if the model were exact
-_HOPELESS = 1000.0  # or this many times the rate that would give the survey's usual peak
 _BLIND = 30.0  # a place is unwatched where a leak would have to be this many times as large as at the well-watched
+_HOPELESS = 1000.0  # or this many times the rate that would give the survey's usual peak
 
 
 def contradiction(search: Search, none: Fit, one: Fit, budget: Budget, rng: np.random.Generator) -> float | None:
